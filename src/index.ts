@@ -1,0 +1,28 @@
+export type { Client, RawMemory, RootVisitor, ToggleStatus, TraceVisitor } from "./client/client.js";
+export { TOMBSTONE } from "./client/types.js";
+export type {
+  ArrayTypeDefinition,
+  DescriptorKind,
+  HeapType,
+  Ref,
+  StringTypeDefinition,
+  TypeDefinition,
+} from "./client/types.js";
+export { OutOfMemoryError, SgenError } from "./platform/errors.js";
+export type { ErrorCode } from "./platform/errors.js";
+export type { Probes } from "./probes/probes.js";
+export type { HandleKind, Outcome, RangeKind, Trigger } from "./protocol/events.js";
+export type { LogLevel, LogSink } from "./protocol/log-writer.js";
+export type { CollectPreset, CollectRequest, CollectResult, IdleOptions } from "./sgen/api/collect.js";
+export type { Awaitable, Heap, HeapToken } from "./sgen/api/heap.js";
+export type { HeapStats, HeapVisitor, RootKind, Segment } from "./sgen/api/inspection.js";
+export type {
+  Batch,
+  Frame,
+  FrozenSegment,
+  Handle,
+  Mutator,
+  RootRange,
+  RootSlot,
+} from "./sgen/api/mutator.js";
+export type { DebugOptions, HeapOptions, LogOptions, Size, ThreadOptions } from "./sgen/api/options.js";

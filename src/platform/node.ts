@@ -1,0 +1,29 @@
+/** Node's `process`, or undefined in a browser. */
+export const nodeProcess: NodeJS.Process | undefined =
+  typeof process === "object" && typeof process.getBuiltinModule === "function" ? process : undefined;
+
+interface Builtins {
+  "node:diagnostics_channel": typeof import("node:diagnostics_channel");
+  "node:fs": typeof import("node:fs");
+  "node:os": typeof import("node:os");
+  "node:path": typeof import("node:path");
+  "node:worker_threads": typeof import("node:worker_threads");
+  "node:zlib": typeof import("node:zlib");
+}
+
+/** Loads one of Node's modules without an import that a bundler would follow. Undefined in a browser. */
+export function builtin<Name extends keyof Builtins>(name: Name): Builtins[Name] | undefined {
+  return nodeProcess?.getBuiltinModule(name) as Builtins[Name] | undefined;
+}
+
+/** Runs `task` from the event loop, without keeping the process alive. Returns the function that cancels it. */
+export function later(task: () => void, delayMs: number): () => void {
+  const timer = setTimeout(task, delayMs);
+  if (nodeProcess) timer.unref();
+  return () => clearTimeout(timer);
+}
+
+export function warn(error: Error): void {
+  if (nodeProcess) nodeProcess.emitWarning(error);
+  else console.error(error);
+}

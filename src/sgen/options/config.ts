@@ -1,0 +1,40 @@
+import type { DebugOptions, MajorKind, MinorKind } from "../api/options.js";
+
+/** Options once they are checked and complete. Plain data, the same on every thread. Sizes are bytes. */
+export interface Config {
+  readonly maxHeapSize: number;
+  /** 0 for none. */
+  readonly softHeapLimit: number;
+  /** The size to start with. A fixed nursery has the same minimum and maximum. */
+  readonly nurserySize: number;
+  readonly minNurserySize: number;
+  readonly maxNurserySize: number;
+  /** The minor pause that a dynamic nursery steers to, in milliseconds. */
+  readonly pauseTarget: number;
+  /** Short pauses come before throughput: `mode=pause`. */
+  readonly lowPause: boolean;
+  readonly major: MajorKind;
+  readonly minor: MinorKind;
+  readonly allocRatio: number;
+  readonly promotionAge: number;
+  readonly defaultAllowanceRatio: number;
+  readonly cementing: boolean;
+  readonly lazySweep: boolean;
+  readonly concurrentSweep: boolean;
+  readonly precleaning: boolean;
+  readonly compaction: "stop-the-world" | "concurrent";
+  readonly evacuationThreshold: number;
+  readonly evacuationMaxFraction: number;
+  readonly evacuationMaxBytes: number;
+  readonly evacuationPinPenalty: number;
+  readonly evacuationDelay: number;
+  readonly workers: number;
+  readonly concurrentThreshold: number;
+  readonly stopTimeout: number;
+  readonly rootStackSize: number;
+  readonly grayQueueSize: number;
+  readonly reserve: number;
+  readonly checked: boolean;
+  /** 0 stands for off in `collectEvery`, and -1 in `yieldSeed`. */
+  readonly debug: Readonly<Required<DebugOptions>>;
+}
