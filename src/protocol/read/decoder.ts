@@ -1,0 +1,139 @@
+// Turns the payload of an events chunk into events.
+
+import { Ev, type EventSpec, type LoggedType } from "../events.js";
+import { DEFINE_OPCODE, ENCODINGS, FIRST_OPCODE, viewOf, type TableEntry } from "../format.js";
+import { decodeText, parseTableEntry, parseType } from "./header.js";
+import { DISCARDED, SpecTable, type Decoding } from "./table.js";
+import type { LogEvent, LogVisitor } from "./types.js";
+
+const VARINT = ENCODINGS.indexOf("varint");
+const ADDRESS = ENCODINGS.indexOf("address");
+const STRING = ENCODINGS.indexOf("string");
+/** Eight bytes hold 56 bits. */
+const MAX_VARINT_SCALE = 2 ** 49;
+
+class EventRecord implements LogEvent {
+  spec: EventSpec = Ev.locked;
+  readonly values = new Float64Array(DISCARDED + 1);
+  readonly texts = new Array<string>(DISCARDED + 1).fill("");
+  thread = 0;
+  time = 0;
+  number = 0;
+  epoch = 0;
+}
+
+export class EventDecoder {
+  readonly types = new Map<number, LoggedType>();
+  /** The caller sets its thread, time and epoch from each chunk's header. */
+  readonly event = new EventRecord();
+  private readonly specs = new SpecTable();
+  private table: Decoding[] = [];
+  private tableLength = 0;
+  /** Where the last out-of-line read ended: past the payload, if what it read was malformed. */
+  private next = 0;
+
+  constructor(private readonly visitor: LogVisitor) {}
+
+  useTable(entries: readonly TableEntry[]): void {
+    this.table = entries.map((entry) => this.specs.resolve(entry));
+    this.tableLength = entries.length;
+  }
+
+  defineType(id: number, json: string): boolean {
+    const type = parseType(json);
+    if (type) this.types.set(id, type);
+    return type !== undefined;
+  }
+
+  /** Visits the payload's events. False if it is malformed. One-byte numbers are read inline, for speed. */
+  decode(bytes: Uint8Array): boolean {
+    const { event, table, visitor } = this;
+    const { values } = event;
+    const end = bytes.length;
+    table.length = this.tableLength;
+    let base = 0;
+    for (let at = 0; at < end;) {
+      let opcode = bytes[at++];
+      if (opcode >= 0x80) {
+        opcode = this.varint(bytes, at - 1);
+        at = this.next;
+      }
+      if (opcode === DEFINE_OPCODE) {
+        const entry = parseTableEntry(this.text(bytes, at));
+        if (!entry) return false;
+        table.push(this.specs.resolve(entry));
+        at = this.next;
+        continue;
+      }
+      if (opcode - FIRST_OPCODE >= table.length) return false;
+      const { spec, timed, encodings, places, partial } = table[opcode - FIRST_OPCODE];
+      if (partial) {
+        values.fill(0);
+        event.texts.fill("");
+      }
+      if (timed) {
+        event.time += this.varint(bytes, at);
+        at = this.next;
+      }
+      for (let field = 0; field < encodings.length; field++) {
+        if (at >= end) return false;
+        const encoding = encodings[field];
+        if (encoding > ADDRESS) {
+          this.wideField(bytes, at, encoding, places[field]);
+          at = this.next;
+          continue;
+        }
+        let code = bytes[at++];
+        if (code >= 0x80) {
+          code = this.varint(bytes, at - 1);
+          at = this.next;
+        }
+        if (encoding === VARINT) values[places[field]] = code;
+        else if ((code & 1) === 0) values[places[field]] = (code / 2) >>> 0;
+        else {
+          base = (base + (((code >>> 2) ^ -((code >>> 1) & 1)) << 3)) | 0;
+          values[places[field]] = base >>> 0;
+        }
+      }
+      if (at > end) return false;
+      if (spec === Ev.typeDefine && !this.defineType(values[0], event.texts[1])) return false;
+      event.spec = spec;
+      event.number++;
+      visitor.event(event);
+      if (visitor.done) break;
+    }
+    return true;
+  }
+
+  private wideField(bytes: Uint8Array, at: number, encoding: number, place: number): void {
+    const { values, texts } = this.event;
+    if (encoding === STRING) {
+      values[place] = 0;
+      texts[place] = this.text(bytes, at);
+    } else {
+      this.next = at + Float64Array.BYTES_PER_ELEMENT;
+      if (this.next <= bytes.length) values[place] = viewOf(bytes).getFloat64(at, true);
+    }
+  }
+
+  private varint(bytes: Uint8Array, at: number): number {
+    let value = 0;
+    for (let scale = 1; at < bytes.length && scale <= MAX_VARINT_SCALE; scale *= 0x80) {
+      const byte = bytes[at++];
+      value += (byte & 0x7f) * scale;
+      if (byte < 0x80) {
+        this.next = at;
+        return value;
+      }
+    }
+    this.next = bytes.length + 1;
+    return 0;
+  }
+
+  private text(bytes: Uint8Array, at: number): string {
+    const length = this.varint(bytes, at);
+    const start = this.next;
+    this.next = Math.min(start + length, bytes.length + 1);
+    return this.next > bytes.length ? "" : decodeText(bytes.subarray(start, this.next));
+  }
+}

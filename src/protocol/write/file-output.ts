@@ -1,0 +1,81 @@
+// A log in a file, or in rotating files. Each thread has a descriptor of its own, since one that a worker opened
+// is closed when the worker ends. All append, so the region's lock is all the order that they need.
+
+import { ChunkKind, CHUNK_HEADER_SIZE } from "../format.js";
+import type { HeapInfo } from "../log-writer.js";
+import { files, rotatedName } from "./claim.js";
+import { plainChunk } from "./framing.js";
+import { headerOf, type Output } from "./output.js";
+import { FILE_BYTES, FILE_NUMBER, type Area, type LogPlan } from "./shared.js";
+
+const KEPT_FILES = 2;
+
+export class FileOutput implements Output {
+  private readonly fs = files();
+  private fd: number | undefined;
+  /** The rotated file that `fd` is of. */
+  private file = 0;
+
+  constructor(
+    private readonly plan: LogPlan & { readonly path: string },
+    private readonly heap: HeapInfo,
+    private readonly words: Float64Array,
+    private readonly types: Area,
+  ) {}
+
+  /** Opens the file now, so that it does not matter if it is renamed later. */
+  open(): number {
+    const file = this.words[FILE_NUMBER];
+    if (this.fd === undefined || this.file !== file) {
+      this.release();
+      this.fd = this.fs.openSync(this.nameOf(file), this.fs.constants.O_WRONLY | this.fs.constants.O_APPEND);
+      this.file = file;
+    }
+    return this.fd;
+  }
+
+  write(chunk: Uint8Array): void {
+    const { limit } = this.plan;
+    // Room is kept for a closing marker, and a chunk with no payload is one.
+    const size = this.words[FILE_BYTES] + chunk.length + CHUNK_HEADER_SIZE;
+    if (
+      limit !== undefined &&
+      size > limit &&
+      chunk.length > CHUNK_HEADER_SIZE &&
+      this.words[FILE_BYTES] > 0
+    ) {
+      this.rotate();
+    }
+    this.append(chunk);
+  }
+
+  release(): void {
+    const { fd } = this;
+    this.fd = undefined;
+    if (fd !== undefined) this.fs.closeSync(fd);
+  }
+
+  private rotate(): void {
+    const { fs, words, plan } = this;
+    const next = words[FILE_NUMBER] + 1;
+    const start = [headerOf(plan, this.heap, next)];
+    if (plan.level === "full") start.push(plainChunk(ChunkKind.types, this.types.read()));
+    const bytes = Buffer.concat(start);
+    this.append(plainChunk(ChunkKind.continued));
+    fs.writeFileSync(this.nameOf(next), bytes);
+    words[FILE_NUMBER] = next;
+    // However big its start is, a file gives half of its limit to events.
+    words[FILE_BYTES] = Math.min(bytes.length, (plan.limit ?? 0) / 2);
+    if (next >= KEPT_FILES) fs.rmSync(this.nameOf(next - KEPT_FILES), { force: true });
+  }
+
+  private append(bytes: Uint8Array): void {
+    const fd = this.open();
+    for (let done = 0; done < bytes.length;) done += this.fs.writeSync(fd, bytes, done, bytes.length - done);
+    this.words[FILE_BYTES] += bytes.length;
+  }
+
+  private nameOf(file: number): string {
+    return this.plan.limit === undefined ? this.plan.path : rotatedName(this.plan.path, file);
+  }
+}

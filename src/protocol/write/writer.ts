@@ -1,0 +1,90 @@
+// One thread's writer: an encoder for each level that some log has.
+
+import { KIB } from "../../memory/geometry.js";
+import { Ev, type EventSpec } from "../events.js";
+import type { LogLevel, LogWriter, ThreadHost } from "../log-writer.js";
+import { ChunkBuffer } from "./buffer.js";
+import { Encoder } from "./encoder.js";
+import type { LogSet } from "./log-set.js";
+import type { SharedLog } from "./shared.js";
+
+const CHUNK_SIZE = 64 * KIB;
+const MIN_CHUNK_SIZE = KIB;
+/** Files rotate between chunks, so a small limit needs small chunks. */
+const MIN_CHUNKS_PER_FILE = 4;
+
+export class Writer implements LogWriter {
+  readonly level: LogLevel;
+  private readonly levels: LogLevel[];
+  private readonly light: Encoder | undefined;
+  private readonly full: Encoder | undefined;
+
+  constructor(
+    private readonly host: ThreadHost,
+    private readonly shared: SharedLog,
+    private readonly logs: LogSet,
+  ) {
+    this.levels = [...new Set(logs.plans.map((plan) => plan.level))];
+    this.level = this.levels.includes("full") ? "full" : "light";
+    // What the slot's last thread left behind must not be taken for this one's.
+    this.drain(host.slot);
+    this.light = this.encoderFor("light");
+    this.full = this.encoderFor("full");
+  }
+
+  write(event: EventSpec, values: readonly (number | string)[]): void {
+    if (event.level === "probe") return;
+    const time = event.timed ? Math.round(this.host.now()) : 0;
+    if (event === Ev.typeDefine) this.logs.rememberType(values[0] as number, values[1] as string);
+    if (event.level === "light") this.light?.write(event, values, time);
+    this.full?.write(event, values, time);
+  }
+
+  allocNursery(address: number, size: number, type: number): void {
+    this.full?.allocNursery(address, size, type);
+  }
+
+  store(object: number, offset: number, value: number): void {
+    this.full?.store(object, offset, value);
+  }
+
+  rootPush(value: number): void {
+    this.full?.rootPush(value);
+  }
+
+  rootPop(count: number): void {
+    this.full?.rootPop(count);
+  }
+
+  flush(): void {
+    if (this.light) this.logs.send("light", this.light.buffer);
+    if (this.full) this.logs.send("full", this.full.buffer);
+  }
+
+  drain(slot: number): void {
+    for (const level of this.levels) this.logs.send(level, new ChunkBuffer(this.shared.buffer(slot, level)));
+  }
+
+  nextEpoch(): void {
+    // A chunk lies within one epoch.
+    this.flush();
+    this.shared.nextEpoch();
+  }
+
+  close(last: boolean): void {
+    this.flush();
+    this.logs.close(last);
+  }
+
+  private encoderFor(level: LogLevel): Encoder | undefined {
+    const { host, logs } = this;
+    const limits = logs.plans.filter((plan) => plan.level === level).map((plan) => plan.limit ?? Infinity);
+    if (limits.length === 0) return undefined;
+    const share = Math.floor(Math.min(...limits) / MIN_CHUNKS_PER_FILE);
+    const chunkSize = Math.min(CHUNK_SIZE, Math.max(MIN_CHUNK_SIZE, share));
+    return new Encoder(new ChunkBuffer(this.shared.buffer(host.slot, level)), chunkSize, host, {
+      send: (buffer) => logs.send(level, buffer),
+      lose: (reason) => logs.lose(level, reason),
+    });
+  }
+}
