@@ -1,0 +1,35 @@
+// What the commands that read a log have in common.
+
+import type { LogCondition, LogFile, ReadOptions } from "../tools/input.js";
+import { formatBytes } from "../tools/text.js";
+import { clearProgress, diagnostics, showProgress } from "./diagnostics.js";
+import { flushOutput } from "./output.js";
+
+/** For a command such as `stats [logs..]`. */
+export const LOGS_POSITIONAL = {
+  type: "string",
+  array: true,
+  describe: "A log or its rotated files, in any order, gzipped or not. - or none is stdin",
+} as const;
+
+/** The files that the command line names. */
+export function logFiles(names: readonly string[] = []): LogFile[] {
+  if (names.length === 0 && process.stdin.isTTY) throw new Error("name a log, or pipe one in");
+  return (names.length === 0 ? ["-"] : names).map((name) => (name === "-" ? process.stdin : name));
+}
+
+/** Shows on a terminal how far a long read has got. */
+export const WITH_PROGRESS: ReadOptions = {
+  onProgress(bytesRead, totalBytes) {
+    const share = totalBytes
+      ? ` of ${formatBytes(totalBytes)} (${Math.floor((100 * bytesRead) / totalBytes)}%)`
+      : "";
+    showProgress(`reading: ${formatBytes(bytesRead)}${share}`);
+  },
+};
+
+export function reportWarnings({ warnings }: Pick<LogCondition, "warnings">): void {
+  clearProgress();
+  flushOutput();
+  for (const warning of warnings) diagnostics.warn(warning);
+}

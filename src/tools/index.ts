@@ -1,0 +1,3 @@
+export type { LogEvent, LogHeader } from "../protocol/read/types.js";
+export { exactValue, readLog } from "./input.js";
+export type { LogFile, LogInfo, LogInput, LogListener, LogSummary, ReadOptions } from "./input.js";

@@ -1,0 +1,122 @@
+// Streams a log, ours or Mono's, to a listener.
+
+import { SgenError } from "../platform/errors.js";
+import { HEADER_SIZE } from "../protocol/mono/entries.js";
+import type { MonoFormat } from "../protocol/mono/entries.js";
+import { MonoReader } from "../protocol/mono/reader.js";
+import { LogReader } from "../protocol/read/reader.js";
+import type { TypeTable } from "../protocol/read/types.js";
+import { naming, planReading } from "./input/identify.js";
+import type { Part } from "./input/identify.js";
+import type {
+  LogCondition,
+  LogInfo,
+  LogInput,
+  LogListener,
+  LogSummary,
+  ReadOptions,
+} from "./input/listener.js";
+import { expandRotated, Source } from "./input/sources.js";
+import type { LogFile } from "./input/sources.js";
+
+export { exactValue } from "../protocol/mono/to-events.js";
+export type { LogCondition, LogFile, LogInfo, LogInput, LogListener, LogSummary, ReadOptions };
+
+type Reading = LogInfo & LogCondition & { entries: number };
+/** Hands a file's bytes from `start` on to a reader. */
+type Pump = (source: Source, start: number, reader: { push(bytes: Uint8Array): void }) => Promise<void>;
+
+/** What cannot be read at all is a `BAD_LOG` error. Anything less is a warning in the result. */
+export async function readLog(
+  input: LogInput,
+  listener: LogListener,
+  { onProgress }: ReadOptions = {},
+): Promise<LogSummary> {
+  const files = (Array.isArray(input) ? input : [input]) as LogFile[];
+  if (files.length === 0) throw new SgenError("BAD_ARGUMENT", "No log was given");
+  const sources = files.flatMap(expandRotated).map((file) => new Source(file));
+
+  const pump: Pump = async (source, start, reader) => {
+    for await (const bytes of source.bytes(start)) {
+      reader.push(bytes);
+      if (listener.done) return;
+      const total = sources.reduce((sum, { size }) => sum + (size ?? NaN), 0);
+      onProgress?.(
+        sources.reduce((sum, { bytesRead }) => sum + bytesRead, 0),
+        Number.isNaN(total) ? undefined : total,
+      );
+    }
+  };
+
+  try {
+    const { parts, monoFormat, warnings } = await planReading(sources);
+    const reading = await (monoFormat
+      ? readMono(parts, monoFormat, listener, pump)
+      : readOurs(parts, listener, pump));
+    const broken = sources.filter((source) => source.gzipFailure !== undefined);
+    return {
+      ...reading,
+      files: parts.map(({ source }) => source.name),
+      truncated: reading.truncated || broken.length > 0,
+      warnings: [
+        ...warnings,
+        ...broken.map(({ name, gzipFailure }) => `${name} is cut or damaged as gzip: ${gzipFailure}`),
+        ...reading.warnings,
+      ],
+    };
+  } finally {
+    for (const source of sources) await source.close();
+  }
+}
+
+async function readOurs(parts: readonly Part[], listener: LogListener, pump: Pump): Promise<Reading> {
+  const reader: LogReader = new LogReader({
+    header(header, types) {
+      if (header === reader.header) listener.start?.({ format: "sgen-gc", header, types });
+    },
+    event: listener.event.bind(listener),
+    gap: (reason) => listener.gap?.(reason),
+    get done() {
+      return listener.done;
+    },
+  });
+  for (const { source } of parts) {
+    if (listener.done) break;
+    await naming(source, async () => {
+      await pump(source, 0, reader);
+      reader.endFile();
+    });
+  }
+  const { events, ...result } = reader.finish();
+  return { format: "sgen-gc", ...result, entries: events };
+}
+
+async function readMono(
+  parts: readonly Part[],
+  header: MonoFormat,
+  listener: LogListener,
+  pump: Pump,
+): Promise<Reading> {
+  const reader = new MonoReader(header, listener);
+  const info = { format: "mono", header, types: reader.types } as const;
+  listener.start?.(info);
+  let previous = NaN;
+  for (const { source, kind, rotation = NaN } of parts) {
+    if (rotation > previous + 1) reader.gap(`Rotated file ${previous + 1} is missing`);
+    previous = rotation;
+    const start = kind === "mono" ? HEADER_SIZE : 0;
+    await naming(source, () => pump(source, start, reader));
+    if (listener.done) break;
+    reader.endFile(source.name, start);
+  }
+  if (!listener.done) reader.finish();
+  const { entries, truncated, damaged, warnings } = reader;
+  return { ...info, entries, truncated, damaged, warnings };
+}
+
+/** `Namespace.Name`, unescaped. */
+export function typeName(types: TypeTable, id: number): string {
+  const type = types.get(id);
+  if (!type) return id === 0 ? "none" : `type ${id}`;
+  return type.namespace === "" ? type.name : `${type.namespace}.${type.name}`;
+}

@@ -1,0 +1,49 @@
+// One way to hear a log, whichever collector wrote it.
+
+import type { MonoEntry } from "../../protocol/mono/decoder.js";
+import type { MonoFormat } from "../../protocol/mono/entries.js";
+import type { Damage, LogEvent, LogHeader, TypeTable } from "../../protocol/read/types.js";
+import type { LogFile } from "./sources.js";
+
+/** One file, or the rotated files of one log in any order. */
+export type LogInput = LogFile | readonly LogFile[];
+
+/** `types` grows as the log is read. For Mono, each vtable is a type whose name is its address. */
+export type LogInfo =
+  | { readonly format: "sgen-gc"; readonly header: LogHeader; readonly types: TypeTable }
+  | { readonly format: "mono"; readonly header: MonoFormat; readonly types: TypeTable };
+
+export interface LogListener {
+  /** Called once, before any event. What it throws ends the reading. */
+  start?(log: LogInfo): void;
+  /** Every event of our logs, and those entries of Mono's that correspond to one. Copy what you keep. */
+  event(event: LogEvent): void;
+  /** Every entry of a Mono log, numbered from 0 as Mono's reader does. */
+  monoEntry?(entry: MonoEntry, number: number): void;
+  /** Events are missing at this point. */
+  gap?(reason: string): void;
+  /** Once this is true, reading stops. */
+  readonly done?: boolean;
+}
+
+export interface ReadOptions {
+  /** In stored bytes. The total is unknown for a stream. */
+  onProgress?: (bytesRead: number, totalBytes: number | undefined) => void;
+}
+
+/** What reading found wrong. */
+export interface LogCondition {
+  /** The log ends early. All that was whole has been read. */
+  readonly truncated: boolean;
+  readonly damaged: readonly Damage[];
+  /** One line for each thing that a user should be told, truncation and damage included. */
+  readonly warnings: readonly string[];
+}
+
+export type LogSummary = LogInfo &
+  LogCondition & {
+    /** In the order that they were read in. */
+    readonly files: readonly string[];
+    /** Our events, or Mono's entries. */
+    readonly entries: number;
+  };

@@ -1,0 +1,152 @@
+// Where a log's bytes come from: files, streams or memory, gzipped or not.
+
+import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { createGunzip } from "node:zlib";
+import { messageOf, SgenError, show } from "../../platform/errors.js";
+
+/** A path, bytes, or a stream of bytes such as `process.stdin`. */
+export type LogFile = string | Uint8Array | AsyncIterable<Uint8Array>;
+
+const READ_SIZE = 1 << 18;
+/** Deflate expands a thousandfold at most, so this bounds the memory that one step of inflating takes. */
+const INFLATE_STEP = 1 << 14;
+const GZIP_MAGIC = [0x1f, 0x8b];
+const ROTATION_SUFFIX = /\.(\d+)(?:\.gz)?$/;
+
+/** The number at the end of a rotated file's name. */
+export function rotationOf(name: string): number | undefined {
+  const match = ROTATION_SUFFIX.exec(name);
+  return match ? Number(match[1]) : undefined;
+}
+
+/** A path that names no file stands for its rotated files, `PATH.0`, `PATH.1`…, if there are any. */
+export function expandRotated(file: LogFile): LogFile[] {
+  if (typeof file !== "string" || existsSync(file) || !existsSync(dirname(file))) return [file];
+  const stem = basename(file);
+  const parts = (statSync(dirname(file)).isDirectory() ? readdirSync(dirname(file)) : [])
+    .filter((name) => name.replace(ROTATION_SUFFIX, "") === stem)
+    .map((name) => file + name.slice(stem.length));
+  return parts.length > 0 ? parts : [file];
+}
+
+/** One file's bytes, inflated if need be. Its start can be looked at before it is read. */
+export class Source {
+  readonly name: string;
+  /** In stored bytes. The size of a stream is unknown. */
+  size: number | undefined;
+  bytesRead = 0;
+  /** Why inflating stopped early. */
+  gzipFailure: string | undefined;
+  /** What `extendHead` has read. */
+  head: Uint8Array = new Uint8Array(0);
+  private readonly pieces: AsyncGenerator<Uint8Array, void>;
+
+  constructor(file: LogFile) {
+    if (typeof file === "string") this.name = file;
+    else if (file instanceof Uint8Array || Symbol.asyncIterator in Object(file)) this.name = "the input";
+    else throw new SgenError("BAD_ARGUMENT", `A log is a path, bytes or a stream, not ${show(file)}`);
+    this.pieces = this.inflated(this.stored(file));
+  }
+
+  /** False at the end of the file. */
+  async extendHead(): Promise<boolean> {
+    const next = await this.pieces.next();
+    if (!next.done) this.head = Buffer.concat([this.head, next.value]);
+    return !next.done;
+  }
+
+  async *bytes(start = 0): AsyncGenerator<Uint8Array, void> {
+    yield this.head.subarray(start);
+    yield* this.pieces;
+  }
+
+  async close(): Promise<void> {
+    await this.pieces.return();
+  }
+
+  private async *stored(file: LogFile): AsyncGenerator<Uint8Array, void> {
+    try {
+      for await (const piece of this.open(file)) {
+        if (!(piece instanceof Uint8Array)) throw new Error("the stream gives text, not bytes");
+        this.bytesRead += piece.length;
+        yield piece;
+      }
+    } catch (error) {
+      throw new SgenError("BAD_LOG", `Cannot be read: ${systemMessageOf(error)}`, { cause: error });
+    }
+  }
+
+  private open(file: LogFile): AsyncIterable<unknown> | Iterable<unknown> {
+    if (file instanceof Uint8Array) {
+      this.size = file.length;
+      return slices(file, READ_SIZE);
+    }
+    if (typeof file !== "string") return file;
+    const status = statSync(file);
+    if (status.isFile()) this.size = status.size;
+    return createReadStream(file, { highWaterMark: READ_SIZE });
+  }
+
+  private async *inflated(stored: AsyncGenerator<Uint8Array, void>): AsyncGenerator<Uint8Array, void> {
+    let start: Uint8Array = new Uint8Array(0);
+    try {
+      while (start.length < GZIP_MAGIC.length) {
+        const next = await stored.next();
+        if (next.done) break;
+        start = Buffer.concat([start, next.value]);
+      }
+      const whole = prepended(start, stored);
+      yield* GZIP_MAGIC.every((byte, i) => start[i] === byte) ? this.gunzip(whole) : whole;
+    } finally {
+      await stored.return();
+    }
+  }
+
+  /** Driven step by step, since a piped stream that fails drops the good bytes that it still holds. */
+  private async *gunzip(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array, void> {
+    const gunzip = createGunzip({ chunkSize: READ_SIZE });
+    const ready: Uint8Array[] = [];
+    let wake = (): void => {};
+    gunzip.on("data", (bytes: Buffer) => ready.push(bytes));
+    gunzip.on("error", (error) => (this.gzipFailure = error.message));
+    gunzip.on("close", () => wake());
+    const step = (begin: () => void): Promise<void> =>
+      new Promise((resolve) => {
+        wake = resolve;
+        if (gunzip.closed) resolve();
+        else begin();
+      });
+    try {
+      for await (const piece of pieces) {
+        for (const slice of slices(piece, INFLATE_STEP)) {
+          await step(() => gunzip.write(slice, () => wake()));
+          yield* ready.splice(0);
+          if (this.gzipFailure !== undefined) return;
+        }
+      }
+      await step(() => gunzip.end());
+      yield* ready;
+    } finally {
+      gunzip.destroy();
+    }
+  }
+}
+
+/** "no such file or directory", without the code before it or the call and path after it. */
+export function systemMessageOf(error: unknown): string {
+  const message = messageOf(error);
+  return /^E[A-Z]+: ([^,]+)/.exec(message)?.[1] ?? message;
+}
+
+function* slices(bytes: Uint8Array, size: number): Generator<Uint8Array, void> {
+  for (let at = 0; at < bytes.length; at += size) yield bytes.subarray(at, at + size);
+}
+
+async function* prepended(
+  first: Uint8Array,
+  rest: AsyncIterable<Uint8Array>,
+): AsyncGenerator<Uint8Array, void> {
+  yield first;
+  yield* rest;
+}
