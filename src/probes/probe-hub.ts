@@ -5,6 +5,8 @@ import type { EventSpec } from "../protocol/events.js";
 import type { LogWriter, ThreadHost } from "../protocol/log-writer.js";
 
 export interface ProbeHost extends ThreadHost {
+  /** `heap.id`, for messages on diagnostics channels. */
+  readonly heapId: string;
   /** For the events of a client's own providers. Write to it only inside `entered`. */
   readonly log: LogWriter | undefined;
   typeById(id: number): HeapType | undefined;

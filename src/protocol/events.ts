@@ -91,12 +91,12 @@ export interface LoggedType {
 
 const table: EventSpec[] = [];
 
-function definer(level: EventLevel, timed: boolean, probe: boolean) {
+function definer<Probe extends boolean>(level: EventLevel, timed: boolean, probe: Probe) {
   return <Name extends string, const Fields extends readonly Field[]>(
     name: Name,
     fields: Fields,
     summary: string,
-  ): EventSpec<Name, Fields> => {
+  ): EventSpec<Name, Fields> & { readonly probe: Probe } => {
     const event = { id: table.length, name, level, timed, probe, fields, summary };
     table.push(event);
     return event;
@@ -106,6 +106,7 @@ function definer(level: EventLevel, timed: boolean, probe: boolean) {
 const phase = definer("light", true, true);
 const detail = definer("full", false, true);
 const logOnly = definer("full", false, false);
+const clientEvent = definer("light", true, false);
 const probeOnly = definer("probe", false, true);
 
 const GEN = ["generation", "uint"] as const;
@@ -197,6 +198,9 @@ export const Ev = {
   finalizeWanted: logOnly("gc-finalize-wanted", [OBJECT, ["wanted", "flag"]], "A finalizer was suppressed (0) or registered again (1). Allocation registers it the first time."),
   finalizeSkip: logOnly("gc-finalize-skip", [OBJECT], "An object left its queue unfinalized, because its finalizer had been suppressed."),
   clientRoots: logOnly("gc-client-roots", [], "This thread's client reports roots by callback, so they are logged only when it stops or leaves."),
+
+  probeDeclare: clientEvent("client-probe-declare", [["provider", "string"], ["name", "string"], ["parameters", "string"]], "A client declared a probe. Its parameters are a JSON object from name to `number` or `string`."),
+  probeFire: clientEvent("client-probe", [["provider", "string"], ["name", "string"], ["arguments", "string"]], "A client fired a probe. Its arguments are a JSON list."),
 } as const;
 
 /** Every event, by id. */

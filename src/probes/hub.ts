@@ -1,0 +1,51 @@
+// Joins the parts into what the collector calls and what `heap.probes` offers.
+
+import { SgenError, show } from "../platform/errors.js";
+import { sampleAllocations } from "./allocation-sampler.js";
+import { describe } from "./catalog.js";
+import { Dispatcher } from "./dispatcher.js";
+import { isPattern, select } from "./patterns.js";
+import type { ProbeHost, ProbeHub } from "./probe-hub.js";
+import type { ListenOptions, ProbeFiring, Probes } from "./probes.js";
+import { attachProfiler } from "./profiler-session.js";
+import { defineProvider } from "./providers.js";
+
+export { PROBE_REGION_SIZE } from "./layout.js";
+
+function listen(
+  dispatcher: Dispatcher,
+  names: unknown,
+  listener: unknown,
+  options?: ListenOptions,
+): () => void {
+  const selection = select([names].flat(), dispatcher.declarations.all());
+  if (typeof listener !== "function") {
+    throw new SgenError("BAD_ARGUMENT", `A listener is a function, not ${show(listener)}.`);
+  }
+  const takesArguments = typeof names === "string" && !isPattern(names);
+  const hear = (firing: ProbeFiring): void => (takesArguments ? listener(...firing.args) : listener(firing));
+  return dispatcher.subscribe({ selection, hear, allThreads: options?.allThreads ?? false }).end;
+}
+
+export function createProbeHub(host: ProbeHost): ProbeHub<Probes> {
+  const dispatcher = new Dispatcher(host);
+  const probes: Probes = {
+    on: (names: unknown, listener: unknown, options?: ListenOptions) =>
+      listen(dispatcher, names, listener, options),
+    list: () => dispatcher.declarations.all().map(describe),
+    defineProvider: (provider, declared) => defineProvider(dispatcher, provider, declared),
+    attach: (profiler, options) => attachProfiler(dispatcher, profiler, options?.allThreads ?? true),
+    sampleAllocations: (options) => sampleAllocations(probes, options),
+    flush: () => dispatcher.flush(),
+    get lost() {
+      return dispatcher.lost;
+    },
+  };
+  return {
+    probes,
+    wants: (event) => dispatcher.wants(event.id),
+    fire: (event, values) => dispatcher.fire(event.id, values),
+    releaseThread: (slot) => dispatcher.releaseThread(slot),
+    close: () => dispatcher.close(),
+  };
+}

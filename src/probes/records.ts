@@ -1,0 +1,62 @@
+// An event on its way to another thread: id, thread, timestamp, a count, then the values, all as varints.
+// A client's probe has one value for each UTF-16 unit of its arguments' JSON.
+
+import { EVENTS } from "../protocol/events.js";
+import { CHUNK_SIZE } from "./layout.js";
+import type { ProbeValue } from "./probes.js";
+
+export type RecordVisitor = (id: number, values: ProbeValue[], thread: number, timestamp: number) => void;
+
+let scratch: Uint8Array | undefined;
+
+function put(bytes: Uint8Array, at: number, value: number): number {
+  for (; value > 0x7f; value = Math.floor(value / 0x80)) bytes[at++] = (value & 0x7f) | 0x80;
+  bytes[at] = value;
+  return at + 1;
+}
+
+/** The result is good until the next call. The limits on a client's arguments keep it within a chunk. */
+export function encodeRecord(
+  id: number,
+  values: readonly ProbeValue[],
+  thread: number,
+  timestamp: number,
+): Uint8Array {
+  const bytes = (scratch ??= new Uint8Array(CHUNK_SIZE));
+  let at = put(bytes, put(bytes, put(bytes, 0, id), thread), timestamp);
+  if (id < EVENTS.length) {
+    const count = EVENTS[id].fields.length;
+    at = put(bytes, at, count);
+    for (let i = 0; i < count; i++) at = put(bytes, at, values[i] as number);
+  } else {
+    const json = JSON.stringify(values);
+    at = put(bytes, at, json.length);
+    for (let i = 0; i < json.length; i++) at = put(bytes, at, json.charCodeAt(i));
+  }
+  return bytes.subarray(0, at);
+}
+
+export function decodeRecords(bytes: Uint8Array, visit: RecordVisitor): void {
+  let at = 0;
+  const next = (): number => {
+    let value = 0;
+    for (let scale = 1; ; scale *= 0x80) {
+      const byte = bytes[at++];
+      value += (byte & 0x7f) * scale;
+      if (byte < 0x80) return value;
+    }
+  };
+  while (at < bytes.length) {
+    const id = next();
+    const thread = next();
+    const timestamp = next();
+    const numbers: number[] = [];
+    for (let count = next(); count > 0; count--) numbers.push(next());
+    const values = id < EVENTS.length ? numbers : parseUnits(numbers);
+    visit(id, values, thread, timestamp);
+  }
+}
+
+function parseUnits(units: readonly number[]): ProbeValue[] {
+  return JSON.parse(units.map((unit) => String.fromCharCode(unit)).join("")) as ProbeValue[];
+}
