@@ -93,6 +93,8 @@ export interface ReplayResult {
   readonly collections: { readonly minor: number; readonly major: number };
   /** Whether it stopped because of `until`. */
   readonly stopped: boolean;
+  /** Whether it stopped because events are missing, through damage or loss. */
+  readonly blocked: boolean;
   readonly warnings: readonly string[];
   readonly heap: ReplayedHeap;
 }

@@ -1,0 +1,165 @@
+// What each event means to the model.
+
+import { Ev, HANDLE_KINDS, NO_OFFSET, RANGE_KINDS } from "../events.js";
+import type { LogEvent } from "../read/types.js";
+import { Auditor } from "./auditor.js";
+import type { Findings } from "./findings.js";
+import type { HeapModel, Snapshot } from "./model.js";
+import { Flag } from "./objects.js";
+import type { Stacks } from "./roots.js";
+
+/** It gets the event's values. */
+type Handler = (...values: number[]) => void;
+
+export class Interpreter {
+  readonly auditor: Auditor;
+  /** The mutators that have not left. */
+  readonly mutators = new Set<number>();
+  readonly collections = { minor: 0, major: 0 };
+  /** The number of the first event that told of a thread's death. */
+  firstDeath: number | undefined;
+
+  private readonly handlers: (Handler | undefined)[] = [];
+  private thread = -1;
+  private stacks: Stacks;
+  private epoch = 0;
+  private skipsConservative = false;
+  /** What the `gc-edge` events of the moment describe: an object with its snapshot, or a range. */
+  private edgeHolder = 0;
+  private edges: Snapshot | undefined;
+
+  constructor(
+    private readonly model: HeapModel,
+    private readonly findings: Findings,
+  ) {
+    this.auditor = new Auditor(model, findings);
+    this.stacks = model.roots.stacksOf(0);
+    this.onObjects();
+    this.onRoots();
+    this.onCollections();
+    this.onThreads();
+  }
+
+  apply(event: LogEvent): void {
+    this.findings.event = event.number;
+    if (event.thread !== this.thread) {
+      this.auditor.shared ||= this.thread >= 0;
+      this.thread = event.thread;
+      this.stacks = this.model.roots.stacksOf(event.thread);
+    }
+    if (event.epoch !== this.epoch) {
+      this.epoch = event.epoch;
+      this.auditor.settle();
+    }
+    const { values } = event;
+    this.handlers[event.spec.id]?.(values[0], values[1], values[2], values[3], values[4], values[5]);
+  }
+
+  private on(event: { readonly id: number }, handler: Handler): void {
+    this.handlers[event.id] = handler;
+  }
+
+  private onObjects(): void {
+    const { auditor, model } = this;
+    for (const event of [Ev.allocNursery, Ev.allocDegraded, Ev.allocMature]) {
+      this.on(event, (ref, size, type) => auditor.allocate(ref, size, type, Flag.young));
+    }
+    for (const event of [Ev.allocLarge, Ev.allocPinned]) {
+      this.on(event, (ref, size, type) => auditor.allocate(ref, size, type, Flag.young | Flag.fixed));
+    }
+    this.on(Ev.allocFrozen, (ref, size, type) => {
+      auditor.allocate(ref, size, type, Flag.fixed);
+      model.frozen.add(ref);
+    });
+    this.on(Ev.store, (holder, offset, value) => auditor.store(holder, offset, value));
+    this.on(Ev.exchange, (holder, offset, value, previous) =>
+      auditor.exchange(holder, offset, value, previous),
+    );
+    this.on(Ev.barrier, (address, length) => auditor.remembered.dirty(address, length));
+    this.on(Ev.edges, (ref) => {
+      this.edgeHolder = ref;
+      this.edges = { offsets: [], values: [] };
+      if (model.objects.flags(ref) !== 0) model.snapshots.set(ref, this.edges);
+    });
+    this.on(Ev.edge, (offset, value) => {
+      if (this.edges && offset === NO_OFFSET) this.edges.values.push(value);
+      else {
+        this.edges?.offsets.push(offset);
+        auditor.store(this.edgeHolder, offset, value);
+      }
+    });
+    this.on(Ev.finalizeInvoke, (ref) => auditor.dequeue(ref));
+    this.on(Ev.finalizeSkip, (ref) => auditor.dequeue(ref));
+    this.on(Ev.finalizeWanted, (ref, wanted) => wanted && auditor.rearm(ref));
+  }
+
+  private onRoots(): void {
+    const { roots, words } = this.model;
+    this.on(Ev.rootPush, (value) => this.stacks.precise.push(value));
+    this.on(Ev.rootPop, (count) => {
+      const { precise } = this.stacks;
+      if (count > precise.length) this.reportRoot("popped more roots than it had");
+      for (let left = Math.min(count, precise.length); left > 0; left--) precise.pop();
+    });
+    this.on(Ev.rootSet, (index, value) => {
+      if (index < this.stacks.precise.length) this.stacks.precise[index] = value;
+      else this.reportRoot(`set root ${index}, which it does not have`);
+    });
+    this.on(Ev.frameResize, (size) => roots.resizeFrames(this.stacks, size));
+    this.on(Ev.frameSet, (index, word) => {
+      if (index < this.stacks.conservativeSize) this.stacks.conservative.set(index, word);
+      else this.reportRoot(`set conservative word ${index}, which it does not have`);
+    });
+    this.on(Ev.rangeAdd, (address, slots, kind) => roots.addRange(address, slots, RANGE_KINDS[kind]));
+    this.on(Ev.rangeRemove, (address) => this.auditor.removeRange(address));
+    this.on(Ev.rangeSnapshot, (address) => {
+      this.edgeHolder = address;
+      this.edges = undefined;
+      words.clear(address, roots.ranges.get(address)?.end ?? address);
+    });
+    this.on(Ev.handleCreate, (handle, kind, value) => roots.createHandle(handle, HANDLE_KINDS[kind], value));
+    this.on(Ev.handleFree, (handle) => roots.freeHandle(handle));
+    this.on(Ev.toggle, (number, strong) => {
+      const handle = roots.handles.get(number);
+      if (handle) handle.strong = strong !== 0;
+    });
+  }
+
+  private onCollections(): void {
+    const { auditor, model } = this;
+    const { remembered, rewrites } = auditor;
+    this.on(Ev.markBegin, (generation) => {
+      auditor.beginCollection(generation === 0, this.skipsConservative);
+      this.skipsConservative = false;
+    });
+    this.on(Ev.pinned, (ref) => auditor.collection?.pin(ref));
+    this.on(Ev.cemented, (ref) => model.cemented.add(ref));
+    this.on(Ev.cementReset, () => remembered.releaseCemented());
+    this.on(Ev.moved, (to, from, _toGeneration, _fromGeneration, size, type) =>
+      auditor.move(to, from, size, type),
+    );
+    this.on(Ev.slotUpdate, (slot, value) => rewrites.slot(slot, value));
+    this.on(Ev.rootUpdate, (thread, index, value) => rewrites.root(thread, index, value));
+    this.on(Ev.handleUpdate, (handle, value) => rewrites.handle(handle, value));
+    this.on(Ev.remsetAdd, (slot) => remembered.dirty(slot, 1));
+    this.on(Ev.finalizeEnqueue, (ref) => auditor.collection?.enqueue(ref));
+    this.on(Ev.markEnd, () => auditor.collection?.endMarking());
+    for (const event of [Ev.nurserySwept, Ev.majorSwept]) {
+      this.on(event, (address, length) => auditor.sweep(address, length, this.epoch % 2 === 1));
+    }
+    this.on(Ev.reclaimEnd, () => auditor.endCollection());
+    this.on(Ev.end, (generation) => this.collections[generation === 0 ? "minor" : "major"]++);
+  }
+
+  private onThreads(): void {
+    this.on(Ev.threadAttach, (thread, collector) => collector || this.mutators.add(thread));
+    this.on(Ev.threadDetach, (thread, died) => {
+      if (this.mutators.delete(thread) && died) this.firstDeath ??= this.findings.event;
+      this.model.roots.dropThread(thread);
+    });
+  }
+
+  private reportRoot(problem: string): void {
+    this.findings.add("inconsistent", 0, `Thread ${this.thread} ${problem}`);
+  }
+}

@@ -1,0 +1,108 @@
+// Rebuilds a heap from its log alone, and audits it. Nothing in this folder shares logic with the collector.
+
+import { SgenError, show } from "../../platform/errors.js";
+import { badLog } from "../read/header.js";
+import type { LogEvent, LogHeader, LogVisitor, TypeTable } from "../read/types.js";
+import { Findings } from "./findings.js";
+import { Interpreter } from "./interpreter.js";
+import { HeapModel } from "./model.js";
+import type { ReplayOptions, ReplayResult } from "./types.js";
+import { HeapView } from "./view.js";
+
+/** Give it to a reader, and call `finish` when that has ended. */
+export class Replay implements LogVisitor {
+  done = false;
+  private readonly findings = new Findings();
+  private interpreter: Interpreter | undefined;
+  private readonly lastEvent: number = Infinity;
+  private readonly lastCollection: number = Infinity;
+  private stopped = false;
+  private gapReason: string | undefined;
+
+  constructor({ until }: ReplayOptions = {}) {
+    if (until === undefined) return;
+    const stop = "event" in until ? until.event : until.collection;
+    if (!Number.isInteger(stop) || stop < 1) {
+      throw new SgenError(
+        "BAD_ARGUMENT",
+        `Events and collections count from 1, so replay cannot stop at ${show(stop)}`,
+      );
+    }
+    if ("event" in until) this.lastEvent = stop;
+    else this.lastCollection = stop;
+  }
+
+  header({ level, file, heap }: LogHeader, types: TypeTable): void {
+    if (this.interpreter) return;
+    if (level !== "full")
+      throw badLog("This is a light log, which has no per-object events: replay needs a full one");
+    if (file > 0) {
+      throw badLog(
+        `This is rotated file ${file}, which lacks the heap's earlier history: replay needs every file from 0 on, so record without a limit`,
+      );
+    }
+    this.interpreter = new Interpreter(new HeapModel(heap, types), this.findings);
+  }
+
+  event(event: LogEvent): void {
+    const { interpreter } = this;
+    if (!interpreter) return;
+    interpreter.apply(event);
+    const { minor, major } = interpreter.collections;
+    if (
+      (event.number >= this.lastEvent || minor + major >= this.lastCollection) &&
+      !interpreter.auditor.collection
+    ) {
+      this.done = this.stopped = true;
+    }
+  }
+
+  /** Past missing events, every finding would be in doubt. */
+  gap(reason: string): void {
+    this.gapReason ??= reason;
+    this.done = true;
+  }
+
+  finish(): ReplayResult {
+    const { interpreter, findings, stopped } = this;
+    if (!interpreter) throw badLog("The log has no per-object events, so it cannot be replayed");
+    const { auditor, collections, mutators } = interpreter;
+    if (auditor.collection) auditor.collection.abandon();
+    else if (!this.done && mutators.size === 0) auditor.checkEnd();
+
+    const heap = new HeapView(auditor.model);
+    let [liveObjects, liveBytes] = [0, 0];
+    for (const { size } of heap.liveObjects()) {
+      liveObjects++;
+      liveBytes += size;
+    }
+    return {
+      violations: findings.listed.toSorted((a, b) => a.event - b.event),
+      violationCount: findings.count,
+      liveObjects,
+      liveBytes,
+      events: findings.event,
+      collections,
+      stopped,
+      blocked: this.gapReason !== undefined,
+      warnings: this.warnings(interpreter),
+      heap,
+    };
+  }
+
+  private warnings({ firstDeath }: Interpreter): string[] {
+    const { findings } = this;
+    const warnings: string[] = [];
+    if (this.gapReason !== undefined) {
+      warnings.push(`Replay stopped after event ${findings.event}, because the next events are missing`);
+    } else if (!this.stopped && Math.min(this.lastEvent, this.lastCollection) < Infinity) {
+      warnings.push("The log ends before the place to stop at");
+    }
+    if (firstDeath !== undefined && findings.listed.some(({ event }) => event > firstDeath)) {
+      warnings.push(
+        `A thread was found dead at event ${firstDeath}. If it died inside a store, the log lacks that store`,
+      );
+    }
+    return warnings;
+  }
+}
