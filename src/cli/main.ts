@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import yargs from "yargs";
 import { messageOf, SgenError } from "../platform/errors.js";
 import { EXIT_BAD_INPUT } from "./command.js";
+import { replayCommand } from "./commands/replay.js";
 import { clearProgress, diagnostics } from "./diagnostics.js";
 import { flushOutput } from "./output.js";
 
@@ -13,6 +14,7 @@ const parser = yargs(process.argv.slice(2))
   .scriptName("sgen-gc")
   .usage("$0 <command>\n\nRecords, reads and audits garbage collection logs.")
   // One `.command(…)` a line, in the order of the help text.
+  .command(replayCommand)
   .demandCommand(1, "name a command")
   .recommendCommands()
   .strict()

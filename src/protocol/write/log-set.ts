@@ -22,6 +22,7 @@ interface Log {
 export class LogSet {
   private readonly logs: Log[] = [];
   private hasSinks = false;
+  private busy = false;
   private cancelPoll: (() => void) | undefined;
   /** They wait until the lock is given up, since a report runs the program's code. */
   private readonly failures: SgenError[] = [];
@@ -141,7 +142,14 @@ export class LogSet {
   }
 
   private locked(task: () => void): void {
-    this.host.locked(task);
+    // A sink that ends the process comes back here, through the exit hook.
+    if (this.busy) return;
+    this.busy = true;
+    try {
+      this.host.locked(task);
+    } finally {
+      this.busy = false;
+    }
     for (let failure; (failure = this.failures.shift());) this.host.report(failure);
   }
 }
