@@ -48,13 +48,8 @@ export const ChunkKind = {
   end: 5,
 } as const;
 
-/** Followed by a `TableEntry` as a string, which takes the next free opcode until the chunk ends. */
-export const DEFINE_OPCODE = 0;
-/** The opcode of the table's first event. */
-export const FIRST_OPCODE = 1;
-
 /** All that a reader needs to know of a field in order to skip it. There will be no others in version 1. */
-export const ENCODINGS = ["varint", "address", "string", "float"] as const;
+export const ENCODINGS = ["varint", "address", "string"] as const;
 export type Encoding = (typeof ENCODINGS)[number];
 
 export interface TableEntry {

@@ -104,13 +104,13 @@ describe("a log from another release", () => {
     const fields = [
       ["note", "string", "string"],
       ["value", "address", "address"],
-      ["ratio", "float", "percent"],
+      ["ratio", "varint", "percent"],
     ];
     const table = [
       { name: "gc-novel", timed: true, level: "light", fields: [["count", "varint", "tally"]] },
       { name: "gc-root-set", timed: false, level: "full", fields },
     ];
-    const payload = eventsChunk(1, 9, 5, 2, 1, 65, 6, ...Array(8).fill(0));
+    const payload = eventsChunk(0, 9, 5, 1, 1, 65, 6, 50);
     const { events, warnings } = read(logWith(table, plainChunk(99, Uint8Array.of(1, 2, 3)), payload));
     expect(warnings).toEqual([]);
     expect(events[0]).toMatchObject({

@@ -20,7 +20,7 @@ const uint = fc.oneof(fc.nat(300), fc.maxSafeNat());
 
 function valueOf([, kind]) {
   if (typeof kind !== "string") return fc.nat(kind.length - 1);
-  return { address, uint, flag: fc.nat(1), type: fc.nat(300), string: fc.string(), float: fc.double() }[kind];
+  return { address, uint, flag: fc.nat(1), type: fc.nat(300), string: fc.string() }[kind];
 }
 
 function logToSink(level = "full") {
@@ -77,24 +77,14 @@ describe("encoding", () => {
     expect(read(sink.bytes()).events.map(({ time }) => time)).toEqual([5, 5, 2 ** 50]);
   });
 
-  test("a client's events describe themselves in every chunk, and keep text of any length", () => {
-    const fields = [
-      ["text", "string"],
-      ["count", "uint"],
-    ];
-    const spec = { id: 0, name: "app:said", level: "light", timed: true, fields };
+  test("text of any length is kept", () => {
     const texts = ["\ufeffé😀\n", "", "x".repeat(300_000), "after"];
     const { log, sink } = logToSink("light");
-    for (const text of texts) {
-      log.write(spec, [text, text.length]);
-      if (text === "") log.flush();
-    }
+    for (const text of texts) log.write(Ev.probeFire, ["app", "said", text]);
     log.close(true);
     const { events, warnings } = read(sink.bytes());
     expect(warnings).toEqual([]);
-    expect(events.map(({ values }) => values)).toEqual(texts.map((text) => [text, text.length]));
-    expect(new Set(events.map((event) => event.spec)).size).toBe(1);
-    expect(events[0].spec).toMatchObject({ id: EVENTS.length, name: "app:said", fields });
+    expect(events.map(({ values }) => values[2])).toEqual(texts);
   });
 
   test("an event too big for any chunk leaves a gap and a report", () => {

@@ -1,13 +1,12 @@
 // Turns the payload of an events chunk into events.
 
 import { Ev, type EventSpec, type LoggedType } from "../events.js";
-import { DEFINE_OPCODE, ENCODINGS, FIRST_OPCODE, viewOf, type TableEntry } from "../format.js";
-import { decodeText, parseTableEntry, parseType } from "./header.js";
+import { ENCODINGS, type TableEntry } from "../format.js";
+import { decodeText, parseType } from "./header.js";
 import { DISCARDED, SpecTable, type Decoding } from "./table.js";
 import type { LogEvent, LogVisitor } from "./types.js";
 
 const VARINT = ENCODINGS.indexOf("varint");
-const ADDRESS = ENCODINGS.indexOf("address");
 const STRING = ENCODINGS.indexOf("string");
 /** Eight bytes hold 56 bits. */
 const MAX_VARINT_SCALE = 2 ** 49;
@@ -28,7 +27,6 @@ export class EventDecoder {
   readonly event = new EventRecord();
   private readonly specs = new SpecTable();
   private table: Decoding[] = [];
-  private tableLength = 0;
   /** Where the last out-of-line read ended: past the payload, if what it read was malformed. */
   private next = 0;
 
@@ -36,7 +34,6 @@ export class EventDecoder {
 
   useTable(entries: readonly TableEntry[]): void {
     this.table = entries.map((entry) => this.specs.resolve(entry));
-    this.tableLength = entries.length;
   }
 
   defineType(id: number, json: string): boolean {
@@ -50,7 +47,6 @@ export class EventDecoder {
     const { event, table, visitor } = this;
     const { values } = event;
     const end = bytes.length;
-    table.length = this.tableLength;
     let base = 0;
     for (let at = 0; at < end;) {
       let opcode = bytes[at++];
@@ -58,15 +54,8 @@ export class EventDecoder {
         opcode = this.varint(bytes, at - 1);
         at = this.next;
       }
-      if (opcode === DEFINE_OPCODE) {
-        const entry = parseTableEntry(this.text(bytes, at));
-        if (!entry) return false;
-        table.push(this.specs.resolve(entry));
-        at = this.next;
-        continue;
-      }
-      if (opcode - FIRST_OPCODE >= table.length) return false;
-      const { spec, timed, encodings, places, partial } = table[opcode - FIRST_OPCODE];
+      if (opcode >= table.length) return false;
+      const { spec, timed, encodings, places, partial } = table[opcode];
       if (partial) {
         values.fill(0);
         event.texts.fill("");
@@ -78,8 +67,9 @@ export class EventDecoder {
       for (let field = 0; field < encodings.length; field++) {
         if (at >= end) return false;
         const encoding = encodings[field];
-        if (encoding > ADDRESS) {
-          this.wideField(bytes, at, encoding, places[field]);
+        if (encoding === STRING) {
+          values[places[field]] = 0;
+          event.texts[places[field]] = this.text(bytes, at);
           at = this.next;
           continue;
         }
@@ -103,17 +93,6 @@ export class EventDecoder {
       if (visitor.done) break;
     }
     return true;
-  }
-
-  private wideField(bytes: Uint8Array, at: number, encoding: number, place: number): void {
-    const { values, texts } = this.event;
-    if (encoding === STRING) {
-      values[place] = 0;
-      texts[place] = this.text(bytes, at);
-    } else {
-      this.next = at + Float64Array.BYTES_PER_ELEMENT;
-      if (this.next <= bytes.length) values[place] = viewOf(bytes).getFloat64(at, true);
-    }
   }
 
   private varint(bytes: Uint8Array, at: number): number {

@@ -15,7 +15,6 @@ import {
   PREAMBLE_SIZE,
   viewOf,
   type StoredHeader,
-  type TableEntry,
 } from "../format.js";
 
 export const MAX_FIELDS = 256;
@@ -64,10 +63,6 @@ export function parseHeader(bytes: Uint8Array): ParsedHeader | undefined {
   const header = parse<StoredHeader>(decodeText(bytes.subarray(PREAMBLE_SIZE, size)), isHeader);
   if (!header) throw badLog("The log's header is malformed");
   return { ...header, version, size };
-}
-
-export function parseTableEntry(json: string): TableEntry | undefined {
-  return parse(json, isTableEntry);
 }
 
 export function parseType(json: string): LoggedType | undefined {

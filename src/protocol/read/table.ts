@@ -24,7 +24,7 @@ export class SpecTable {
   private readonly decodings = new Map<string, Decoding>();
   private nextId = EVENTS.length;
 
-  /** Equal entries give the same spec, in whichever chunk or file they stand. */
+  /** Equal entries give the same spec, in whichever file they stand. */
   resolve(entry: TableEntry): Decoding {
     const key = JSON.stringify(entry);
     let decoding = this.decodings.get(key);
@@ -49,8 +49,7 @@ export class SpecTable {
 /** A kind from a newer release is read as what its encoding holds. */
 function knownKind([name, encoding, kind]: TableEntry["fields"][number]): Field {
   if (encoding === "address" || encoding === "string") return [name, encoding];
-  const keeps =
-    encoding === encodingOf(kind) && (typeof kind !== "string" || /^(flag|type|float)$/.test(kind));
+  const keeps = encoding === encodingOf(kind) && (typeof kind !== "string" || /^(flag|type)$/.test(kind));
   return [name, keeps ? kind : "uint"];
 }
 

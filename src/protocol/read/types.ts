@@ -6,8 +6,8 @@ import type { HeapInfo, LogLevel } from "../log-writer.js";
 /** One event. The reader reuses this record and its lists, so copy what you keep. */
 export interface LogEvent {
   /**
-   * The very object in `EVENTS` if this release knows the name, so `spec === Ev.moved` works. Any other event (a
-   * client's, or a newer release's) has a spec made from the log, with ids that count on from `EVENTS.length`.
+   * The very object in `EVENTS` if this release knows the name, so `spec === Ev.moved` works. An event of a
+   * newer release has a spec made from the log, with ids that count on from `EVENTS.length`.
    */
   readonly spec: EventSpec;
   /** By index in `spec.fields`. A field that the log lacks is 0. A newer log's index can lie beyond a list of names. */

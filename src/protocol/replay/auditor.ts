@@ -119,13 +119,10 @@ export class Auditor {
     else task();
   }
 
+  /** The world is stopped, so every store to the range is in. */
   removeRange(address: number): void {
-    const { roots } = this.model;
-    const known = roots.ranges.get(address);
-    if (known) known.removed = true;
-    this.whenSettled(() => {
-      if (!known || roots.ranges.get(address) === known) roots.dropRange(address);
-    });
+    this.model.roots.dropRange(address);
+    this.remembered.prune();
   }
 
   /** Called when every thread's events up to now are in. */

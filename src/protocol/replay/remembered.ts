@@ -85,7 +85,7 @@ export class RememberedSet {
     this.cards.clear();
   }
 
-  /** After a collection: forgets the slots that no longer matter. */
+  /** Forgets the slots that no longer matter. */
   prune(): void {
     const { model, slots } = this;
     this.slots = [];

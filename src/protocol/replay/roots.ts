@@ -22,8 +22,6 @@ export interface LoggedHandle {
 export interface Range {
   readonly kind: RangeKind;
   readonly end: number;
-  /** Other threads' stores to it may still arrive, so it is kept until the next pause. */
-  removed: boolean;
 }
 
 export type RootVisit = (kind: ReplayedRoot["kind"], value: number, thread: number, index: number) => void;
@@ -66,8 +64,7 @@ export class Roots {
   }
 
   addRange(address: number, slots: number, kind: RangeKind): void {
-    this.dropRange(address);
-    this.ranges.set(address, { kind, end: Math.min(address + slots * SLOT, 2 ** 32), removed: false });
+    this.ranges.set(address, { kind, end: Math.min(address + slots * SLOT, 2 ** 32) });
   }
 
   dropRange(address: number): void {
@@ -93,8 +90,8 @@ export class Roots {
   }
 
   private eachRangeSlot(kinds: readonly RangeKind[], as: ReplayedRoot["kind"], visit: RootVisit): void {
-    for (const [start, { kind, end, removed }] of this.ranges) {
-      if (removed || !kinds.includes(kind)) continue;
+    for (const [start, { kind, end }] of this.ranges) {
+      if (!kinds.includes(kind)) continue;
       for (let slot = start; (slot = this.words.next(slot, end, SLOT)) < end; slot += SLOT) {
         visit(as, this.words.get(slot), 0, slot);
       }

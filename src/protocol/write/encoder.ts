@@ -15,16 +15,12 @@ const UNIT_SIZE = 3;
 /** Past the point at which a buffer counts as full, there is room for any event that has no strings. */
 const SLACK = 4096;
 
-const ALLOC_NURSERY = F.FIRST_OPCODE + Ev.allocNursery.id;
-const STORE = F.FIRST_OPCODE + Ev.store.id;
-const ROOT_PUSH = F.FIRST_OPCODE + Ev.rootPush.id;
-const ROOT_POP = F.FIRST_OPCODE + Ev.rootPop.id;
+const ALLOC_NURSERY = Ev.allocNursery.id;
+const STORE = Ev.store.id;
+const ROOT_PUSH = Ev.rootPush.id;
+const ROOT_POP = Ev.rootPop.id;
 
-const ENCODINGS = EVENTS.map(encodingsOf);
-
-function encodingsOf(event: EventSpec): F.Encoding[] {
-  return event.fields.map(([, kind]) => F.encodingOf(kind));
-}
+const ENCODINGS = EVENTS.map((event) => event.fields.map(([, kind]) => F.encodingOf(kind)));
 
 /** Where an encoder's chunks go. */
 export interface ChunkOutlet {
@@ -45,7 +41,6 @@ export class Encoder {
   // What the chunk's next event is relative to.
   private base = 0;
   private time = 0;
-  private readonly defined: EventSpec[] = [];
 
   constructor(
     readonly buffer: ChunkBuffer,
@@ -60,10 +55,8 @@ export class Encoder {
   }
 
   write(event: EventSpec, values: Values, time: number): void {
-    const known = EVENTS[event.id] === event;
     let size = NUMBER_SIZE * (values.length + 2);
     for (const value of values) if (typeof value === "string") size += UNIT_SIZE * value.length;
-    if (!known) size += UNIT_SIZE * definitionOf(event).length + 2 * NUMBER_SIZE;
 
     let at = this.cursor[0];
     if (at === 0 || at > this.full || at + size > this.bytes.length) {
@@ -121,7 +114,7 @@ export class Encoder {
 
   private nextChunk(time?: number): number {
     this.outlet.send(this.buffer);
-    this.base = this.defined.length = 0;
+    this.base = 0;
     this.time = time ?? Math.round(this.host.now());
     return this.buffer.begin(this.host.threadId, this.sequence++, this.time);
   }
@@ -140,31 +133,17 @@ export class Encoder {
   }
 
   private encode(at: number, event: EventSpec, values: Values, time: number): number {
-    let index = event.id;
-    if (EVENTS[index] !== event) {
-      if (!this.defined.includes(event)) {
-        at = this.text(this.varint(at, F.DEFINE_OPCODE), definitionOf(event));
-        this.defined.push(event);
-      }
-      index = EVENTS.length + this.defined.indexOf(event);
-    }
-    at = this.varint(at, F.FIRST_OPCODE + index);
+    at = this.varint(at, event.id);
     if (event.timed) {
       const elapsed = Math.max(0, time - this.time);
       this.time += elapsed;
       at = this.varint(at, elapsed);
     }
-    const encodings = index < EVENTS.length ? ENCODINGS[index] : encodingsOf(event);
+    const encodings = ENCODINGS[event.id];
     for (let i = 0; i < encodings.length; i++) {
       const value = values[i];
-      if (encodings[i] === "address") at = this.varint(at, this.addressCode(value as number));
-      else if (encodings[i] === "varint")
-        at = this.varint(at, Math.min(value as number, Number.MAX_SAFE_INTEGER));
-      else if (encodings[i] === "string") at = this.text(at, value as string);
-      else {
-        this.view.setFloat64(at, value as number, true);
-        at += NUMBER_SIZE;
-      }
+      if (typeof value === "string") at = this.text(at, value);
+      else at = this.varint(at, encodings[i] === "address" ? this.addressCode(value) : value);
     }
     return at;
   }
@@ -192,13 +171,4 @@ export class Encoder {
     this.bytes.set(encoded, at);
     return at + encoded.length;
   }
-}
-
-const definitions = new WeakMap<EventSpec, string>();
-
-/** How a chunk describes an event that is not in the header's table, such as a client's. */
-function definitionOf(event: EventSpec): string {
-  let definition = definitions.get(event);
-  if (definition === undefined) definitions.set(event, (definition = JSON.stringify(F.tableEntry(event))));
-  return definition;
 }
