@@ -1,4 +1,5 @@
 import type { CommandModule } from "yargs";
+import { SgenError, show } from "../platform/errors.js";
 
 /** Exit statuses besides 0. A command sets `process.exitCode` for the first, and throws for the second. */
 export const EXIT_VIOLATION = 1;
@@ -12,4 +13,24 @@ export function defineCommand<Args>(command: CommandModule<object, Args>): Comma
 /** The words after `--`, exactly as they were given. */
 export function wordsAfterDashes(args: Record<string, unknown>): string[] {
   return (args["--"] as string[] | undefined) ?? [];
+}
+
+/** An option's `coerce`, for a whole number. */
+export function wholeNumber(option: string, least = 0): (text: unknown) => number {
+  return (text) => {
+    const value = /^\d+$/.test(String(text)) ? Number(text) : NaN;
+    if (Number.isSafeInteger(value) && value >= least) return value;
+    throw new SgenError(
+      "BAD_ARGUMENT",
+      `--${option} takes a whole number from ${least} up, not ${show(text)}`,
+    );
+  };
+}
+
+/** An option's `coerce`, for text that may be given only once. */
+export function single(option: string): (text: string | string[]) => string {
+  return (text) => {
+    if (Array.isArray(text)) throw new SgenError("BAD_ARGUMENT", `--${option} can be given only once`);
+    return text;
+  };
 }

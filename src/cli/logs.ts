@@ -14,7 +14,7 @@ export const LOGS_POSITIONAL = {
 
 /** The files that the command line names. */
 export function logFiles(names: readonly string[] = []): LogFile[] {
-  if (names.length === 0 && process.stdin.isTTY) throw new Error("name a log, or pipe one in");
+  if (names.length === 0 && process.stdin.isTTY) throw new Error("Name a log, or pipe one in");
   return (names.length === 0 ? ["-"] : names).map((name) => (name === "-" ? process.stdin : name));
 }
 

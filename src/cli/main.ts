@@ -3,19 +3,38 @@
 import { createRequire } from "node:module";
 import yargs from "yargs";
 import { messageOf, SgenError } from "../platform/errors.js";
-import { EXIT_BAD_INPUT } from "./command.js";
+import { EXIT_BAD_INPUT, wordsAfterDashes } from "./command.js";
+import { exportCommand } from "./commands/export.js";
+import { grepCommand } from "./commands/grep.js";
+import { recordCommand } from "./commands/record.js";
 import { replayCommand } from "./commands/replay.js";
+import { statsCommand } from "./commands/stats.js";
 import { clearProgress, diagnostics } from "./diagnostics.js";
 import { flushOutput } from "./output.js";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 
-const parser = yargs(process.argv.slice(2))
+/** yargs drops a lone `-` from a list of positionals, so it is parsed as a word that no command line can hold. */
+const DASH = "\0";
+
+function mendArguments(args: Record<string, unknown>): void {
+  const mend = (value: unknown): unknown =>
+    value === DASH ? "-" : Array.isArray(value) ? value.map(mend) : value;
+  for (const key of Object.keys(args)) args[key] = mend(args[key]);
+  // A log's name may start with a dash if it comes after `--`.
+  if (Array.isArray(args.logs)) args.logs.push(...wordsAfterDashes(args));
+}
+
+const parser = yargs(process.argv.slice(2).map((word) => (word === "-" ? DASH : word)))
   .scriptName("sgen-gc")
   .usage("$0 <command>\n\nRecords, reads and audits garbage collection logs.")
-  // One `.command(…)` a line, in the order of the help text.
+  .command(recordCommand)
+  .command(statsCommand)
+  .command(grepCommand)
   .command(replayCommand)
-  .demandCommand(1, "name a command")
+  .command(exportCommand)
+  .middleware(mendArguments, true)
+  .demandCommand(1, "Name a command")
   .recommendCommands()
   .strict()
   .parserConfiguration({

@@ -38,7 +38,7 @@ export function printBytes(bytes: Uint8Array): void {
       // The reader has all that it wants, as with `| head`.
       if (code === "EPIPE" || code === "ECONNRESET") process.exit();
       if (code !== "EAGAIN")
-        throw new SgenError("LOG_FAILED", `cannot write the output: ${messageOf(error)}`);
+        throw new SgenError("LOG_FAILED", `Cannot write the output: ${messageOf(error)}`);
       Atomics.wait(sleeper, 0, 0, RETRY_MS);
     }
   }

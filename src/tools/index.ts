@@ -1,5 +1,15 @@
 export type { LogEvent, LogHeader } from "../protocol/read/types.js";
+export { exportLog } from "./export.js";
+export type { ExportFormat, ExportOptions } from "./export.js";
+export { grepLog } from "./grep.js";
+export type { GrepOptions } from "./grep.js";
+export type { GrepMatch } from "./grep/match.js";
 export { exactValue, readLog } from "./input.js";
-export type { LogFile, LogInfo, LogInput, LogListener, LogSummary, ReadOptions } from "./input.js";
+export type { LogCondition, LogInfo, LogInput, LogListener, LogSummary, ReadOptions } from "./input.js";
+export { recordLog } from "./record.js";
+export type { Recording, RecordOptions } from "./record.js";
+export { logStats } from "./stats.js";
+export type { StatsOptions } from "./stats.js";
+export type { LogStats } from "./stats/types.js";
 export { replayLog, type ReplaySummary } from "./replay.js";
 export type * from "../protocol/replay/types.js";

@@ -1,6 +1,5 @@
 // Streams a log, ours or Mono's, to a listener.
 
-import { SgenError } from "../platform/errors.js";
 import { HEADER_SIZE } from "../protocol/mono/entries.js";
 import type { MonoFormat } from "../protocol/mono/entries.js";
 import { MonoReader } from "../protocol/mono/reader.js";
@@ -16,7 +15,7 @@ import type {
   LogSummary,
   ReadOptions,
 } from "./input/listener.js";
-import { expandRotated, Source } from "./input/sources.js";
+import { expandRotated, filesOf, Source } from "./input/sources.js";
 import type { LogFile } from "./input/sources.js";
 
 export { exactValue } from "../protocol/mono/to-events.js";
@@ -32,9 +31,9 @@ export async function readLog(
   listener: LogListener,
   { onProgress }: ReadOptions = {},
 ): Promise<LogSummary> {
-  const files = (Array.isArray(input) ? input : [input]) as LogFile[];
-  if (files.length === 0) throw new SgenError("BAD_ARGUMENT", "No log was given");
-  const sources = files.flatMap(expandRotated).map((file) => new Source(file));
+  const sources = filesOf(input)
+    .flatMap(expandRotated)
+    .map((file) => new Source(file));
 
   const pump: Pump = async (source, start, reader) => {
     for await (const bytes of source.bytes(start)) {
@@ -70,9 +69,10 @@ export async function readLog(
 }
 
 async function readOurs(parts: readonly Part[], listener: LogListener, pump: Pump): Promise<Reading> {
+  const isTail = parts[0].rotation !== 0;
   const reader: LogReader = new LogReader({
     header(header, types) {
-      if (header === reader.header) listener.start?.({ format: "sgen-gc", header, types });
+      if (header === reader.header) listener.start?.({ format: "sgen-gc", header, types, isTail });
     },
     event: listener.event.bind(listener),
     gap: (reason) => listener.gap?.(reason),
@@ -88,7 +88,7 @@ async function readOurs(parts: readonly Part[], listener: LogListener, pump: Pum
     });
   }
   const { events, ...result } = reader.finish();
-  return { format: "sgen-gc", ...result, entries: events };
+  return { format: "sgen-gc", ...result, isTail, entries: events };
 }
 
 async function readMono(
@@ -98,7 +98,7 @@ async function readMono(
   pump: Pump,
 ): Promise<Reading> {
   const reader = new MonoReader(header, listener);
-  const info = { format: "mono", header, types: reader.types } as const;
+  const info = { format: "mono", header, types: reader.types, isTail: parts[0].kind === "none" } as const;
   listener.start?.(info);
   let previous = NaN;
   for (const { source, kind, rotation = NaN } of parts) {

@@ -26,7 +26,7 @@ export function readMonoHeader(bytes: Uint8Array): MonoFormat | undefined {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const littleEndian = [true, false].find((order) => view.getBigUint64(HEADER_CHECK, order) === CHECK_WORD);
   if (littleEndian === undefined) return undefined;
-  if (bytes.length < HEADER_SIZE) throw new SgenError("BAD_LOG", "the Mono log ends inside its header");
+  if (bytes.length < HEADER_SIZE) throw new SgenError("BAD_LOG", "The Mono log ends inside its header");
 
   const version = view.getInt32(HEADER_VERSION, littleEndian);
   const pointerSize = view.getInt32(HEADER_POINTER_SIZE, littleEndian);
@@ -36,7 +36,7 @@ export function readMonoHeader(bytes: Uint8Array): MonoFormat | undefined {
   if (pointerSize !== 4 && pointerSize !== 8) {
     throw new SgenError(
       "BAD_LOG",
-      `the Mono log's header gives a pointer size of ${pointerSize}, not 4 or 8`,
+      `The Mono log's header gives a pointer size of ${pointerSize}, not 4 or 8`,
     );
   }
   return { version, pointerSize, littleEndian };

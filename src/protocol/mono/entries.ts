@@ -123,3 +123,7 @@ export function entrySize(spec: MonoEntrySpec, { version, pointerSize }: MonoFor
     version === 1 ? 1 : 2,
   );
 }
+
+export function ticksOf(ns: number): number {
+  return Math.round(ns / NS_PER_TICK);
+}

@@ -13,7 +13,7 @@ const MAX_SMALL_SIZE = 8000;
 const MAX_HELD = 4096;
 
 /** Its `thread` is the entry's worker number, and its `number` the entry's, from 0. */
-class MonoEvent implements LogEvent {
+export class MonoEvent implements LogEvent {
   readonly values: Float64Array;
   readonly texts = [];
 

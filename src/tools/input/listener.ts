@@ -8,10 +8,15 @@ import type { LogFile } from "./sources.js";
 /** One file, or the rotated files of one log in any order. */
 export type LogInput = LogFile | readonly LogFile[];
 
-/** `types` grows as the log is read. For Mono, each vtable is a type whose name is its address. */
-export type LogInfo =
-  | { readonly format: "sgen-gc"; readonly header: LogHeader; readonly types: TypeTable }
-  | { readonly format: "mono"; readonly header: MonoFormat; readonly types: TypeTable };
+export type LogInfo = {
+  /** It grows as the log is read. For Mono, each vtable is a type whose name is its address. */
+  readonly types: TypeTable;
+  /** The log's first rotated file is not among those read. */
+  readonly isTail: boolean;
+} & (
+  | { readonly format: "sgen-gc"; readonly header: LogHeader }
+  | { readonly format: "mono"; readonly header: MonoFormat }
+);
 
 export interface LogListener {
   /** Called once, before any event. What it throws ends the reading. */

@@ -14,6 +14,17 @@ const INFLATE_STEP = 1 << 14;
 const GZIP_MAGIC = [0x1f, 0x8b];
 const ROTATION_SUFFIX = /\.(\d+)(?:\.gz)?$/;
 
+export function filesOf(input: LogFile | readonly LogFile[]): readonly LogFile[] {
+  const files = (Array.isArray(input) ? input : [input]) as LogFile[];
+  if (files.length === 0) throw new SgenError("BAD_ARGUMENT", "No log was given");
+  for (const file of files) {
+    if (typeof file === "string" || file instanceof Uint8Array || Symbol.asyncIterator in Object(file))
+      continue;
+    throw new SgenError("BAD_ARGUMENT", `A log is a path, bytes or a stream, not ${show(file)}`);
+  }
+  return files;
+}
+
 /** The number at the end of a rotated file's name. */
 export function rotationOf(name: string): number | undefined {
   const match = ROTATION_SUFFIX.exec(name);
@@ -43,9 +54,7 @@ export class Source {
   private readonly pieces: AsyncGenerator<Uint8Array, void>;
 
   constructor(file: LogFile) {
-    if (typeof file === "string") this.name = file;
-    else if (file instanceof Uint8Array || Symbol.asyncIterator in Object(file)) this.name = "the input";
-    else throw new SgenError("BAD_ARGUMENT", `A log is a path, bytes or a stream, not ${show(file)}`);
+    this.name = typeof file === "string" ? file : "the input";
     this.pieces = this.inflated(this.stored(file));
   }
 

@@ -1,0 +1,26 @@
+import { EXPORT_FORMATS, exportLog } from "../../tools/export.js";
+import { defineCommand, single } from "../command.js";
+import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
+import { printBytes } from "../output.js";
+
+export const exportCommand = defineCommand({
+  command: "export [logs..]",
+  describe: "Convert a log for another tool",
+  builder: (yargs) =>
+    yargs.positional("logs", LOGS_POSITIONAL).options({
+      format: { choices: EXPORT_FORMATS, demandOption: true, describe: "What to write" },
+      output: {
+        alias: "o",
+        type: "string",
+        requiresArg: true,
+        demandOption: true,
+        coerce: single("output"),
+        describe: "The file to write, or - for stdout",
+      },
+    }),
+  async handler({ logs, format, output }) {
+    const toStdout = (data: Uint8Array | string): void => printBytes(Buffer.from(data));
+    const options = { ...WITH_PROGRESS, format, output: output === "-" ? toStdout : output };
+    reportWarnings(await exportLog(logFiles(logs), options));
+  },
+});

@@ -1,0 +1,45 @@
+import { constants } from "node:os";
+import { recordLog } from "../../tools/record.js";
+import type { RecordOptions } from "../../tools/record.js";
+import { defineCommand, single, wordsAfterDashes } from "../command.js";
+import { diagnostics } from "../diagnostics.js";
+
+export const recordCommand = defineCommand({
+  command: "record",
+  describe: "Run a command and log its heaps",
+  builder: (yargs) =>
+    yargs.usage("$0 record -o FILE [options] -- COMMAND...").options({
+      output: {
+        alias: "o",
+        type: "string",
+        requiresArg: true,
+        demandOption: true,
+        coerce: single("output"),
+        describe: "The log to write",
+      },
+      level: { choices: ["light", "full"] as const, default: "full" as const, describe: "How much to log" },
+      limit: {
+        type: "string",
+        requiresArg: true,
+        coerce: single("limit"),
+        describe: "Rotate at this size, such as 64m, keeping two files",
+      },
+    }),
+  async handler(args) {
+    const { output, level, limit } = args;
+    const command = wordsAfterDashes(args);
+    if (command.length === 0) throw new Error("Put the command to record after --");
+    const { status, files } = await recordLog(command, { output, level, limit, onSpawn: passSignalsOn });
+    if (files.length > 0) diagnostics.info(`recorded ${files.join(", ")}`);
+    else diagnostics.warn(`Nothing was written to ${output}: the command made no sgen-gc heap`);
+    process.exitCode = status;
+  },
+});
+
+const passSignalsOn: RecordOptions["onSpawn"] = (child) => {
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    // A terminal sends Ctrl-C to the command itself.
+    const isPassed = signal !== "SIGINT" || !process.stdin.isTTY;
+    process.on(signal, () => isPassed && child.kill(constants.signals[signal]));
+  }
+};

@@ -1,0 +1,99 @@
+// Our events as Mono's entries, where they correspond.
+
+import { SgenError } from "../../platform/errors.js";
+import { Ev } from "../../protocol/events.js";
+import { MonoEncoder } from "../../protocol/mono/encoder.js";
+import { ticksOf } from "../../protocol/mono/entries.js";
+import type { MonoEntryName } from "../../protocol/mono/entries.js";
+import type { LogEvent } from "../../protocol/read/types.js";
+import { OBJECT_HEADER_SIZE } from "../event-fields.js";
+import { readLog } from "../input.js";
+import type { LogCondition, LogInfo, LogInput, LogListener, ReadOptions } from "../input.js";
+import type { Write } from "../output-file.js";
+
+/** What a stock Mono logs for its four counts of cards. */
+const NO_CARDS = [-1, -1, -1, -1];
+const MAX_WORKER = 255;
+
+type Mapped = [name: MonoEntryName, ...values: number[]];
+
+export async function exportMono(input: LogInput, write: Write, options: ReadOptions): Promise<LogCondition> {
+  const encoder = new MonoEncoder(write);
+  const summary = await readLog(input, new MonoTranslator(encoder), options);
+  encoder.flush();
+  return summary;
+}
+
+/** An object is named as Mono names it, by the address of its header. A type's id stands in for its vtable. */
+class MonoTranslator implements LogListener {
+  /** Worker numbers, by thread. */
+  private readonly workers = new Map<number, number>();
+  /** Mono states a generation as a pause begins, where we have only the request's. */
+  private generation = 0;
+
+  constructor(private readonly encoder: MonoEncoder) {}
+
+  start({ format }: LogInfo): void {
+    if (format === "mono") throw new SgenError("UNSUPPORTED", "This is a Mono log already");
+  }
+
+  event(event: LogEvent): void {
+    const { spec, values } = event;
+    if (spec === Ev.requested) this.generation = values[0];
+    if (spec === Ev.threadAttach && values[1] !== 0) {
+      this.workers.set(values[0], Math.min(this.workers.size + 1, MAX_WORKER));
+    }
+    const mapped = this.map(event);
+    if (mapped)
+      this.encoder.entry(mapped[0], this.workers.get(event.thread) ?? 0, mapped.slice(1) as number[]);
+  }
+
+  // prettier-ignore
+  private map({ spec, values, time, thread }: LogEvent): Mapped | undefined {
+    const a = values[0], b = values[1], c = values[2], d = values[3];
+    switch (spec) {
+      case Ev.requested: return ["collection_requested", a, b, c];
+      case Ev.begin: return ["collection_begin", b, a];
+      case Ev.end: return ["collection_end", b, a, 0, 0];
+      case Ev.concurrentStart: return ["concurrent_start"];
+      case Ev.concurrentUpdateFinish: return [c === 0 ? "concurrent_update" : "concurrent_finish"];
+      case Ev.sweepBegin: return ["sweep_begin", a, b];
+      case Ev.sweepEnd: return ["sweep_end", a, b];
+      case Ev.worldStopBegin: return ["world_stopping", this.generation, ticksOf(time), thread];
+      case Ev.worldStopEnd: return ["world_stopped", this.generation, ticksOf(time), ...NO_CARDS];
+      case Ev.worldRestartBegin: return ["world_restarting", a, ticksOf(time), ...NO_CARDS];
+      case Ev.worldRestartEnd: return ["world_restarted", a, ticksOf(time)];
+      case Ev.markBegin: return ["mark_start", a];
+      case Ev.markEnd: return ["mark_end", a];
+      case Ev.reclaimBegin: return ["reclaim_start", a];
+      case Ev.reclaimEnd: return ["reclaim_end", a];
+      case Ev.pinStats: return ["pin_stats", a, b, c, d];
+      case Ev.threadAttach: return ["thread_register", a];
+      case Ev.threadDetach: return ["thread_unregister", a];
+      case Ev.cemented: return ["cement", headerOf(a), c, b];
+      case Ev.cementReset: return ["cement_reset"];
+      case Ev.heapAlloc: return ["block_alloc", a, b];
+      case Ev.heapFree: return ["block_free", a, b];
+      case Ev.nurserySwept:
+      case Ev.majorSwept: return ["empty", a, b];
+      case Ev.allocNursery:
+      case Ev.allocLarge:
+      case Ev.allocMature: return ["alloc", headerOf(a), c, b, 0];
+      case Ev.allocFrozen:
+      case Ev.allocPinned: return ["alloc_pinned", headerOf(a), c, b, 0];
+      case Ev.allocDegraded: return ["alloc_degraded", headerOf(a), c, b, 0];
+      case Ev.moved: return ["copy", headerOf(b), headerOf(a), values[5], values[4]];
+      case Ev.pinned: return ["pin", headerOf(a), c, b];
+      case Ev.store:
+      case Ev.exchange: return ["wbarrier", a + b, headerOf(c), 0];
+      case Ev.remsetAdd: return ["global_remset", a, headerOf(b), d];
+      case Ev.weakUpdate: return ["dislink_update", a, headerOf(b), values[4]];
+      default: return undefined;
+    }
+  }
+}
+
+/** Null and immediates stay as they are. */
+function headerOf(value: number): number {
+  return value === 0 || value % 8 !== 0 ? value : value - OBJECT_HEADER_SIZE;
+}

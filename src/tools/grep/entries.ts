@@ -1,0 +1,76 @@
+// A search shows a log as it was written: our events as they are, and Mono's entries under Mono's names.
+
+import { EVENTS } from "../../protocol/events.js";
+import type { EventSpec, Field } from "../../protocol/events.js";
+import { fieldOf } from "../../protocol/mono/decoder.js";
+import { MONO_ENTRIES, NS_PER_TICK } from "../../protocol/mono/entries.js";
+import type { MonoEntrySpec } from "../../protocol/mono/entries.js";
+import { MonoEvent } from "../../protocol/mono/to-events.js";
+import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
+import { exactValue, readLog, typeName } from "../input.js";
+import type { LogInput, LogListener, LogSummary, ReadOptions } from "../input.js";
+
+/** Their ids are Mono's type numbers. A `type` field holds the address of a vtable. */
+export const MONO_SPECS: readonly EventSpec[] = MONO_ENTRIES.map(({ type, name, fields }) => ({
+  id: type,
+  name,
+  level: "full",
+  timed: name.startsWith("world_"),
+  probe: false,
+  fields: fields.map(monoField),
+  summary: "",
+}));
+
+function monoField([name, kind]: MonoEntrySpec["fields"][number]): Field {
+  if (kind === "ptr") return [name, name.endsWith("vtable") ? "type" : "address"];
+  return [name, kind === "bool" ? "flag" : "uint"];
+}
+
+export const KNOWN_SPECS = { "sgen-gc": EVENTS, mono: MONO_SPECS };
+
+/** As `readLog`, but `event` hears every entry of a Mono log, as an event of `MONO_SPECS`. */
+export function readEntries(
+  input: LogInput,
+  listener: LogListener,
+  options: ReadOptions,
+): Promise<LogSummary> {
+  let time = 0;
+  return readLog(
+    input,
+    {
+      start: (log) => listener.start?.(log),
+      event(event) {
+        if (!(event instanceof MonoEvent)) listener.event(event);
+      },
+      monoEntry(entry, number) {
+        const spec = MONO_SPECS[entry.spec.type];
+        if (spec.timed) time = Number(fieldOf(entry, "timestamp")) * NS_PER_TICK;
+        listener.event(new MonoEvent(spec, entry.values, entry.worker, number, time, 0));
+      },
+      gap: (reason) => listener.gap?.(reason),
+      get done() {
+        return listener.done;
+      },
+    },
+    options,
+  );
+}
+
+export function fieldIndex(spec: EventSpec, name: string): number {
+  return spec.fields.findIndex(([field]) => field === name);
+}
+
+export function exactHex(event: LogEvent, index: number): string {
+  return `0x${exactValue(event, index).toString(16)}`;
+}
+
+/** The name in a `type` field. */
+export function typeAt(event: LogEvent, index: number, types: TypeTable): string {
+  return event instanceof MonoEvent ? exactHex(event, index) : typeName(types, event.values[index]);
+}
+
+/** Remembers what `work` says of each kind of event. */
+export function perSpec<T>(work: (spec: EventSpec) => T): (spec: EventSpec) => T {
+  const known: T[] = [];
+  return (spec) => (known[spec.id] ??= work(spec));
+}

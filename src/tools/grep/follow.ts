@@ -1,0 +1,128 @@
+// Follows one object from its allocation to its death, in constant memory.
+//
+// The address may be one that the object had late in life, so the log is read once for each earlier move.
+
+import { SgenError } from "../../platform/errors.js";
+import { Ev } from "../../protocol/events.js";
+import type { EventSpec } from "../../protocol/events.js";
+import type { LogEvent } from "../../protocol/read/types.js";
+import { isAllocation } from "../event-fields.js";
+import type { LogInput, ReadOptions } from "../input.js";
+import { MONO_SPECS, perSpec, readEntries } from "./entries.js";
+import { extentsOf, Range } from "./extents.js";
+import type { Extent } from "./extents.js";
+
+/** What an event does to objects. */
+interface Effect {
+  /** The event is about any object that overlaps one of these. */
+  readonly extents: readonly Extent[];
+  /** An object is here now, and was at `from` if it moved. */
+  readonly to?: Extent;
+  readonly from?: Extent;
+  /** Whatever was here is gone. */
+  readonly frees?: Extent;
+}
+
+function effectOf(spec: EventSpec): Effect {
+  const extents = extentsOf(spec);
+  const [first, second] = extents;
+  if (MONO_SPECS.includes(spec)) {
+    if (spec.name === "copy") return { extents, from: first, to: second };
+    if (spec.name.startsWith("alloc")) return { extents, to: first };
+    return spec.name === "empty" || spec.name === "block_free" ? { extents: [], frees: first } : { extents };
+  }
+  if (spec === Ev.moved) return { extents, to: first, from: second };
+  if (isAllocation(spec)) return { extents, to: first };
+  return spec === Ev.nurserySwept || spec === Ev.majorSwept ? { extents: [], frees: first } : { extents };
+}
+
+/** Where an object is as of one event. */
+export interface Sighting {
+  readonly number: number;
+  readonly range: Range;
+  /** Where that event moved it from. */
+  readonly from?: Range;
+}
+
+/** The earliest sighting of the object that is at `address` at event `at`, or else of the first that ever is. */
+export async function findOrigin(
+  input: LogInput,
+  address: bigint,
+  at: number | undefined,
+  options: ReadOptions,
+): Promise<Sighting> {
+  let sighting = await findArrival(input, new Range(address), at, options);
+  if (!sighting) {
+    const when = at === undefined ? "" : ` by event ${at}`;
+    const message = `The log has no object at 0x${address.toString(16)}${when}`;
+    throw new SgenError("BAD_ARGUMENT", `${message}. Only a full log says where objects are`);
+  }
+  while (sighting.from) {
+    const earlier: Sighting | undefined = await findArrival(
+      input,
+      sighting.from,
+      sighting.number - 1,
+      options,
+    );
+    if (!earlier) break;
+    sighting = earlier;
+  }
+  return sighting;
+}
+
+/** The last event up to `limit` that puts an object in `place`; without a limit, the first. */
+async function findArrival(
+  input: LogInput,
+  place: Range,
+  limit: number | undefined,
+  options: ReadOptions,
+): Promise<Sighting | undefined> {
+  const effects = perSpec(effectOf);
+  let found: Sighting | undefined;
+  const listener = {
+    done: false,
+    event(event: LogEvent): void {
+      const { to, from } = effects(event.spec);
+      if (event.number <= (limit ?? Infinity) && to?.overlaps(event, place)) {
+        found = { number: event.number, range: to.of(event), from: from?.of(event) };
+      }
+      this.done = limit === undefined ? found !== undefined : event.number >= limit;
+    },
+  };
+  await readEntries(input, listener, options);
+  return found;
+}
+
+export class Follower {
+  dead = false;
+  private readonly effects = perSpec(effectOf);
+  private place: Range;
+  /** Events may still name the object by the address that it left, until that is swept. */
+  private left: Range | undefined;
+
+  constructor(private readonly origin: Sighting) {
+    this.place = origin.range;
+  }
+
+  /** Whether the event is about the object. It must hear every event. */
+  hear(event: LogEvent): boolean {
+    if (this.dead || event.number < this.origin.number) return false;
+    if (event.number === this.origin.number) return true;
+    const { extents, to, from, frees } = this.effects(event.spec);
+    if (to && from?.overlaps(event, this.place)) {
+      this.left = this.place;
+      this.place = to.of(event);
+      return true;
+    }
+    const taken = to ?? frees;
+    if (this.left && taken?.overlaps(event, this.left)) this.left = undefined;
+    if (taken?.overlaps(event, this.place)) {
+      this.dead = true;
+      return taken === frees;
+    }
+    for (const extent of extents) {
+      if (extent.overlaps(event, this.place) || (this.left && extent.overlaps(event, this.left))) return true;
+    }
+    return false;
+  }
+}

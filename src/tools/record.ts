@@ -1,0 +1,105 @@
+// Runs a command with logging switched on through its environment.
+
+import { spawn } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import { accessSync, constants, readdirSync, statSync } from "node:fs";
+import { constants as os } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
+import { messageOf, SgenError, show } from "../platform/errors.js";
+import type { LogLevel } from "../protocol/log-writer.js";
+import type { Size } from "../sgen/api/options.js";
+import { parseDebug } from "../sgen/options/debug.js";
+import { readLog as checkLogOptions } from "../sgen/options/logs.js";
+import { systemMessageOf } from "./input/sources.js";
+
+export interface RecordOptions {
+  output: string;
+  /** The default is `"full"`. */
+  level?: LogLevel;
+  /** Rotates through `output.0`, `output.1`…, keeping two. */
+  limit?: Size;
+  /** Receives the process as it starts, to pass it signals, say. */
+  onSpawn?: (child: { kill(signal?: number): boolean }) => void;
+}
+
+export interface Recording {
+  /** The command's exit status, or 128 plus the number of the signal that ended it. */
+  readonly status: number;
+  /** The logs that it wrote: `output` for the first heap, and names beside it for the others. */
+  readonly files: readonly string[];
+}
+
+const SIGNAL_STATUS = 128;
+
+/** `command` is a program and its arguments. No shell sees them. It shares this process's stdin, stdout and stderr. */
+export async function recordLog(command: readonly string[], options: RecordOptions): Promise<Recording> {
+  const [program, ...args] = command;
+  if (!program) throw new SgenError("BAD_ARGUMENT", "There is no command to record");
+  const { output, level = "full", limit } = options;
+  checkLogOptions({ path: output, level, limit });
+  const path = resolve(output);
+  checkWritable(path, output);
+
+  const env = {
+    ...process.env,
+    SGEN_GC_DEBUG: debugSetting(path, level, limit),
+    // All the command's processes are one run, so a later one leaves an earlier one's log alone.
+    SGEN_GC_LOG_OWNER: String(process.pid),
+  };
+  const before = logsAt(path);
+  const child = spawn(program, args, { env, stdio: "inherit" });
+  options.onSpawn?.(child);
+  const status = await statusOf(child, program);
+  const written = [...logsAt(path)].filter(([name, stamp]) => before.get(name) !== stamp);
+  return { status, files: written.map(([name]) => join(dirname(output), name)).sort() };
+}
+
+function checkWritable(path: string, output: string): void {
+  try {
+    const existing = statSync(path, { throwIfNoEntry: false });
+    if (existing?.isDirectory()) throw new Error("it is a directory");
+    accessSync(existing ? path : dirname(path), constants.W_OK);
+  } catch (cause) {
+    throw new SgenError("LOG_FAILED", `Cannot write ${output}: ${systemMessageOf(cause)}`, { cause });
+  }
+}
+
+/** Adds the log to whatever SGEN_GC_DEBUG already asks for. */
+function debugSetting(path: string, level: LogLevel, limit: Size = 0): string {
+  const inherited = process.env.SGEN_GC_DEBUG ?? "";
+  parseDebug(inherited, "SGEN_GC_DEBUG");
+  // Quotes protect commas, but cannot hold a quote.
+  const file = path.includes('"') ? path : `"${path}"`;
+  if (file === path && path.includes(",")) {
+    throw new SgenError(
+      "BAD_ARGUMENT",
+      `A log's path cannot have both a comma and a quote, as ${show(path)} does`,
+    );
+  }
+  return [inherited, `binary-protocol=${file}:${limit}`, `binary-protocol-level=${level}`]
+    .filter(Boolean)
+    .join(",");
+}
+
+/** The files that may be logs of `path`, each with a stamp that changes when it is written. */
+function logsAt(path: string): Map<string, bigint | undefined> {
+  const stem = basename(path);
+  const names = readdirSync(dirname(path)).filter(
+    (name) => name.startsWith(stem) && /^(-\d+-\d+)?(\.\d+)?$/.test(name.slice(stem.length)),
+  );
+  const stampOf = (name: string): bigint | undefined =>
+    statSync(join(dirname(path), name), { bigint: true, throwIfNoEntry: false })?.mtimeNs;
+  return new Map(names.map((name) => [name, stampOf(name)]));
+}
+
+async function statusOf(child: ChildProcess, program: string): Promise<number> {
+  try {
+    const [code, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals];
+    return code ?? SIGNAL_STATUS + os.signals[signal];
+  } catch (cause) {
+    const isMissing = (cause as NodeJS.ErrnoException).code === "ENOENT";
+    const reason = isMissing ? "there is no such program" : messageOf(cause);
+    throw new SgenError("BAD_ARGUMENT", `Cannot run ${show(program)}: ${reason}`, { cause });
+  }
+}

@@ -1,0 +1,200 @@
+import { Ev, OUTCOMES, TRIGGERS } from "../../protocol/events.js";
+import type { MonoEntry } from "../../protocol/mono/decoder.js";
+import type { LogEvent } from "../../protocol/read/types.js";
+import { generationName, isAllocation, nameAt } from "../event-fields.js";
+import { typeName } from "../input.js";
+import type { LogListener, LogSummary } from "../input.js";
+import { NS_PER_MS, PauseTracker } from "../pauses.js";
+import { DurationTally } from "./durations.js";
+import type { Flow, LogStats, TypeStats } from "./types.js";
+import { UtilisationTracker } from "./utilisation.js";
+
+const NS_PER_SECOND = 1e9;
+
+class Counter extends Map<string, number> {
+  add(key: string, count = 1): void {
+    this.set(key, (this.get(key) ?? 0) + count);
+  }
+
+  sorted(): Record<string, number> {
+    return Object.fromEntries([...this].sort(([a], [b]) => (a < b ? -1 : 1)));
+  }
+}
+
+class TypeTally {
+  objects = 0;
+  bytes = 0;
+  promotedBytes = 0;
+  pins = 0;
+}
+
+class Generation {
+  begun = 0;
+  ended = 0;
+  readonly triggers = new Counter();
+  readonly pauses = new DurationTally();
+}
+
+/** The running totals of a `gc-heap-stats` event. */
+interface Totals {
+  readonly allocated: number;
+  readonly promoted: number;
+}
+
+/** Hears a log and sums it up. Its memory follows the number of types, not of events. */
+export class StatsCollector implements LogListener {
+  /** By event id. */
+  private readonly counts: number[] = [];
+  private readonly names: string[] = [];
+  private readonly monoCounts = new Counter();
+  private workerEntries = 0;
+  private firstTime = Infinity;
+  private lastTime = 0;
+
+  private readonly generations = { minor: new Generation(), major: new Generation() };
+  private readonly outcomes = new Map<string, Counter>();
+  private readonly tracker = new PauseTracker();
+  private readonly pauses = new DurationTally();
+  private readonly timeToSafepoint = new DurationTally();
+  private readonly utilisation = new UtilisationTracker();
+
+  private readonly types = new Map<number, TypeTally>();
+  private firstTotals: Totals | undefined;
+  private lastTotals: Totals | undefined;
+  private peakCommittedBytes: number | null = null;
+  private readonly pins = { objects: 0, bytes: 0, maxObjects: 0, cemented: 0 };
+
+  event(event: LogEvent): void {
+    const { spec, values } = event;
+    while (spec.id >= this.counts.length) this.counts.push(0);
+    if (this.counts[spec.id]++ === 0) this.names[spec.id] = spec.name;
+    if (event.time > this.lastTime) this.lastTime = event.time;
+
+    if (spec.timed) this.timedEvent(event);
+    else if (isAllocation(spec)) {
+      const type = this.type(values[2]);
+      type.objects++;
+      type.bytes += values[1];
+    } else if (spec === Ev.moved) {
+      if (values[2] > values[3]) this.type(values[5]).promotedBytes += values[4];
+    } else if (spec === Ev.pinned) this.type(values[2]).pins++;
+    else if (spec === Ev.cemented) this.pins.cemented++;
+  }
+
+  monoEntry({ spec, worker }: MonoEntry): void {
+    this.monoCounts.add(spec.name);
+    if (worker !== 0) this.workerEntries++;
+  }
+
+  gap(): void {
+    this.tracker.gap();
+  }
+
+  /** `top` is how many types to list. */
+  result(log: LogSummary, top = 10): LogStats {
+    const { minor, major } = this.generations;
+    const duration = Math.max(0, this.lastTime - (log.isTail ? this.firstTime : 0));
+    const pauses = this.pauses.result();
+    const types = this.typeStats(log);
+    return {
+      format: log.format,
+      files: log.files,
+      ...this.formatFacts(log),
+      totalEntries: log.entries,
+      entryCounts: (log.format === "mono" ? this.monoCounts : this.eventCounts()).sorted(),
+      durationMs: duration / NS_PER_MS,
+      collections: { minor: minor.begun, major: major.begun },
+      collectionsEnded: { minor: minor.ended, major: major.ended },
+      triggers: { minor: minor.triggers.sorted(), major: major.triggers.sorted() },
+      outcomes: Object.fromEntries([...this.outcomes].map(([trigger, counts]) => [trigger, counts.sorted()])),
+      pauses,
+      pausesByGeneration: { minor: minor.pauses.result(), major: major.pauses.result() },
+      timeToSafepoint: this.timeToSafepoint.result(),
+      pausedShare: duration === 0 ? 0 : (pauses.totalMs * NS_PER_MS) / duration,
+      mmu: this.utilisation.result(duration),
+      // A full log also counts what came after the last collection.
+      allocation: flow(
+        types.reduce((sum, { bytes }) => sum + bytes, 0) || this.total("allocated", log),
+        duration,
+      ),
+      promotion: flow(this.total("promoted", log), duration),
+      peakCommittedBytes: this.peakCommittedBytes,
+      pins: this.pins,
+      topTypes: types.slice(0, top),
+      truncated: log.truncated,
+      damaged: log.damaged,
+      warnings: log.warnings,
+    };
+  }
+
+  private timedEvent(event: LogEvent): void {
+    const { spec, values, time } = event;
+    // Mono's entries have no time until the first that carries one.
+    if (time > 0 && time < this.firstTime) this.firstTime = time;
+    const pause = this.tracker.hear(event);
+    const generation = this.generations[generationName(values[0])];
+    if (pause) {
+      this.pauses.add(pause.end - pause.start);
+      generation.pauses.add(pause.end - pause.start);
+      this.timeToSafepoint.add(pause.stopped - pause.start);
+      this.utilisation.add(pause.start, pause.end);
+    } else if (spec === Ev.begin) {
+      generation.begun++;
+      generation.triggers.add(nameAt(TRIGGERS, values[2]));
+    } else if (spec === Ev.end) generation.ended++;
+    else if (spec === Ev.outcome) {
+      const trigger = nameAt(TRIGGERS, values[1]);
+      const counts = this.outcomes.get(trigger) ?? new Counter();
+      this.outcomes.set(trigger, counts);
+      counts.add(nameAt(OUTCOMES, values[2]));
+    } else if (spec === Ev.pinStats) {
+      const [nurseryObjects, nurseryBytes, majorObjects, majorBytes] = values;
+      this.pins.objects += nurseryObjects + majorObjects;
+      this.pins.bytes += nurseryBytes + majorBytes;
+      this.pins.maxObjects = Math.max(this.pins.maxObjects, nurseryObjects + majorObjects);
+    } else if (spec === Ev.heapStats) {
+      const [, , , , , committed, allocated, promoted] = values;
+      this.peakCommittedBytes = Math.max(this.peakCommittedBytes ?? 0, committed);
+      this.lastTotals = { allocated, promoted };
+      this.firstTotals ??= this.lastTotals;
+    }
+  }
+
+  private type(id: number): TypeTally {
+    let tally = this.types.get(id);
+    if (!tally) this.types.set(id, (tally = new TypeTally()));
+    return tally;
+  }
+
+  private typeStats(log: LogSummary): TypeStats[] {
+    return [...this.types]
+      .map(([id, tally]) => ({ name: typeName(log.types, id), ...tally }))
+      .sort((a, b) => b.bytes - a.bytes);
+  }
+
+  private formatFacts({ format, header }: LogSummary): Partial<LogStats> {
+    if (format === "sgen-gc") return { level: header.level, params: header.heap.params };
+    return {
+      protocolVersion: header.version,
+      pointerSize: header.pointerSize,
+      workerEntries: this.workerEntries,
+    };
+  }
+
+  private eventCounts(): Counter {
+    const counter = new Counter();
+    this.names.forEach((name, id) => counter.add(name, this.counts[id]));
+    return counter;
+  }
+
+  /** The totals run from the heap's start, which the tail of a rotated log does not. */
+  private total(key: keyof Totals, log: LogSummary): number | undefined {
+    if (!this.firstTotals || !this.lastTotals) return undefined;
+    return this.lastTotals[key] - (log.isTail ? this.firstTotals[key] : 0);
+  }
+}
+
+function flow(bytes: number | undefined, duration: number): Flow | null {
+  if (bytes === undefined) return null;
+  return { bytes, bytesPerSecond: duration === 0 ? 0 : Math.round((bytes * NS_PER_SECOND) / duration) };
+}

@@ -1,0 +1,80 @@
+import type { Damage } from "../../protocol/read/types.js";
+
+/** Percentiles are by nearest rank, to four significant figures. The rest is exact. */
+export interface Durations {
+  readonly count: number;
+  readonly totalMs: number;
+  readonly meanMs: number;
+  readonly p50Ms: number;
+  readonly p90Ms: number;
+  readonly p99Ms: number;
+  readonly maxMs: number;
+}
+
+export interface ByGeneration<T> {
+  readonly minor: T;
+  readonly major: T;
+}
+
+export interface Flow {
+  readonly bytes: number;
+  readonly bytesPerSecond: number;
+}
+
+export interface TypeStats {
+  readonly name: string;
+  readonly objects: number;
+  readonly bytes: number;
+  readonly promotedBytes: number;
+  /** One for each collection that pinned one of them. */
+  readonly pins: number;
+}
+
+export interface LogStats {
+  readonly format: "sgen-gc" | "mono";
+  readonly files: readonly string[];
+  /** Of our logs. */
+  readonly level?: "light" | "full";
+  readonly params?: string;
+  /** Of Mono's. */
+  readonly protocolVersion?: number;
+  readonly pointerSize?: number;
+  readonly workerEntries?: number;
+
+  readonly totalEntries: number;
+  readonly entryCounts: Readonly<Record<string, number>>;
+  readonly durationMs: number;
+  /** Those that began, and those that ended. */
+  readonly collections: ByGeneration<number>;
+  readonly collectionsEnded: ByGeneration<number>;
+  /** Collections by their trigger. */
+  readonly triggers: ByGeneration<Readonly<Record<string, number>>>;
+  /** Requests by their trigger, then by their outcome. */
+  readonly outcomes: Readonly<Record<string, Readonly<Record<string, number>>>>;
+
+  readonly pauses: Durations;
+  readonly pausesByGeneration: ByGeneration<Durations>;
+  readonly timeToSafepoint: Durations;
+  /** From 0 to 1, as is `utilisation`. */
+  readonly pausedShare: number;
+  /** The least share that the program had of any stretch of time, for each length that fits in the log. */
+  readonly mmu: readonly { readonly windowMs: number; readonly utilisation: number }[];
+
+  /** These are null if the log does not say. */
+  readonly allocation: Flow | null;
+  readonly promotion: Flow | null;
+  readonly peakCommittedBytes: number | null;
+  /** Summed over collections. `maxObjects` is the most in one. */
+  readonly pins: {
+    readonly objects: number;
+    readonly bytes: number;
+    readonly maxObjects: number;
+    readonly cemented: number;
+  };
+  /** By bytes allocated. Only a full log has them. */
+  readonly topTypes: readonly TypeStats[];
+
+  readonly truncated: boolean;
+  readonly damaged: readonly Damage[];
+  readonly warnings: readonly string[];
+}
