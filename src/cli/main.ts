@@ -8,6 +8,7 @@ import { exportCommand } from "./commands/export.js";
 import { grepCommand } from "./commands/grep.js";
 import { recordCommand } from "./commands/record.js";
 import { replayCommand } from "./commands/replay.js";
+import { reportCommand } from "./commands/report.js";
 import { statsCommand } from "./commands/stats.js";
 import { clearProgress, diagnostics } from "./diagnostics.js";
 import { flushOutput } from "./output.js";
@@ -33,6 +34,7 @@ const parser = yargs(process.argv.slice(2).map((word) => (word === "-" ? DASH : 
   .command(grepCommand)
   .command(replayCommand)
   .command(exportCommand)
+  .command(reportCommand)
   .middleware(mendArguments, true)
   .demandCommand(1, "Name a command")
   .recommendCommands()

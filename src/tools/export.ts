@@ -3,13 +3,17 @@ import { exportMono } from "./export/mono.js";
 import type { LogCondition, LogInput, ReadOptions } from "./input.js";
 import { writeOutputFile } from "./output-file.js";
 import type { Write } from "./output-file.js";
+import { exportPerfetto } from "./perfetto.js";
+import { exportHeapSnapshot } from "./snapshot.js";
 
 type Exporter = (input: LogInput, write: Write, options: ExportOptions) => Promise<LogCondition>;
 
-export type ExportFormat = "mono";
+export type ExportFormat = "mono" | "perfetto" | "heapsnapshot";
 
 const EXPORTERS: Record<ExportFormat, Exporter> = {
   mono: exportMono,
+  perfetto: exportPerfetto,
+  heapsnapshot: exportHeapSnapshot,
 };
 
 export const EXPORT_FORMATS = Object.keys(EXPORTERS) as ExportFormat[];
@@ -18,6 +22,8 @@ export interface ExportOptions extends ReadOptions {
   format: ExportFormat;
   /** A path, or a function that receives the output piece by piece. */
   output: string | Write;
+  /** For a heapsnapshot: the heap after this many collections. Without it, the heap at the end of the log. */
+  collection?: number;
 }
 
 /** Converts a log for another tool. */
@@ -28,6 +34,9 @@ export async function exportLog(input: LogInput, options: ExportOptions): Promis
       "BAD_ARGUMENT",
       `The format is one of ${EXPORT_FORMATS.join(", ")}, not ${show(format)}`,
     );
+  }
+  if (options.collection !== undefined && format !== "heapsnapshot") {
+    throw new SgenError("BAD_ARGUMENT", "Only a heapsnapshot is taken at a collection");
   }
   const produce = (write: Write): Promise<LogCondition> => EXPORTERS[format](input, write, options);
   const { truncated, damaged, warnings } = await (typeof output === "string"

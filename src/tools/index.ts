@@ -13,3 +13,4 @@ export type { StatsOptions } from "./stats.js";
 export type { LogStats } from "./stats/types.js";
 export { replayLog, type ReplaySummary } from "./replay.js";
 export type * from "../protocol/replay/types.js";
+export { writeHeapSnapshot } from "./snapshot.js";

@@ -1,5 +1,5 @@
 import { EXPORT_FORMATS, exportLog } from "../../tools/export.js";
-import { defineCommand, single } from "../command.js";
+import { defineCommand, single, wholeNumber } from "../command.js";
 import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
 import { printBytes } from "../output.js";
 
@@ -9,6 +9,11 @@ export const exportCommand = defineCommand({
   builder: (yargs) =>
     yargs.positional("logs", LOGS_POSITIONAL).options({
       format: { choices: EXPORT_FORMATS, demandOption: true, describe: "What to write" },
+      collection: {
+        type: "string",
+        coerce: wholeNumber("collection", 1),
+        describe: "For a heapsnapshot: take it after this collection, not at the end",
+      },
       output: {
         alias: "o",
         type: "string",
@@ -18,9 +23,9 @@ export const exportCommand = defineCommand({
         describe: "The file to write, or - for stdout",
       },
     }),
-  async handler({ logs, format, output }) {
+  async handler({ logs, format, collection, output }) {
     const toStdout = (data: Uint8Array | string): void => printBytes(Buffer.from(data));
-    const options = { ...WITH_PROGRESS, format, output: output === "-" ? toStdout : output };
+    const options = { ...WITH_PROGRESS, format, collection, output: output === "-" ? toStdout : output };
     reportWarnings(await exportLog(logFiles(logs), options));
   },
 });

@@ -1,0 +1,123 @@
+// V8's `.heapsnapshot`: a schema, a flat list of nodes, their edges in the same order, and a table of strings.
+// Node 0 is the root, then come `(GC roots)`, one node for each group of roots, and the objects.
+
+import { ABSENT, BY_VALUE, type Ephemeron, type ObjectGraph, type TypeShape } from "./graph.js";
+import { findReachable, type Reachable } from "./reachable.js";
+
+// prettier-ignore
+const NODE_TYPES = ["hidden", "array", "string", "object", "code", "closure", "regexp", "number", "native", "synthetic"] as const;
+const EDGE_TYPES = ["context", "element", "property", "internal", "hidden", "shortcut", "weak"] as const;
+const META = {
+  node_fields: ["type", "name", "id", "self_size", "edge_count", "trace_node_id", "detachedness"],
+  node_types: [NODE_TYPES, "string", "number", "number", "number", "number", "number"],
+  edge_fields: ["type", "name_or_index", "to_node"],
+  edge_types: [EDGE_TYPES, "string_or_number", "node"],
+};
+const FIRST_GROUP = 2;
+
+interface Node {
+  readonly type: (typeof NODE_TYPES)[number];
+  readonly name: string;
+  readonly id: number;
+  readonly size: number;
+  readonly edges: readonly Edge[];
+}
+
+interface Edge {
+  readonly type: (typeof EDGE_TYPES)[number];
+  /** A number for an element, and text for any other. */
+  readonly name: string | number;
+  readonly to: number;
+}
+
+/** The file's text, in small pieces. Nodes are made anew for each section, so that none is kept. */
+export function* serializeSnapshot(graph: ObjectGraph): Generator<string> {
+  const reachable = findReachable(graph);
+  const strings = new Map<string, number>();
+  const intern = (text: string): number => strings.get(text) ?? strings.set(text, strings.size).size - 1;
+
+  const snapshot = { meta: META, node_count: 0, edge_count: 0, trace_function_count: 0 };
+  for (const { edges } of nodesOf(graph, reachable)) {
+    snapshot.node_count++;
+    snapshot.edge_count += edges.length;
+  }
+  yield `{"snapshot":${JSON.stringify(snapshot)},\n"nodes":[`;
+
+  let comma = "";
+  for (const { type, name, id, size, edges } of nodesOf(graph, reachable)) {
+    yield `${comma}${NODE_TYPES.indexOf(type)},${intern(name)},${id},${size},${edges.length},0,0\n`;
+    comma = ",";
+  }
+  yield `],\n"edges":[`;
+
+  comma = "";
+  for (const { edges } of nodesOf(graph, reachable)) {
+    for (const { type, name, to } of edges) {
+      const label = typeof name === "number" ? name : intern(name);
+      yield `${comma}${EDGE_TYPES.indexOf(type)},${label},${to * META.node_fields.length}\n`;
+      comma = ",";
+    }
+  }
+  yield `],\n"strings":[`;
+  for (const [text, index] of strings) yield `${index === 0 ? "" : ",\n"}${JSON.stringify(text)}`;
+  yield "]}\n";
+}
+
+function* nodesOf(graph: ObjectGraph, reachable: Reachable): Generator<Node> {
+  const groups = [...graph.roots];
+  const edgesTo = (target: number, type: Edge["type"], name: Edge["name"], edges: Edge[]): void => {
+    const rank = reachable.rankOf(target);
+    if (rank !== ABSENT) edges.push({ type, name, to: FIRST_GROUP + groups.length + rank });
+  };
+
+  yield synthetic(0, "", [{ type: "element", name: 1, to: 1 }]);
+  const toGroups = groups.map((_, i): Edge => ({ type: "element", name: i + 1, to: FIRST_GROUP + i }));
+  yield synthetic(1, "(GC roots)", toGroups);
+  for (const [group, [name, roots]] of groups.entries()) {
+    const edges: Edge[] = [];
+    roots.forEach(({ target, weak }, i) =>
+      edgesTo(target, weak ? "weak" : "element", weak ? `${i}` : i, edges),
+    );
+    yield synthetic(FIRST_GROUP + group, name, edges);
+  }
+
+  for (const object of reachable.objects) {
+    const address = graph.addresses.items[object];
+    const type = graph.types.get(graph.typeIds.items[object]);
+    const edges: Edge[] = [];
+    const end = graph.firstReference(object + 1);
+    for (let i = graph.firstReference(object); i < end; i++) {
+      const slot = slotName(type, graph.offsets.items[i]);
+      edgesTo(graph.targets.items[i], typeof slot === "number" ? "element" : "property", slot, edges);
+    }
+    for (const entry of reachable.ephemerons.get(address) ?? []) {
+      const isOwnKey = entry.key === entry.table;
+      if (entry.table === address && !isOwnKey) edgesTo(entry.key, "weak", "key", edges);
+      edgesTo(entry.value, "internal", isOwnKey ? "value" : ephemeronName(entry), edges);
+    }
+    yield { type: "object", name: typeName(type), id: address, size: graph.sizes.items[object], edges };
+  }
+}
+
+/** Its id is odd, and so no object's, whose id is its address. */
+function synthetic(ordinal: number, name: string, edges: readonly Edge[]): Node {
+  return { type: "synthetic", name, id: 2 * ordinal + 1, size: 0, edges };
+}
+
+function typeName(type: TypeShape | undefined): string {
+  if (type === undefined) return "(unknown type)";
+  return type.namespace === "" ? type.name : `${type.namespace}.${type.name}`;
+}
+
+/** `+8` for a field, an index for an element with one reference, and `[3]+4` for one with several. */
+function slotName(type: TypeShape | undefined, offset: number): string | number {
+  if (offset === BY_VALUE) return "(traced)";
+  if (type === undefined || type.elementSize === 0 || offset < type.size) return `+${offset}`;
+  const index = Math.floor((offset - type.size) / type.elementSize);
+  return type.elementRefs.length === 1 ? index : `[${index}]+${(offset - type.size) % type.elementSize}`;
+}
+
+/** DevTools knows a weak map's entry by this wording, and then charges the value to the key and not to the table. */
+function ephemeronName({ table, key, value }: Ephemeron): string {
+  return `1 / part of key (object @${key}) -> value (object @${value}) pair in WeakMap (table @${table})`;
+}
