@@ -12,14 +12,19 @@ export class RememberedSet {
   private slots: number[] = [];
   /** A bit for each slot in the list. */
   private readonly listed = new Words();
-  private readonly cards = new Set<number>();
+  /** A byte for each card. Untouched pages of it cost nothing. */
+  private readonly cards: Uint8Array;
+  /** The cards to clean: first, end, first, end… */
+  private dirtied: number[] = [];
   /** Cemented until a moment ago, so the slots that refer to them have no cards yet. */
   private readonly released = new Set<number>();
 
   constructor(
     private readonly model: HeapModel,
     private readonly findings: Findings,
-  ) {}
+  ) {
+    this.cards = new Uint8Array(Math.ceil(2 ** 32 / model.info.cardSize));
+  }
 
   /** Hears of every value that is put in a slot. Neither object need have been seen yet. */
   note(holder: number, slot: number, value: number): void {
@@ -44,8 +49,10 @@ export class RememberedSet {
 
   dirty(address: number, length: number): void {
     const { cardSize } = this.model.info;
-    const end = Math.min(address + length, 2 ** 32);
-    for (let card = Math.floor(address / cardSize); card * cardSize < end; card++) this.cards.add(card);
+    const [first, end] = [Math.floor(address / cardSize), Math.ceil((address + length) / cardSize)];
+    if (end === first + 1 ? this.cards[first] === 1 : !this.cards.subarray(first, end).includes(0)) return;
+    this.cards.fill(1, first, end);
+    this.dirtied.push(first, end);
   }
 
   releaseCemented(): void {
@@ -82,7 +89,9 @@ export class RememberedSet {
       // A collector may find ephemeron tables without cards.
       entry: () => undefined,
     });
-    this.cards.clear();
+    const { cards, dirtied } = this;
+    for (let i = 0; i < dirtied.length; i += 2) cards.fill(0, dirtied[i], dirtied[i + 1]);
+    this.dirtied = [];
   }
 
   /** Forgets the slots that no longer matter. */
@@ -110,7 +119,7 @@ export class RememberedSet {
     const { info, objects, snapshots } = this.model;
     const [start, end] = snapshots.has(holder) ? [holder - HEADER, objects.end(holder)] : [slot, slot + 1];
     for (let card = Math.floor(start / info.cardSize); card * info.cardSize < end; card++) {
-      if (this.cards.has(card)) return true;
+      if (this.cards[card] === 1) return true;
     }
     return false;
   }
