@@ -10,6 +10,7 @@ export type ErrorCode =
   | "BAD_REF"
   | "BAD_REQUEST"
   | "BAD_SCRIPT"
+  | "BAD_VALUE"
   | "CALLBACK_FAILED"
   | "CRITICAL_REGION"
   | "FROZEN"
@@ -20,8 +21,10 @@ export type ErrorCode =
   | "LOCK_MISUSE"
   | "LOG_FAILED"
   | "MISSING_CALLBACK"
+  | "NOT_FOUND"
   | "OUT_OF_MEMORY"
   | "OUTSIDE_RUN"
+  | "QUEUE_CLOSED"
   | "ROOT_STACK_OVERFLOW"
   | "ROOT_STACK_UNDERFLOW"
   | "STACK_OVERFLOW"
@@ -29,7 +32,8 @@ export type ErrorCode =
   | "THREAD_TIMEOUT"
   | "TYPE_CONFLICT"
   | "UNSUPPORTED"
-  | "VERIFY_FAILED";
+  | "VERIFY_FAILED"
+  | "VIEW_EXPIRED";
 
 export class SgenError extends Error {
   readonly code: ErrorCode;

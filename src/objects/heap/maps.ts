@@ -1,0 +1,89 @@
+// Maps, sets and concurrent maps. The first two own a table; a concurrent map is several maps, each with its lock.
+
+import type { Ref } from "../../index.js";
+import { SLOT, STRIPE_BITS, STRIPES } from "./layout.js";
+import type { Primitives } from "./primitives.js";
+import type { Space } from "./space.js";
+import { TableCursor } from "./tables.js";
+import type { Tables } from "./tables.js";
+import { ANYTHING } from "./words.js";
+import type { Comparable, Expected, Located, Word } from "./words.js";
+
+export class Maps {
+  constructor(
+    private readonly space: Space,
+    private readonly primitives: Primitives,
+    private readonly tables: Tables,
+  ) {}
+
+  createConcurrent(): Ref {
+    const { m, types } = this.space;
+    const map = this.space.root(m.allocArray(types.concurrentMap, STRIPES));
+    for (let i = 0; i < STRIPES; i++) {
+      const stripe = this.tables.createOwner(types.map, 0);
+      m.setRef(map.ref, i * SLOT, stripe);
+    }
+    return m.pop();
+  }
+
+  size(map: Located): number {
+    return this.owners(map).reduce((sum, owner) => sum + this.tables.size(owner.ref), 0);
+  }
+
+  get(map: Located, key: Comparable): Word {
+    const hash = this.tables.hash(key);
+    return this.tables.get(this.ownerFor(map, hash).ref, key, hash);
+  }
+
+  compareAndSet(map: Located, key: Comparable, expected: Expected, value: Located): boolean {
+    const hash = this.tables.hash(key);
+    const owner = this.ownerFor(map, hash);
+    return this.space.locked(owner, () => {
+      if (expected !== ANYTHING && !this.primitives.equals(this.tables.get(owner.ref, key, hash), expected)) {
+        return false;
+      }
+      this.tables.set(owner, key, value, hash);
+      return true;
+    });
+  }
+
+  delete(map: Located, key: Comparable): boolean {
+    const hash = this.tables.hash(key);
+    const owner = this.ownerFor(map, hash);
+    return this.space.locked(owner, () => this.tables.delete(owner.ref, key, hash));
+  }
+
+  clear(map: Located): void {
+    for (const owner of this.owners(map)) this.space.locked(owner, () => this.tables.clear(owner));
+  }
+
+  /** Yields a cursor at each entry. */
+  *entries(map: Located): Generator<TableCursor, undefined> {
+    for (const owner of this.owners(map)) {
+      const cursor = new TableCursor(this.space.m, owner);
+      while (cursor.next()) yield cursor;
+    }
+  }
+
+  private owners(map: Located): Located[] {
+    if (this.space.kindOf(map.ref) !== "concurrentMap") return [map];
+    return Array.from({ length: STRIPES }, (_, index) => new Stripe(this.space, map, index));
+  }
+
+  private ownerFor(map: Located, hash: number): Located {
+    if (this.space.kindOf(map.ref) !== "concurrentMap") return map;
+    return new Stripe(this.space, map, hash >>> (32 - STRIPE_BITS));
+  }
+}
+
+class Stripe implements Located {
+  constructor(
+    private readonly space: Space,
+    private readonly map: Located,
+    private readonly index: number,
+  ) {}
+
+  get ref(): Ref {
+    return this.space.m.getRef(this.map.ref, this.index * SLOT);
+  }
+}

@@ -1,0 +1,103 @@
+// Strings, numbers and the other values without identity. In the heap they never change, so they cannot tear.
+
+import type { HeapType, Mutator, Ref } from "../../index.js";
+import type { Kind } from "./layout.js";
+import type { Space } from "./space.js";
+import {
+  FALSE,
+  immediateValue,
+  integerWord,
+  isReference,
+  isSmallInteger,
+  NULL,
+  sameValueZero,
+  TRUE,
+  UNDEFINED,
+} from "./words.js";
+import type { Comparable, Primitive, Word } from "./words.js";
+
+const MAX_LATIN1 = 0xff;
+/** Up to here, appending to a string keeps it flat, and beats a call with many arguments. */
+const SHORT_TEXT = 12;
+const chunk = new Uint8Array(4096);
+
+export function isPrimitiveKind(kind: Kind): boolean {
+  return kind === "latin1" || kind === "number" || kind === "utf16" || kind === "bigint";
+}
+
+export class Primitives {
+  private readonly m: Mutator;
+
+  constructor(private readonly space: Space) {
+    this.m = space.m;
+  }
+
+  /** May allocate. */
+  encode(value: Primitive): Word {
+    if (typeof value === "number") return isSmallInteger(value) ? integerWord(value) : this.box(value);
+    const { types } = this.space;
+    if (typeof value === "string")
+      return this.narrow(types.latin1, value) || this.m.allocString(types.utf16, value);
+    if (typeof value === "boolean") return value ? TRUE : FALSE;
+    if (typeof value === "bigint") return this.narrow(types.bigint, value.toString(16));
+    return value === null ? NULL : UNDEFINED;
+  }
+
+  decode(ref: Ref, kind: Kind): Primitive {
+    if (kind === "number") return this.m.getF64(ref, 0);
+    if (kind === "utf16") return this.m.readString(ref);
+    const text = this.widen(ref);
+    if (kind === "latin1") return text;
+    return text.startsWith("-") ? -BigInt(`0x${text.slice(1)}`) : BigInt(`0x${text}`);
+  }
+
+  /** For a word that is known to be a string. */
+  text(ref: Ref): string {
+    return this.decode(ref, this.space.kindOf(ref)) as string;
+  }
+
+  /** Compares as a Map compares keys. An absent word equals undefined. */
+  equals(word: Word, value: Comparable): boolean {
+    if (!isReference(word)) return immediateValue(word) === value;
+    if (typeof value === "object") return value !== null && this.m.same(word, value.ref);
+    const kind = this.space.kindOf(word);
+    if (kind !== "latin1") return isPrimitiveKind(kind) && sameValueZero(this.decode(word, kind), value);
+    if (typeof value !== "string" || value.length !== this.m.length(word)) return false;
+    for (let i = 0; i < value.length; i++) if (this.m.getU8(word, i) !== value.charCodeAt(i)) return false;
+    return true;
+  }
+
+  private box(value: number): Ref {
+    const ref = this.m.alloc(this.space.types.number);
+    this.m.setF64(ref, 0, value);
+    return ref;
+  }
+
+  /** Stores a byte for each code unit, or returns 0 if one does not fit. */
+  private narrow(type: HeapType, text: string): Ref {
+    const { m } = this;
+    const ref = m.allocArray(type, text.length);
+    for (let i = 0; i < text.length; i++) {
+      const code = text.charCodeAt(i);
+      if (code > MAX_LATIN1) return 0;
+      m.setU8(ref, i, code);
+    }
+    return ref;
+  }
+
+  private widen(ref: Ref): string {
+    const { m } = this;
+    const length = m.length(ref);
+    let text = "";
+    if (length <= SHORT_TEXT) {
+      for (let i = 0; i < length; i++) text += String.fromCharCode(m.getU8(ref, i));
+      return text;
+    }
+    for (let offset = 0; offset < length; offset += chunk.length) {
+      const bytes = chunk.subarray(0, length - offset);
+      m.readBytes(ref, offset, bytes);
+      text += Reflect.apply(String.fromCharCode, undefined, bytes);
+    }
+    return text;
+  }
+}

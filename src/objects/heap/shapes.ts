@@ -1,0 +1,99 @@
+// Objects with the same keys share a shape: the list of those keys, which never changes.
+//
+// A shape is an ordinary object, so it dies with its last user. The caches that make sharing happen are all of
+// bounded size, and a miss costs only a second shape with the same keys.
+
+import type { Ref } from "../../index.js";
+import { hashText } from "./hash.js";
+import { ROOT_SHAPE_COUNT, ROOT_SHAPES, SHAPE_ID, SHAPE_KEYS, SLOT } from "./layout.js";
+import type { Primitives } from "./primitives.js";
+import type { Space } from "./space.js";
+import type { Located } from "./words.js";
+
+/** An object with more keys, or longer ones, is a dictionary, and gets a table of its own. */
+const MAX_KEYS = 64;
+const MAX_KEY_LENGTH = 128;
+/** Slots of the heap-wide cache. */
+export const SHARED_SHAPES = 1024;
+/** Entries in each of a thread's caches. */
+const LOCAL_LIMIT = 8192;
+
+/** A list of keys, as this thread knows it. */
+export class Shape {
+  readonly indexes: ReadonlyMap<string, number>;
+  readonly hash: number;
+
+  constructor(readonly keys: readonly string[]) {
+    this.indexes = new Map(keys.map((key, index) => [key, index]));
+    this.hash = keys.reduce((hash, key) => hashText(key, hash), 0);
+  }
+}
+
+interface TrieNode {
+  shape: Shape | undefined;
+  next: Map<string, TrieNode> | undefined;
+}
+
+export class Shapes {
+  private trie: TrieNode = { shape: undefined, next: undefined };
+  private trieNodes = 0;
+  private readonly byId = new Map<number, Shape>();
+
+  constructor(
+    private readonly space: Space,
+    private readonly primitives: Primitives,
+    private readonly root: Located,
+  ) {}
+
+  /** Undefined for the keys of a dictionary. */
+  forKeys(keys: readonly string[]): Shape | undefined {
+    if (keys.length > MAX_KEYS) return undefined;
+    if (this.trieNodes > LOCAL_LIMIT) [this.trie.next, this.trieNodes] = [undefined, 0];
+    let node = this.trie;
+    for (const key of keys) {
+      let child = node.next?.get(key);
+      if (child === undefined) {
+        if (key.length > MAX_KEY_LENGTH) return undefined;
+        child = { shape: undefined, next: undefined };
+        (node.next ??= new Map()).set(key, child);
+        this.trieNodes++;
+      }
+      node = child;
+    }
+    return (node.shape ??= new Shape(keys));
+  }
+
+  /** What a shape in the heap stands for. */
+  read(ref: Ref): Shape {
+    const { m } = this.space;
+    const id = m.getF64(ref, SHAPE_ID);
+    let shape = this.byId.get(id);
+    if (shape === undefined) {
+      const keys = Array.from({ length: m.length(ref) }, (_, i) =>
+        this.primitives.text(m.getRef(ref, SHAPE_KEYS + i * SLOT)),
+      );
+      if (this.byId.size > LOCAL_LIMIT) this.byId.clear();
+      this.byId.set(id, (shape = new Shape(keys)));
+    }
+    return shape;
+  }
+
+  /** A shape in the heap with these keys. May allocate. */
+  materialize({ keys, hash }: Shape): Ref {
+    const { m, types } = this.space;
+    const slot = (hash & (SHARED_SHAPES - 1)) * SLOT;
+    const cached = m.loadRef(m.getRef(this.root.ref, ROOT_SHAPES), slot);
+    if (cached !== 0) {
+      const found = this.read(cached).keys;
+      if (found.length === keys.length && found.every((key, i) => key === keys[i])) return cached;
+    }
+    const shape = this.space.root(m.allocArray(types.shape, keys.length));
+    m.setF64(shape.ref, SHAPE_ID, Number(m.addI64(this.root.ref, ROOT_SHAPE_COUNT, 1n)));
+    keys.forEach((key, i) => {
+      const word = this.primitives.encode(key);
+      m.setRef(shape.ref, SHAPE_KEYS + i * SLOT, word);
+    });
+    m.storeRef(m.getRef(this.root.ref, ROOT_SHAPES), slot, shape.ref);
+    return m.pop();
+  }
+}

@@ -1,0 +1,84 @@
+import { SgenError } from "../../index.js";
+import type { Handle, Heap, HeapType, Mutator, Ref, RootSlot } from "../../index.js";
+import { defineTypedArrays, defineTypes, LOCK } from "./layout.js";
+import type { Kind, Types } from "./layout.js";
+import type { Located, Word } from "./words.js";
+
+/** A word on the root stack. It lasts until the enclosing `run` ends. */
+export class Rooted implements Located {
+  private readonly slot: RootSlot;
+
+  constructor(
+    private readonly m: Mutator,
+    word: Word,
+  ) {
+    this.slot = m.push(word);
+  }
+
+  get ref(): Ref {
+    return this.m.getRoot(this.slot);
+  }
+
+  set ref(word: Word) {
+    this.m.setRoot(this.slot, word);
+  }
+}
+
+/** One thread's knowledge of this layer's types in a heap. */
+export class Space {
+  readonly m: Mutator;
+  readonly types: Types;
+  readonly typedArrays: Readonly<Record<string, HeapType>>;
+  /** By type id. */
+  private readonly kinds: (Kind | undefined)[] = [];
+
+  constructor(readonly heap: Heap) {
+    this.m = heap.mutator;
+    this.types = defineTypes(heap);
+    this.typedArrays = defineTypedArrays(heap);
+    for (const [kind, type] of Object.entries(this.types)) this.kinds[type.id] = kind as Kind;
+    for (const type of Object.values(this.typedArrays)) this.kinds[type.id] = "typedArray";
+  }
+
+  kindOf(ref: Ref): Kind {
+    return this.kinds[this.m.typeOf(ref).id] ?? "struct";
+  }
+
+  root(word: Word): Rooted {
+    return new Rooted(this.m, word);
+  }
+
+  /** A handle that keeps a word, which need not be a reference. May allocate. */
+  hold(value: Located): Handle {
+    const box = this.m.alloc(this.types.box);
+    this.m.setRef(box, 0, value.ref);
+    return this.m.createHandle(box);
+  }
+
+  held(handle: Handle): Word {
+    const box = this.m.deref(handle);
+    if (box === 0 || this.kindOf(box) !== "box")
+      throw new SgenError("BAD_HANDLE", "This handle holds no view");
+    return this.m.getRef(box, 0);
+  }
+
+  release(handle: Handle): void {
+    if (!this.heap.closed) this.m.freeHandle(handle);
+  }
+
+  /** Returns `ref`, unless it is frozen. */
+  writable(ref: Ref): Ref {
+    if (this.m.isFrozen(ref)) throw new SgenError("FROZEN", "This value is frozen, so it cannot be changed");
+    return ref;
+  }
+
+  /** Runs `fn` as the only writer of `owner`. */
+  locked<T>(owner: Located, fn: () => T): T {
+    this.m.lock(this.writable(owner.ref), LOCK);
+    try {
+      return fn();
+    } finally {
+      this.m.unlock(owner.ref, LOCK);
+    }
+  }
+}

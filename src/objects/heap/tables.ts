@@ -1,0 +1,217 @@
+// The hash table behind maps, sets and objects that have outgrown their shape. It keeps insertion order.
+//
+// Readers take no lock. That is safe because an entry is complete before it is linked, its place is never used
+// again, and a full table is not changed but replaced. Writers hold the lock of the table's owner.
+
+import type { HeapType, Mutator, Ref } from "../../index.js";
+import { hashPrimitive, mix } from "./hash.js";
+import {
+  CONTENT,
+  ENTRY_BUCKET,
+  ENTRY_HASH,
+  ENTRY_KEY,
+  ENTRY_NEXT,
+  ENTRY_SERIAL,
+  ENTRY_SIZE,
+  ENTRY_VALUE,
+  TABLE_ENTRIES,
+  TABLE_LIVE,
+  TABLE_SERIAL,
+  TABLE_USED,
+} from "./layout.js";
+import type { Primitives } from "./primitives.js";
+import type { Space } from "./space.js";
+import { ABSENT } from "./words.js";
+import type { Comparable, Located, Word } from "./words.js";
+
+const MIN_CAPACITY = 2;
+
+function entryAt(index: number): number {
+  return TABLE_ENTRIES + index * ENTRY_SIZE;
+}
+
+/** A place in a table's order. `key` and `value` are good until the thread next allocates. */
+export class TableCursor {
+  key: Word = ABSENT;
+  value: Word = ABSENT;
+  private index = -1;
+  private serial = 0;
+
+  constructor(
+    private readonly m: Mutator,
+    private readonly owner: Located,
+  ) {}
+
+  /** Moves to the next entry. As with a Map, those added meanwhile are visited, and those deleted are not. */
+  next(): boolean {
+    const { m } = this;
+    const table = m.loadRef(this.owner.ref, CONTENT);
+    const used = m.loadI32(table, TABLE_USED);
+    for (let index = this.resume(table, used); index < used; index++) {
+      const entry = entryAt(index);
+      this.key = m.getRef(table, entry + ENTRY_KEY);
+      this.value = m.loadRef(table, entry + ENTRY_VALUE);
+      if (this.key === ABSENT || this.value === ABSENT) continue;
+      this.index = index;
+      this.serial = m.getF64(table, entry + ENTRY_SERIAL);
+      return true;
+    }
+    return false;
+  }
+
+  private resume(table: Ref, used: number): number {
+    if (this.index < 0 || (this.index < used && this.serialAt(table, this.index) === this.serial)) {
+      return this.index + 1;
+    }
+    let [low, high] = [0, used];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (this.serialAt(table, middle) <= this.serial) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  private serialAt(table: Ref, index: number): number {
+    return this.m.getF64(table, entryAt(index) + ENTRY_SERIAL);
+  }
+}
+
+export class Tables {
+  private readonly m: Mutator;
+
+  constructor(
+    private readonly space: Space,
+    private readonly primitives: Primitives,
+    private readonly seed: number,
+  ) {
+    this.m = space.m;
+  }
+
+  hash(key: Comparable): number {
+    return typeof key === "object" && key !== null
+      ? mix(this.m.hash(key.ref))
+      : hashPrimitive(key, this.seed);
+  }
+
+  create(entries: number): Ref {
+    const capacity = 2 ** (32 - Math.clz32(Math.max(entries, MIN_CAPACITY) - 1));
+    return this.m.allocArray(this.space.types.table, capacity);
+  }
+
+  /** A new map or set, with room for `entries`. */
+  createOwner(type: HeapType, entries: number): Ref {
+    const { m } = this;
+    m.push(this.create(entries));
+    const owner = m.alloc(type);
+    m.setRef(owner, CONTENT, m.pop());
+    return owner;
+  }
+
+  size(owner: Ref): number {
+    return this.m.loadI32(this.m.loadRef(owner, CONTENT), TABLE_LIVE);
+  }
+
+  get(owner: Ref, key: Comparable, hash = this.hash(key)): Word {
+    const table = this.m.loadRef(owner, CONTENT);
+    const entry = this.find(table, key, hash);
+    return entry === 0 ? ABSENT : this.m.loadRef(table, entry + ENTRY_VALUE);
+  }
+
+  /** May allocate. If that fails, nothing has changed. */
+  set(owner: Located, key: Comparable, value: Located, hash = this.hash(key)): void {
+    const { m } = this;
+    const table = m.getRef(owner.ref, CONTENT);
+    const entry = this.find(table, key, hash);
+    if (entry !== 0) return m.storeRef(table, entry + ENTRY_VALUE, value.ref);
+    if (m.getI32(table, TABLE_USED) === m.length(table)) this.rebuild(owner);
+    const word =
+      typeof key === "object" && key !== null ? key.ref : this.primitives.encode(key === 0 ? 0 : key);
+    this.append(m.getRef(owner.ref, CONTENT), word, value.ref, hash);
+  }
+
+  /** Never allocates, so it works in a heap that is full. */
+  delete(owner: Ref, key: Comparable, hash = this.hash(key)): boolean {
+    const { m } = this;
+    const table = m.getRef(owner, CONTENT);
+    const entry = this.find(table, key, hash);
+    if (entry === 0) return false;
+    let link = this.bucket(table, hash);
+    while (m.getI32(table, link) !== entry) link = m.getI32(table, link) + ENTRY_NEXT;
+    m.storeRef(table, entry + ENTRY_VALUE, ABSENT);
+    m.setRef(table, entry + ENTRY_KEY, ABSENT);
+    m.setI32(table, link, m.getI32(table, entry + ENTRY_NEXT));
+    m.setI32(table, TABLE_LIVE, m.getI32(table, TABLE_LIVE) - 1);
+    return true;
+  }
+
+  clear(owner: Located): void {
+    const { m } = this;
+    const empty = this.create(0);
+    m.setF64(empty, TABLE_SERIAL, m.getF64(m.getRef(owner.ref, CONTENT), TABLE_SERIAL));
+    m.storeRef(owner.ref, CONTENT, empty);
+  }
+
+  /** Adds a key that is not there yet, to a table that has room. */
+  append(table: Ref, key: Word, value: Word, hash: number): void {
+    const { m } = this;
+    const used = m.getI32(table, TABLE_USED);
+    const serial = m.getF64(table, TABLE_SERIAL) + 1;
+    this.write(table, used, key, value, hash, serial);
+    m.setF64(table, TABLE_SERIAL, serial);
+    m.setI32(table, TABLE_LIVE, m.getI32(table, TABLE_LIVE) + 1);
+    m.storeI32(table, TABLE_USED, used + 1);
+    m.storeI32(table, this.bucket(table, hash), entryAt(used));
+  }
+
+  private write(table: Ref, index: number, key: Word, value: Word, hash: number, serial: number): void {
+    const { m } = this;
+    const entry = entryAt(index);
+    m.setRef(table, entry + ENTRY_KEY, key);
+    m.setRef(table, entry + ENTRY_VALUE, value);
+    m.setI32(table, entry + ENTRY_HASH, hash);
+    m.setI32(table, entry + ENTRY_NEXT, m.getI32(table, this.bucket(table, hash)));
+    m.setF64(table, entry + ENTRY_SERIAL, serial);
+  }
+
+  private bucket(table: Ref, hash: number): number {
+    return entryAt(hash & (this.m.length(table) - 1)) + ENTRY_BUCKET;
+  }
+
+  /** The entry's offset, or 0. */
+  private find(table: Ref, key: Comparable, hash: number): number {
+    const { m } = this;
+    let entry = m.loadI32(table, this.bucket(table, hash));
+    for (; entry !== 0; entry = m.getI32(table, entry + ENTRY_NEXT)) {
+      if (m.getI32(table, entry + ENTRY_HASH) !== hash) continue;
+      const word = m.getRef(table, entry + ENTRY_KEY);
+      if (word !== ABSENT && this.primitives.equals(word, key)) break;
+    }
+    return entry;
+  }
+
+  private rebuild(owner: Located): void {
+    const { m } = this;
+    const fresh = this.create(this.size(owner.ref) * 2);
+    const old = m.getRef(owner.ref, CONTENT);
+    let count = 0;
+    for (let entry = entryAt(0), end = entryAt(m.length(old)); entry < end; entry += ENTRY_SIZE) {
+      const key = m.getRef(old, entry + ENTRY_KEY);
+      if (key === ABSENT) continue;
+      const hash = m.getI32(old, entry + ENTRY_HASH);
+      this.write(
+        fresh,
+        count,
+        key,
+        m.getRef(old, entry + ENTRY_VALUE),
+        hash,
+        m.getF64(old, entry + ENTRY_SERIAL),
+      );
+      m.setI32(fresh, this.bucket(fresh, hash), entryAt(count++));
+    }
+    m.setI32(fresh, TABLE_USED, count);
+    m.setI32(fresh, TABLE_LIVE, count);
+    m.setF64(fresh, TABLE_SERIAL, m.getF64(old, TABLE_SERIAL));
+    m.storeRef(owner.ref, CONTENT, fresh);
+  }
+}

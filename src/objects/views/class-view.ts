@@ -1,0 +1,31 @@
+import { CELL, INSPECT } from "../cell.js";
+import type { Cell } from "../cell.js";
+
+/** The base of the views that are instances of a class, and need no traps. */
+export class ClassView<C extends Cell> {
+  readonly #cell: C;
+
+  constructor(cell: C) {
+    this.#cell = cell;
+  }
+
+  get [CELL](): C {
+    return this.#cell;
+  }
+
+  [INSPECT](depth: number | null): unknown {
+    return this.#cell.inspect(depth);
+  }
+}
+
+/** Makes the instances of `View` pass for those of `Model`, to `instanceof` and to code that inspects values. */
+export function imitate(View: { prototype: object }, Model: { prototype: object }): void {
+  for (let from = View.prototype; from !== Object.prototype; from = Object.getPrototypeOf(from)) {
+    for (const key of Reflect.ownKeys(from)) {
+      const descriptor = Object.getOwnPropertyDescriptor(from, key) as PropertyDescriptor;
+      if (!Object.hasOwn(View.prototype, key)) Object.defineProperty(View.prototype, key, descriptor);
+    }
+  }
+  Reflect.deleteProperty(View.prototype, "constructor");
+  Object.setPrototypeOf(View.prototype, Model.prototype);
+}

@@ -1,0 +1,160 @@
+// The views of maps, sets and concurrent maps.
+
+import { atomic } from "../atomic.js";
+import { CELL, comparable, isComparable, KeyedCell } from "../cell.js";
+import { ConcurrentMap } from "../concurrent.js";
+import { ABSENT, ANYTHING, isPrimitive } from "../heap/words.js";
+import type { Word } from "../heap/words.js";
+import { ClassView, imitate } from "./class-view.js";
+
+type Entry = [key: unknown, value: unknown];
+type Visit = (value: unknown, key: unknown, view: unknown) => void;
+
+export class MapCell extends KeyedCell {
+  createView(): object {
+    const kind = this.host.model.kindOf(this.ref);
+    if (kind === "set") return new SetView(this);
+    return kind === "map" ? new MapView(this) : new ConcurrentMapView(this);
+  }
+
+  find(key: unknown): Word {
+    this.poll();
+    return isComparable(this.host, key) ? this.host.model.maps.get(this, comparable(key)) : ABSENT;
+  }
+
+  load(key: unknown): unknown {
+    return this.host.decode(this.find(key));
+  }
+
+  compareAndSet(key: unknown, expected: unknown, value: unknown): boolean {
+    const { host } = this;
+    return this.change(() => {
+      const stored = isPrimitive(key) ? key : host.encode(key);
+      const word = host.encode(value, key);
+      return host.model.maps.compareAndSet(
+        this,
+        stored,
+        expected === ANYTHING ? expected : comparable(expected),
+        word,
+      );
+    });
+  }
+
+  *entries(): Generator<Entry, undefined> {
+    const { host } = this;
+    for (const { key, value } of host.model.maps.entries(this)) {
+      yield host.model.m.run((): Entry => {
+        const held = host.model.root(value);
+        return [host.decode(key), host.decode(held.ref)];
+      });
+      this.poll();
+    }
+  }
+}
+
+function* pick<T>(cell: MapCell, part: (entry: Entry) => T): Generator<T, undefined> {
+  for (const entry of cell.entries()) yield part(entry);
+}
+
+class CollectionView extends ClassView<MapCell> {
+  get size(): number {
+    const cell = this[CELL];
+    cell.poll();
+    return cell.host.model.maps.size(cell);
+  }
+
+  has(key: unknown): boolean {
+    return this[CELL].find(key) !== ABSENT;
+  }
+
+  delete(key: unknown): boolean {
+    const cell = this[CELL];
+    return cell.change(
+      () => isComparable(cell.host, key) && cell.host.model.maps.delete(cell, comparable(key)),
+    );
+  }
+
+  clear(): void {
+    const cell = this[CELL];
+    cell.change(() => cell.host.model.maps.clear(cell));
+  }
+
+  keys(): Generator<unknown, undefined> {
+    return pick(this[CELL], ([key]) => key);
+  }
+
+  entries(): Generator<Entry, undefined> {
+    return this[CELL].entries();
+  }
+
+  forEach(visit: Visit, thisArg?: unknown): void {
+    for (const [key, value] of this.entries()) visit.call(thisArg, value, key, this);
+  }
+}
+
+class MapView extends CollectionView {
+  get(key: unknown): unknown {
+    return this[CELL].load(key);
+  }
+
+  set(key: unknown, value: unknown): this {
+    this[CELL].compareAndSet(key, ANYTHING, value);
+    return this;
+  }
+
+  values(): Generator<unknown, undefined> {
+    return pick(this[CELL], ([, value]) => value);
+  }
+
+  [Symbol.iterator](): Generator<Entry, undefined> {
+    return this.entries();
+  }
+}
+
+class ConcurrentMapView extends MapView {
+  update(key: unknown, change: (value: unknown) => unknown): unknown {
+    return atomic.update(this as unknown as Map<unknown, unknown>, key, change);
+  }
+
+  getOrCreate(key: unknown, create: (key: unknown) => unknown): unknown {
+    const cell = this[CELL];
+    const found = cell.load(key);
+    if (found !== undefined) return found;
+    // The winner's entry may be deleted at once, so the answer does not depend on finding it again.
+    const created = cell.host.place(create(key), key);
+    const winner = atomic.compareExchange(this as unknown as Map<unknown, unknown>, key, undefined, created);
+    return winner === undefined ? created : winner;
+  }
+}
+
+class SetView extends CollectionView {
+  add(value: unknown): this {
+    this[CELL].compareAndSet(value, ANYTHING, true);
+    return this;
+  }
+
+  override entries(): Generator<Entry, undefined> {
+    return pick(this[CELL], ([key]) => [key, key]);
+  }
+
+  values(): Generator<unknown, undefined> {
+    return this.keys();
+  }
+
+  [Symbol.iterator](): Generator<unknown, undefined> {
+    return this.keys();
+  }
+}
+
+// Where the runtime has union, isSubsetOf and the rest, they work on a Set of the members.
+for (const name of Object.getOwnPropertyNames(Set.prototype)) {
+  if (name in SetView.prototype) continue;
+  function value(this: SetView, ...args: unknown[]): unknown {
+    return Reflect.apply(Reflect.get(Set.prototype, name), new Set(this), args);
+  }
+  Object.defineProperty(SetView.prototype, name, { value, writable: true, configurable: true });
+}
+
+imitate(ConcurrentMapView, ConcurrentMap);
+imitate(MapView, Map);
+imitate(SetView, Set);

@@ -1,0 +1,50 @@
+import { CELL, Cell, INSPECT } from "../cell.js";
+
+const { getTime, setTime } = Date.prototype;
+
+export class DateCell extends Cell {
+  createView(): object {
+    return new DateView(this);
+  }
+
+  get time(): number {
+    return this.host.model.m.getF64(this.poll(), 0);
+  }
+
+  set time(time: number) {
+    const { model } = this.host;
+    model.m.setF64(model.writable(this.poll()), 0, time);
+  }
+}
+
+/** A real Date, so that `new Date(view)` and `Intl` take it. Each method first brings it up to date. */
+class DateView extends Date {
+  readonly #cell: DateCell;
+
+  constructor(cell: DateCell) {
+    super(cell.time);
+    this.#cell = cell;
+  }
+
+  get [CELL](): DateCell {
+    return this.#cell;
+  }
+
+  [INSPECT](): unknown {
+    return this.#cell.inspect(0);
+  }
+}
+
+for (const name of Object.getOwnPropertyNames(Date.prototype)) {
+  Reflect.deleteProperty(DateView.prototype, name);
+  if (name === "constructor") continue;
+  function value(this: DateView, ...args: unknown[]): unknown {
+    const cell = this[CELL];
+    const date = new Date(cell.time);
+    const result: unknown = Reflect.apply(Reflect.get(Date.prototype, name), date, args);
+    if (name.startsWith("set")) cell.time = getTime.call(date);
+    setTime.call(this, getTime.call(date));
+    return result;
+  }
+  Object.defineProperty(DateView.prototype, name, { value, writable: true, configurable: true });
+}

@@ -1,0 +1,35 @@
+import { CELL, Cell } from "../cell.js";
+import { Lock } from "../concurrent.js";
+import { checkCallback } from "../errors.js";
+import { LOCK } from "../heap/layout.js";
+import { ClassView, imitate } from "./class-view.js";
+
+export class LockCell extends Cell {
+  createView(): object {
+    return new LockView(this);
+  }
+}
+
+class LockView extends ClassView<Cell> implements Lock {
+  hold<T>(fn: () => T): T {
+    checkCallback(fn);
+    const cell = this[CELL];
+    cell.poll();
+    return cell.host.model.locked(cell, fn);
+  }
+
+  tryHold(fn: () => void): boolean {
+    checkCallback(fn);
+    const cell = this[CELL];
+    const { model } = cell.host;
+    if (!model.m.tryLock(model.writable(cell.poll()), LOCK)) return false;
+    try {
+      fn();
+      return true;
+    } finally {
+      model.m.unlock(cell.ref, LOCK);
+    }
+  }
+}
+
+imitate(LockView, Lock);

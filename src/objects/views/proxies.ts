@@ -1,0 +1,71 @@
+// What the views that are proxies have in common.
+
+import { SgenError } from "../../index.js";
+import { CELL, INSPECT } from "../cell.js";
+import type { Cell, KeyedCell } from "../cell.js";
+import { describe, unsupported } from "../errors.js";
+import { ANYTHING } from "../heap/words.js";
+
+const MAX_INDEX = 2 ** 32 - 2;
+const ZERO = "0".charCodeAt(0);
+
+/** A proxy's target. It holds no data, and exists for `console.log`, which looks past the traps. */
+export interface Target<C extends Cell> {
+  readonly cell: C;
+}
+
+export class PlainTarget<C extends Cell> implements Target<C> {
+  constructor(readonly cell: C) {}
+
+  [INSPECT](depth: number | null): unknown {
+    // Node calls this on the proxy, or with showProxy on the target.
+    return ((this as { [CELL]?: Cell })[CELL] ?? this.cell).inspect(depth);
+  }
+}
+
+/** The array index that a property key spells, or -1. */
+export function toIndex(key: string | symbol): number {
+  if (typeof key !== "string" || key === "" || (key.length > 1 && key.charCodeAt(0) === ZERO)) return -1;
+  let index = 0;
+  for (let i = 0; i < key.length; i++) {
+    const digit = key.charCodeAt(i) - ZERO;
+    if (digit < 0 || digit > 9) return -1;
+    index = index * 10 + digit;
+  }
+  return index <= MAX_INDEX ? index : -1;
+}
+
+export function checkIndex(key: unknown): number {
+  const index = toIndex(typeof key === "number" ? String(key) : (key as string));
+  if (index >= 0) return index;
+  throw new SgenError(
+    "BAD_ARGUMENT",
+    `A shared array has elements only, and ${describe(key)} is not an index`,
+  );
+}
+
+/** A position as the array methods take it: a negative one counts from the end. */
+export function clampIndex(position: number, length: number): number {
+  const whole = Math.trunc(position) || 0;
+  return whole < 0 ? Math.max(0, length + whole) : Math.min(whole, length);
+}
+
+export function dataProperty(value: unknown): PropertyDescriptor {
+  return { value, writable: true, enumerable: true, configurable: true };
+}
+
+/** The traps that do not depend on the kind of object. */
+export const commonTraps = {
+  set({ cell }, key, value) {
+    return cell.compareAndSet(key, ANYTHING, value);
+  },
+  defineProperty({ cell }, key, descriptor) {
+    const { value, writable, enumerable, configurable } = descriptor;
+    if (!("value" in descriptor) || [writable, enumerable, configurable].includes(false)) {
+      unsupported("A shared object has plain data properties only");
+    }
+    return cell.compareAndSet(key, ANYTHING, value);
+  },
+  setPrototypeOf: () => unsupported("The prototype of a shared object cannot be changed"),
+  preventExtensions: () => unsupported("A view cannot be frozen or sealed; see store.freeze"),
+} satisfies ProxyHandler<Target<KeyedCell>>;
