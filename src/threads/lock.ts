@@ -1,0 +1,55 @@
+import type { Registry } from "./registry.js";
+import type { Watchdog } from "./watchdog.js";
+
+/** The lock word holds its owner's slot + 1, with this bit if anyone sleeps on it. */
+const CONTENDED = 1 << 16;
+const SPINS = 1000;
+
+/** A lock for the collector's own tables. It is not re-entrant, and waiting for it is no safepoint. */
+export class Lock {
+  constructor(
+    private readonly word: Int32Array,
+    private readonly registry: Registry,
+    private readonly watchdog: Watchdog,
+    /** Completes "thread 3 died …". */
+    private readonly doing: string,
+  ) {}
+
+  /** The slot of the thread that holds it, or -1. */
+  get holder(): number {
+    return (Atomics.load(this.word, 0) & ~CONTENDED) - 1;
+  }
+
+  tryAcquire(): boolean {
+    return Atomics.compareExchange(this.word, 0, 0, this.registry.slot + 1) === 0;
+  }
+
+  acquire(): void {
+    while (!this.tryAcquire()) this.awaitRelease();
+  }
+
+  /** Returns whether another thread was waiting. */
+  release(): boolean {
+    if ((Atomics.exchange(this.word, 0, 0) & CONTENDED) === 0) return false;
+    Atomics.notify(this.word, 0);
+    return true;
+  }
+
+  run<T>(task: () => T): T {
+    this.acquire();
+    try {
+      return task();
+    } finally {
+      this.release();
+    }
+  }
+
+  /** Waits for the present holder to let go. It may return early. */
+  awaitRelease(): void {
+    const { word } = this;
+    let held = 0;
+    for (let spin = 0; spin < SPINS; spin++) if ((held = Atomics.load(word, 0)) === 0) return;
+    if (Atomics.compareExchange(word, 0, held, held | CONTENDED) !== held) return;
+    this.watchdog.waitWhile(word, 0, held | CONTENDED, () => this.holder, this.doing);
+  }
+}

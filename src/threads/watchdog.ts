@@ -1,0 +1,98 @@
+import type { Region } from "../memory/geometry.js";
+import type { LinearMemory } from "../memory/linear-memory.js";
+import { SgenError } from "../platform/errors.js";
+import { sleep } from "../platform/threads.js";
+import type { Registry } from "./registry.js";
+
+/** How often a waiting thread looks up from its wait. */
+export const WATCH_INTERVAL_MS = 20;
+
+/** Atomic. The slot + 1 of the thread that has the world stopped, or BROKEN for ever. */
+export const STOPPER = 0;
+const BROKEN = -1;
+/** Atomic. Taken by the first thread to break the heap, which then writes the reason. */
+const REASON_CLAIMED = 1;
+const REASON_LENGTH = 2;
+const REASON_START = 16;
+const MAX_REASON = 496;
+
+export const WATCHDOG_SIZE = (REASON_START + MAX_REASON) * 4;
+
+/** Sees to it that no thread waits for ever: for one that died or is stuck, or on a heap that is broken. */
+export class Watchdog {
+  readonly words: Int32Array;
+  private dice: number;
+
+  constructor(
+    memory: LinearMemory,
+    region: Region,
+    private readonly registry: Registry,
+    readonly timeoutMs: number,
+    private readonly yieldSeed: number,
+  ) {
+    this.words = memory.ints(region);
+    this.dice = yieldSeed;
+  }
+
+  get broken(): boolean {
+    return Atomics.load(this.words, STOPPER) === BROKEN;
+  }
+
+  /** Marks the heap unusable on every thread, and returns the error for this one to throw. */
+  breakHeap(reason: string, cause?: unknown): SgenError {
+    const { words } = this;
+    if (Atomics.exchange(words, REASON_CLAIMED, 1) === 0) {
+      const length = Math.min(reason.length, MAX_REASON);
+      for (let i = 0; i < length; i++) words[REASON_START + i] = reason.charCodeAt(i);
+      Atomics.store(words, REASON_LENGTH, length);
+    }
+    Atomics.store(words, STOPPER, BROKEN);
+    return this.brokenError(cause);
+  }
+
+  throwIfBroken(): void {
+    if (this.broken) throw this.brokenError();
+  }
+
+  /**
+   * Waits while `words[index]` is `value`, which the thread in slot `holder()` is to change. If that thread dies or
+   * stops making progress, what it was doing can never be finished, so the heap is broken.
+   */
+  waitWhile(words: Int32Array, index: number, value: number, holder: () => number, doing: string): void {
+    const { registry } = this;
+    let progress = "";
+    let since = 0;
+    for (;;) {
+      sleep(words, index, value, WATCH_INTERVAL_MS);
+      if (Atomics.load(words, index) !== value) return;
+      this.throwIfBroken();
+      const slot = holder();
+      if (slot < 0) continue;
+      if (registry.isDead(slot) && Atomics.load(words, index) === value && holder() === slot) {
+        throw this.breakHeap(`${registry.describe(slot)} died ${doing}`);
+      }
+      const latest = `${slot} ${registry.heartbeatOf(slot)}`;
+      if (latest !== progress) [progress, since] = [latest, performance.now()];
+      else if (performance.now() - since > this.timeoutMs) {
+        throw this.breakHeap(`${registry.describe(slot)} made no progress for ${this.timeoutMs} ms ${doing}`);
+      }
+    }
+  }
+
+  /** Gives up the processor for a moment. */
+  nap(ms: number): void {
+    sleep(this.words, REASON_CLAIMED, 0, ms);
+  }
+
+  /** A handshake: under `yieldSeed`, the place to widen races. */
+  dawdle(): void {
+    if (this.yieldSeed < 0) return;
+    this.dice = (Math.imul(this.dice, 1664525) + 1013904223 + this.registry.id) | 0;
+    if (this.dice >>> 29 === 0) this.nap(((this.dice >>> 16) & 0xff) / 1000);
+  }
+
+  private brokenError(cause?: unknown): SgenError {
+    const codes = this.words.subarray(REASON_START, REASON_START + Atomics.load(this.words, REASON_LENGTH));
+    return new SgenError("HEAP_BROKEN", `The heap is broken: ${String.fromCharCode(...codes)}`, { cause });
+  }
+}
