@@ -197,6 +197,7 @@ export const Ev = {
   toggle: logOnly("gc-toggle", [HANDLE, ["strong", "flag"]], "Whether a toggle handle is a root in this collection."),
   finalizeWanted: logOnly("gc-finalize-wanted", [OBJECT, ["wanted", "flag"]], "A finalizer was suppressed (0) or registered again (1). Allocation registers it the first time."),
   finalizeSkip: logOnly("gc-finalize-skip", [OBJECT], "An object left its queue unfinalized, because its finalizer had been suppressed."),
+  skipConservative: logOnly("gc-skip-conservative", [], "The caller vouched that this collection may ignore conservative words."),
   clientRoots: logOnly("gc-client-roots", [], "This thread's client reports roots by callback, so they are logged only when it stops or leaves."),
 
   probeDeclare: clientEvent("client-probe-declare", [["provider", "string"], ["name", "string"], ["parameters", "string"]], "A client declared a probe. Its parameters are a JSON object from name to `number` or `string`."),

@@ -1,0 +1,70 @@
+import type { Ref } from "../../client/types.js";
+import { SgenError, show } from "../../platform/errors.js";
+import { Ev } from "../../protocol/events.js";
+import type { Core } from "../core.js";
+import type { GatheredHandles } from "../roots/handles.js";
+import type { Roots } from "../roots/roots.js";
+import type { Spaces } from "../spaces.js";
+import type { PauseTracer } from "../trace/pause-tracer.js";
+import { Ephemerons } from "./ephemerons.js";
+
+/** What follows the tracing of the strong roots: everything that is weak in some way, in SGen's order. */
+export class Closing {
+  private readonly ephemerons = new Ephemerons(this.core, this.spaces, this.tracer);
+  private strongToggles: number[] = [];
+
+  constructor(
+    private readonly core: Core,
+    private readonly spaces: Spaces,
+    private readonly roots: Roots,
+    private readonly tracer: PauseTracer,
+  ) {}
+
+  /** Asks the client about each toggle handle, while the heap is still whole. */
+  classifyToggles(gathered: GatheredHandles): void {
+    const { client, events } = this.core;
+    const { handles } = this.roots;
+    this.strongToggles = gathered.toggle.filter((index) => {
+      const status = client.toggleStatus?.(handles.targetAt(index) as Ref);
+      if (status !== "strong" && status !== "weak" && status !== "drop") {
+        throw new SgenError(
+          "BAD_ARGUMENT",
+          `toggleStatus must return "strong", "weak" or "drop", not ${show(status)}`,
+        );
+      }
+      if (status === "drop") handles.update(index, 0);
+      events.emit(Ev.toggle, handles.handleAt(index), Number(status === "strong"));
+      return status === "strong";
+    });
+  }
+
+  run(gathered: GatheredHandles, minor: boolean, drain: () => void): void {
+    const { tracer, ephemerons } = this;
+    const { handles, finalizers } = this.roots;
+    drain();
+    for (const index of this.strongToggles) tracer.trace(handles.targetAt(index));
+    drain();
+    ephemerons.traceToFixpoint(drain);
+    this.settleWeak(gathered.weak, false);
+    finalizers.queueDead(minor, tracer.survivor, tracer.trace);
+    drain();
+    ephemerons.traceToFixpoint(drain);
+    ephemerons.clearDead();
+    for (const index of gathered.toggle) handles.update(index, tracer.survivor(handles.targetAt(index)));
+    this.settleWeak(gathered["weak-track"], true);
+  }
+
+  /** Clears the handles whose targets are dead, and updates those whose targets moved. */
+  private settleWeak(indices: readonly number[], tracking: boolean): void {
+    const { events, objects } = this.core;
+    const { handles } = this.roots;
+    for (const index of indices) {
+      const target = this.tracer.survivor(handles.targetAt(index));
+      if (target === handles.targetAt(index)) continue;
+      handles.update(index, target);
+      if (!events.wants(Ev.weakUpdate)) continue;
+      const [size, type] = target === 0 ? [0, 0] : [objects.sizeOf(target), objects.typeOf(target).id];
+      events.emit(Ev.weakUpdate, handles.addressAt(index), target, size, type, Number(tracking));
+    }
+  }
+}

@@ -1,0 +1,123 @@
+import { SgenError, messageOf } from "../../platform/errors.js";
+import { requireHeadroom } from "../../platform/headroom.js";
+import { Ev } from "../../protocol/events.js";
+import type { Core } from "../core.js";
+import { Count, Flag } from "../counters.js";
+import type { Session } from "../mutator/session.js";
+import type { ThreadStates } from "../roots/thread-state.js";
+
+export interface PausePlan<T> {
+  /** Asked each time this thread has waited for the lock: whether another thread's pause did the job. */
+  unnecessary?(): boolean;
+  /** Called with the lock held, before the world is asked to stop. */
+  announce?(): void;
+  /** Also looks for threads that died outside the heap, which costs a system call for each thread. */
+  reap?: boolean;
+  body(): T;
+}
+
+/** Stops the world, for a collection or for a look at the heap. Any mutator can. */
+export class Pauses {
+  /** This thread has the world stopped. */
+  holding = false;
+  /** The oldest generation that this pause has worked on. */
+  generation = 0;
+  /** When the present pause began. */
+  startTime = 0;
+  private yieldsLock = false;
+
+  constructor(
+    private readonly core: Core,
+    private readonly session: Session,
+    private readonly threads: ThreadStates,
+    private readonly onThreadDied: (slot: number) => void,
+  ) {}
+
+  /** The caller is inside the heap, and may block. Returns undefined if the pause was unnecessary. */
+  run<T>(plan: PausePlan<T>): T | undefined {
+    const { collectorLock } = this.core;
+    requireHeadroom();
+    // Without this, a thread that collects in a loop would keep the lock from one that has to be woken for it.
+    if (this.yieldsLock) this.session.blocking(() => this.core.watchdog.nap(0.1));
+    this.yieldsLock = false;
+    while (!collectorLock.tryAcquire()) {
+      this.session.blocking(() => collectorLock.awaitRelease());
+      if (plan.unnecessary?.()) return undefined;
+    }
+    try {
+      if (plan.unnecessary?.()) return undefined;
+      return this.session.stopped(() => this.pause(plan));
+    } finally {
+      this.yieldsLock = collectorLock.release();
+    }
+  }
+
+  /** Runs a part of a collection. One that is cut short leaves the heap in no state that anyone could use. */
+  mustFinish(work: () => void): void {
+    const { watchdog } = this.core;
+    try {
+      work();
+    } catch (cause) {
+      watchdog.throwIfBroken();
+      const broken = watchdog.breakHeap(`a collection was cut short: ${messageOf(cause)}`, cause);
+      throw cause instanceof SgenError && cause.code === "VERIFY_FAILED" ? cause : broken;
+    }
+  }
+
+  private pause<T>(plan: PausePlan<T>): T {
+    const { events, world, registry } = this.core;
+    const { log } = events;
+    this.generation = 0;
+    events.emit(Ev.locked);
+    plan.announce?.();
+    this.startTime = this.core.now();
+    events.emit(Ev.worldStopBegin);
+    try {
+      const diedRunning = world.stop();
+      this.holding = true;
+      if (log) {
+        // A collector worker writes its own buffer out before it lets a pause begin.
+        for (const slot of registry.slots())
+          if (slot !== registry.slot && !registry.isCollector(slot)) log.drain(slot);
+        if (events.full) log.flush();
+        log.nextEpoch();
+      }
+      if (diedRunning.length > 0) Atomics.store(this.core.flags, Flag.NEEDS_REPAIR, 1);
+      for (const slot of new Set([...diedRunning, ...(plan.reap ? registry.dead() : [])])) this.reap(slot);
+      events.emit(Ev.worldStopEnd);
+      return plan.body();
+    } finally {
+      events.emit(Ev.worldRestartBegin, this.generation);
+      if (this.holding) {
+        log?.nextEpoch();
+        this.count();
+      }
+      this.holding = false;
+      events.emit(Ev.worldRestartEnd, this.generation);
+      events.emit(Ev.unlocked);
+      log?.flush();
+      world.restart();
+    }
+  }
+
+  private reap(slot: number): void {
+    const { events, registry } = this.core;
+    events.log?.drain(slot);
+    events.emit(Ev.threadDetach, registry.idOf(slot), 1);
+    events.hub.releaseThread(slot);
+    this.threads.of(slot).reset();
+    this.onThreadDied(slot);
+    registry.free(slot);
+  }
+
+  private count(): void {
+    const { counters } = this.core;
+    const now = this.core.now();
+    const length = now - this.startTime;
+    counters[Count.pauses]++;
+    counters[Count.pauseTotal] += length;
+    counters[Count.pauseMax] = Math.max(counters[Count.pauseMax], length);
+    counters[Count.timeInGc] = Math.min(1, length / (now - counters[Count.lastPauseEnd]) || 0);
+    counters[Count.lastPauseEnd] = now;
+  }
+}

@@ -1,0 +1,100 @@
+import * as layout from "../../client/layout.js";
+import type { Ref } from "../../client/types.js";
+import type { Accessors } from "../api/mutator.js";
+import type { Core } from "../core.js";
+import type { Inline } from "./inline.js";
+
+/** The plain accessors, which trust their arguments. Checking, logging and compaction wrap them. */
+export function plainAccessors(core: Core, { getRef, setRef, writeBarrier }: Inline): Accessors {
+  const { LENGTH_WORD, HEADER_SIZE } = layout;
+  const { objects, cards } = core;
+  const { buffer, u8, u16, i32, u32, f64 } = core.memory;
+  const i8 = new Int8Array(buffer);
+  const i16 = new Int16Array(buffer);
+  const f32 = new Float32Array(buffer);
+  const i64 = new BigInt64Array(buffer);
+  const u64 = new BigUint64Array(buffer);
+
+  const exchangeRef = (ref: Ref, offset: number, value: Ref): Ref => {
+    const previous = Atomics.exchange(u32, (ref + offset) >>> 2, value);
+    writeBarrier(ref, offset);
+    return previous as Ref;
+  };
+
+  // prettier-ignore
+  return {
+    getRef,
+    setRef,
+    writeBarrier,
+    getI8: (ref, offset) => i8[ref + offset],
+    setI8: (ref, offset, value) => { i8[ref + offset] = value; },
+    getU8: (ref, offset) => u8[ref + offset],
+    setU8: (ref, offset, value) => { u8[ref + offset] = value; },
+    getI16: (ref, offset) => i16[(ref + offset) >>> 1],
+    setI16: (ref, offset, value) => { i16[(ref + offset) >>> 1] = value; },
+    getU16: (ref, offset) => u16[(ref + offset) >>> 1],
+    setU16: (ref, offset, value) => { u16[(ref + offset) >>> 1] = value; },
+    getI32: (ref, offset) => i32[(ref + offset) >>> 2],
+    setI32: (ref, offset, value) => { i32[(ref + offset) >>> 2] = value; },
+    getU32: (ref, offset) => u32[(ref + offset) >>> 2],
+    setU32: (ref, offset, value) => { u32[(ref + offset) >>> 2] = value; },
+    getF32: (ref, offset) => f32[(ref + offset) >>> 2],
+    setF32: (ref, offset, value) => { f32[(ref + offset) >>> 2] = value; },
+    getF64: (ref, offset) => f64[(ref + offset) >>> 3],
+    setF64: (ref, offset, value) => { f64[(ref + offset) >>> 3] = value; },
+    getI64: (ref, offset) => i64[(ref + offset) >>> 3],
+    setI64: (ref, offset, value) => { i64[(ref + offset) >>> 3] = value; },
+    getU64: (ref, offset) => u64[(ref + offset) >>> 3],
+    setU64: (ref, offset, value) => { u64[(ref + offset) >>> 3] = value; },
+
+    loadRef: (ref, offset) => Atomics.load(u32, (ref + offset) >>> 2) as Ref,
+    storeRef: (ref, offset, value) => { exchangeRef(ref, offset, value); },
+    exchangeRef,
+    compareExchangeRef: (ref, offset, expected, value) => {
+      const previous = Atomics.compareExchange(u32, (ref + offset) >>> 2, expected, value);
+      writeBarrier(ref, offset);
+      return (previous === expected >>> 0 ? expected : previous) as Ref;
+    },
+    loadI32: (ref, offset) => Atomics.load(i32, (ref + offset) >>> 2),
+    storeI32: (ref, offset, value) => { Atomics.store(i32, (ref + offset) >>> 2, value); },
+    exchangeI32: (ref, offset, value) => Atomics.exchange(i32, (ref + offset) >>> 2, value),
+    compareExchangeI32: (ref, offset, expected, value) => Atomics.compareExchange(i32, (ref + offset) >>> 2, expected, value),
+    addI32: (ref, offset, value) => Atomics.add(i32, (ref + offset) >>> 2, value),
+    loadI64: (ref, offset) => Atomics.load(i64, (ref + offset) >>> 3),
+    storeI64: (ref, offset, value) => { Atomics.store(i64, (ref + offset) >>> 3, value); },
+    exchangeI64: (ref, offset, value) => Atomics.exchange(i64, (ref + offset) >>> 3, value),
+    compareExchangeI64: (ref, offset, expected, value) => Atomics.compareExchange(i64, (ref + offset) >>> 3, expected, value),
+    addI64: (ref, offset, value) => Atomics.add(i64, (ref + offset) >>> 3, value),
+
+    rememberObject: (ref) => {
+      if (!objects.isYoung(ref)) cards.dirtyRange(ref - HEADER_SIZE, ref - HEADER_SIZE + objects.sizeOf(ref));
+    },
+    length: (ref) => u32[(ref >>> 2) + LENGTH_WORD],
+    typeOf: (ref) => objects.typeOf(ref),
+    same: (a, b) => a === b,
+  };
+}
+
+/** What a numeric accessor does with its field. */
+export interface NumericAccess {
+  readonly width: number;
+  readonly writes: boolean;
+}
+
+type NumericAccessor = (ref: Ref, offset: number, a: never, b: never) => unknown;
+
+/** Wraps each numeric accessor, so that it acts on the object that `locate` returns. */
+export function wrapNumeric(
+  inner: Accessors,
+  locate: (ref: Ref, offset: number, access: NumericAccess) => Ref,
+): Accessors {
+  const wrapped: Record<string, unknown> = { ...inner };
+  for (const [name, accessor] of Object.entries(inner) as [string, NumericAccessor][]) {
+    const [, verb, bits] = /^(.+)[IUF](\d+)$/.exec(name) ?? [];
+    if (!verb) continue;
+    const access = { width: Number(bits) / 8, writes: verb !== "get" && verb !== "load" };
+    wrapped[name] = (ref: Ref, offset: number, a: never, b: never) =>
+      accessor(locate(ref, offset, access), offset, a, b);
+  }
+  return wrapped as unknown as Accessors;
+}

@@ -1,0 +1,133 @@
+// The paths that V8 inlines into the program. They are closures over fixed-length views, each as short as it can be,
+// because the inliner's budget counts bytecode. They check nothing that the session's limits do not check for them.
+
+import type { HeapType, Ref } from "../../client/types.js";
+import type { VTable } from "../../client/vtable.js";
+import * as layout from "../../client/layout.js";
+import * as geometry from "../../memory/geometry.js";
+import * as watchdog from "../../threads/watchdog.js";
+import type { Mutator, RootSlot } from "../api/mutator.js";
+import type { Core } from "../core.js";
+import { Flag } from "../counters.js";
+import * as threadState from "../roots/thread-state.js";
+import * as sessions from "./session.js";
+
+export type Inline = Pick<
+  Mutator,
+  | "alloc"
+  | "allocArray"
+  | "getRef"
+  | "setRef"
+  | "writeBarrier"
+  | "push"
+  | "pop"
+  | "getRoot"
+  | "setRoot"
+  | "safepoint"
+>;
+
+export interface SlowPaths {
+  alloc(type: HeapType): Ref;
+  allocArray(type: HeapType, length: number): Ref;
+  /** These two throw. */
+  pushFailed(): never;
+  popFailed(): never;
+}
+
+export function inlinePaths(
+  core: Core,
+  session: sessions.Session,
+  thread: threadState.ThreadState,
+  slow: SlowPaths,
+): Inline {
+  // V8 folds a closure's constants, but loads a module's imports each time.
+  const { HEADER_SIZE, IMMEDIATE_BITS, ALIGNMENT, MAX_SMALL_SIZE } = layout;
+  const { CARD_SHIFT, SUMMARY_SHIFT } = geometry;
+  const { ALLOC_LIMIT, ROOT_CEILING, ROOT_FLOOR } = sessions;
+  const { STOPPER } = watchdog;
+  const { WATCH_OLD_STORES } = Flag;
+  const { flags } = core;
+  const { u32 } = core.memory;
+  const { cards, summary } = core.cards;
+  const { nurseryStart, nurseryEnd } = core.map;
+  const { owner } = core.types;
+  const { limits } = session;
+  const control = core.watchdog.words;
+  const bufferTop = thread.record + threadState.TLAB_TOP;
+  const rootTop = thread.record + threadState.ROOT_TOP;
+
+  /** For a slot of an old object. No safepoint comes between a store and this. */
+  const remember = (slot: number, value: number): void => {
+    if (value < nurseryStart || (value & IMMEDIATE_BITS) !== 0) return;
+    if (value >= nurseryEnd && flags[WATCH_OLD_STORES] === 0) return;
+    cards[slot >>> CARD_SHIFT] = 1;
+    summary[slot >>> SUMMARY_SHIFT] = 1;
+  };
+
+  return {
+    alloc: (type) => {
+      if ((type as VTable)?.owner === owner) {
+        const start = u32[bufferTop];
+        const end = start + (type as VTable).inlineSize;
+        if (end <= limits[ALLOC_LIMIT]) {
+          u32[bufferTop] = end;
+          u32[start >>> 2] = (type as VTable).address;
+          return (start + HEADER_SIZE) as Ref;
+        }
+      }
+      return slow.alloc(type);
+    },
+
+    allocArray: (type, length) => {
+      if ((type as VTable)?.owner === owner && typeof length === "number" && length >>> 0 === length) {
+        const size = (type as VTable).inlineArraySize + length * type.elementSize;
+        const start = u32[bufferTop];
+        const end = start + ((size + ALIGNMENT - 1) & -ALIGNMENT);
+        if (size <= MAX_SMALL_SIZE && end <= limits[ALLOC_LIMIT]) {
+          u32[bufferTop] = end;
+          u32[start >>> 2] = (type as VTable).address;
+          u32[(start >>> 2) + 1] = length;
+          return (start + HEADER_SIZE) as Ref;
+        }
+      }
+      return slow.allocArray(type, length);
+    },
+
+    getRef: (ref, offset) => u32[(ref + offset) >>> 2] as Ref,
+
+    setRef: (ref, offset, value) => {
+      u32[(ref + offset) >>> 2] = value;
+      if (ref >= nurseryEnd) remember(ref + offset, value);
+    },
+
+    writeBarrier: (ref, offset) => {
+      if (ref >= nurseryEnd) remember(ref + offset, u32[(ref + offset) >>> 2]);
+    },
+
+    push: (ref) => {
+      const slot = u32[rootTop];
+      if (slot >= limits[ROOT_CEILING]) slow.pushFailed();
+      u32[slot] = ref;
+      u32[rootTop] = slot + 1;
+      return slot as RootSlot;
+    },
+
+    pop: () => {
+      const slot = u32[rootTop] - 1;
+      if (slot < limits[ROOT_FLOOR]) slow.popFailed();
+      u32[rootTop] = slot;
+      return u32[slot] as Ref;
+    },
+
+    getRoot: (slot) => u32[slot] as Ref,
+
+    setRoot: (slot, ref) => {
+      u32[slot] = ref;
+    },
+
+    // A plain load is enough: the thread that is stopping the world waits until this sees it.
+    safepoint: () => {
+      if (control[STOPPER] !== 0) session.poll();
+    },
+  };
+}

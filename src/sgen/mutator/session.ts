@@ -1,0 +1,234 @@
+import { SgenError, messageOf, show } from "../../platform/errors.js";
+import { requireHeadroom } from "../../platform/headroom.js";
+import { Ev } from "../../protocol/events.js";
+import type { Core } from "../core.js";
+import { ClientRoots } from "../roots/client-roots.js";
+import type { ThreadState } from "../roots/thread-state.js";
+
+// What the inline paths compare against. They are this thread's alone, and shut whenever it may not allocate or
+// push, so that those paths need no other test.
+export const ALLOC_LIMIT = 0;
+export const ROOT_CEILING = 1;
+export const ROOT_FLOOR = 2;
+const ABOVE_ANY_WORD = 2 ** 30;
+
+/** Where this thread stands: outside the heap or inside, in a critical region, or in a callback. */
+export class Session {
+  readonly limits = new Uint32Array(new ArrayBuffer(128));
+  /** Nested `run` calls. A blocking section sets it aside. */
+  depth = 0;
+  criticalDepth = 0;
+  closed = false;
+  /** Called when the outermost critical region ends. */
+  afterCritical: (() => void) | undefined;
+  /** Nested callbacks and listeners, during which the heap may be half collected. */
+  private guards = 0;
+  private blockingDepth = 0;
+  private readonly clientRoots = this.core.client.roots && new ClientRoots(this.core, this.thread);
+  private readonly allocatesInline = !this.core.config.checked && this.core.config.debug.collectEvery === 0;
+
+  constructor(
+    private readonly core: Core,
+    private readonly thread: ThreadState,
+  ) {
+    this.limits[ROOT_FLOOR] = ABOVE_ANY_WORD;
+  }
+
+  get inCallback(): boolean {
+    return this.guards > 0;
+  }
+
+  /** Inside `run`, even if in a blocking section of it. */
+  get isBusy(): boolean {
+    return this.depth + this.blockingDepth > 0;
+  }
+
+  run<T>(fn: () => T): T {
+    requireSynchronous(fn, "run");
+    if (this.depth === 0) this.enter(1);
+    else this.depth++;
+    const { thread } = this;
+    const { rootTop, frameWords } = thread;
+    try {
+      return fn();
+    } finally {
+      this.depth--;
+      if (!this.closed) {
+        thread.popTo(rootTop);
+        if (thread.frameWords > frameWords) thread.resizeFrames(frameWords);
+        if (this.depth === 0) this.leave(true);
+      }
+    }
+  }
+
+  critical<T>(fn: () => T): T {
+    requireSynchronous(fn, "critical");
+    if (this.depth === 0) return this.run(() => this.critical(fn));
+    this.core.registry.addFragile(1);
+    this.criticalDepth++;
+    try {
+      return fn();
+    } finally {
+      this.criticalDepth--;
+      this.core.registry.addFragile(-1);
+      if (this.criticalDepth === 0 && this.guards === 0) {
+        this.poll();
+        this.afterCritical?.();
+      }
+    }
+  }
+
+  blocking<T>(fn: () => T, scan = true): T {
+    requireSynchronous(fn, "blocking");
+    this.requireMayBlock("block");
+    const { depth, thread } = this;
+    if (depth === 0) return fn();
+    if (!scan && (thread.rootTop > thread.rootBase || thread.frameWords > 0)) {
+      throw new SgenError("BAD_REQUEST", "A thread that has roots on its stacks cannot opt out of scanning");
+    }
+    requireHeadroom();
+    this.depth = 0;
+    this.blockingDepth++;
+    try {
+      this.leave(scan);
+      return fn();
+    } finally {
+      this.blockingDepth--;
+      this.depth = depth;
+      if (!this.closed) this.enter(depth);
+    }
+  }
+
+  suspending<T>(fn: () => T): T {
+    requireSynchronous(fn, "suspendCollection");
+    this.thread.addSuspensions(1);
+    try {
+      return fn();
+    } finally {
+      if (!this.closed) this.thread.addSuspensions(-1);
+    }
+  }
+
+  /** Leaves every `run` at once, for a thread that is exiting from inside one. */
+  abandon(): void {
+    this.criticalDepth = this.guards = 0;
+    if (this.depth === 0) return;
+    this.depth = 0;
+    this.arm();
+    this.core.world.leave();
+  }
+
+  /** A safepoint. */
+  poll(): void {
+    const { world } = this.core;
+    if (!world.stopRequested || this.depth === 0 || this.criticalDepth > 0 || this.guards > 0) return;
+    requireHeadroom();
+    this.stopped(() => world.park());
+  }
+
+  /** Runs `task`, during which objects may move, with this thread's roots where a collector finds them. */
+  stopped<T>(task: () => T): T {
+    this.callClientRoots("publish");
+    try {
+      return this.guarded(task);
+    } finally {
+      this.callClientRoots("retract");
+    }
+  }
+
+  guarded<T>(callback: () => T): T {
+    this.guards++;
+    this.shutInlineAllocation();
+    try {
+      return callback();
+    } finally {
+      this.guards--;
+      if (this.guards === 0) this.arm();
+    }
+  }
+
+  shutInlineAllocation(): void {
+    this.limits[ALLOC_LIMIT] = 0;
+  }
+
+  /** Opens or shuts the inline paths, to suit the state that this thread is now in. */
+  arm(): void {
+    const { limits, thread } = this;
+    const inside = this.depth > 0 && !this.closed;
+    const inline =
+      inside && this.guards === 0 && this.allocatesInline && !this.core.events.hub.wants(Ev.allocNursery);
+    limits[ALLOC_LIMIT] = inline ? thread.bufferEnd : 0;
+    limits[ROOT_CEILING] = inside ? thread.rootLimit : 0;
+    limits[ROOT_FLOOR] = inside ? thread.rootBase : ABOVE_ANY_WORD;
+  }
+
+  requireOpen(): void {
+    if (this.closed) throw new SgenError("HEAP_CLOSED", "The heap has been closed on this thread");
+  }
+
+  requireInside(action: string): void {
+    if (this.depth > 0 && !this.closed) return;
+    this.requireOpen();
+    throw new SgenError("OUTSIDE_RUN", `Cannot ${action} outside run: wrap the code in mutator.run(() => …)`);
+  }
+
+  requireNotInCallback(action: string): void {
+    this.requireOpen();
+    if (this.guards === 0) return;
+    throw new SgenError("IN_CALLBACK", `Cannot ${action} from a probe listener or a collector's callback`);
+  }
+
+  requireMayBlock(action: string): void {
+    this.requireNotInCallback(action);
+    if (this.criticalDepth > 0)
+      throw new SgenError("CRITICAL_REGION", `Cannot ${action} inside a critical region`);
+  }
+
+  private enter(depth: number): void {
+    this.requireOpen();
+    // Being cut short between announcing itself and leaving again would hold up every other thread.
+    if (this.core.world.stopRequested) requireHeadroom();
+    this.core.world.enter();
+    this.depth = depth;
+    this.arm();
+    try {
+      this.callClientRoots("retract");
+    } catch (error) {
+      this.depth = 0;
+      this.arm();
+      throw error;
+    }
+  }
+
+  private leave(scan: boolean): void {
+    try {
+      this.depth = 1;
+      if (scan) this.callClientRoots("publish");
+    } finally {
+      this.depth = 0;
+      this.arm();
+      this.core.world.leave();
+    }
+  }
+
+  private callClientRoots(step: "publish" | "retract"): void {
+    const { clientRoots, core } = this;
+    if (!clientRoots || core.watchdog.broken) return;
+    try {
+      this.guarded(() => clientRoots[step]());
+    } catch (cause) {
+      throw core.watchdog.breakHeap(`the client's roots callback threw: ${messageOf(cause)}`, cause);
+    }
+  }
+}
+
+function requireSynchronous(fn: unknown, name: string): void {
+  if (typeof fn !== "function")
+    throw new SgenError("BAD_ARGUMENT", `${name} takes a function, not ${show(fn)}`);
+  const kind: unknown = (fn as { [Symbol.toStringTag]?: string })[Symbol.toStringTag];
+  if (kind === undefined) return;
+  throw new SgenError(
+    "BAD_ARGUMENT",
+    `${name} cannot take an async function or a generator: it ends when the call returns`,
+  );
+}

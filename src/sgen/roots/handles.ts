@@ -1,0 +1,171 @@
+import { SgenError, show } from "../../platform/errors.js";
+import { Ev, HANDLE_KINDS, type HandleKind } from "../../protocol/events.js";
+import type { Core } from "../core.js";
+import { HANDLES_PER_GROUP, HANDLE_SIZE } from "../memory-map.js";
+
+/** A handle is its entry's generation times this, plus the entry's index. A generation is never used twice. */
+const INDICES = 2 ** 23;
+
+// An entry's words. A free entry's target is the next free index + 1.
+const TARGET = 0;
+/** The generation, then three bits for the kind + 1, or for 0 if it is free. */
+const META = 1;
+const KIND_BITS = 3;
+const KIND_MASK = (1 << KIND_BITS) - 1;
+const LAST_GENERATION = 2 ** (32 - KIND_BITS) - 1;
+
+// Under the tables lock.
+const ENTRIES_USED = 0;
+const FIRST_FREE = 1;
+const COUNT = 2;
+/** Atomic. */
+const TOGGLES = 3;
+
+const TOGGLE_KIND = HANDLE_KINDS.indexOf("toggle") + 1;
+
+/** The indices of the handles that a collection has to look at. */
+export type GatheredHandles = Record<HandleKind, number[]>;
+
+export class Handles {
+  private readonly state = this.core.memory.words(this.core.map.handleState);
+  private readonly entries = this.core.memory.words(this.core.map.handles);
+  /** A minor looks only at the groups flagged here, so that old handles cost it nothing. */
+  private readonly youngGroups = this.core.memory.bytes(this.core.map.youngHandleGroups);
+
+  constructor(private readonly core: Core) {}
+
+  get count(): number {
+    return this.state[COUNT];
+  }
+
+  get hasToggles(): boolean {
+    return this.state[TOGGLES] > 0;
+  }
+
+  create(target: number, kind: HandleKind): number {
+    const { entries, core } = this;
+    const kindIndex = HANDLE_KINDS.indexOf(kind);
+    if (kindIndex < 0) {
+      throw new SgenError(
+        "BAD_ARGUMENT",
+        `A handle's kind is one of ${HANDLE_KINDS.join(", ")}; not ${show(kind)}`,
+      );
+    }
+    if (kind === "toggle" && !core.client.toggleStatus) {
+      throw new SgenError("MISSING_CALLBACK", "A toggle handle needs a client with toggleStatus");
+    }
+    const index = this.takeEntry();
+    if (kind === "toggle") Atomics.add(this.state, TOGGLES, 1);
+    entries[2 * index + TARGET] = target;
+    entries[2 * index + META] = (entries[2 * index + META] + (1 << KIND_BITS)) | (kindIndex + 1);
+    if (core.sticky || kind === "toggle" || core.objects.isYoung(target)) this.flagYoung(index);
+    const handle = this.handleAt(index);
+    if (core.events.full) core.events.emit(Ev.handleCreate, handle, kindIndex, target >>> 0);
+    return handle;
+  }
+
+  isLive(handle: number): boolean {
+    const index = handle & (INDICES - 1);
+    return (this.entries[2 * index + META] & KIND_MASK) !== 0 && this.handleAt(index) === handle;
+  }
+
+  deref(handle: number): number {
+    const target = typeof handle === "number" ? this.targetAt(handle & (INDICES - 1)) : 0;
+    if (typeof handle !== "number" || !this.isLive(handle)) throw badHandle(handle);
+    return target;
+  }
+
+  free(handle: number): void {
+    const { entries, state, core } = this;
+    if (typeof handle !== "number") throw badHandle(handle);
+    const index = handle & (INDICES - 1);
+    core.tablesLock.acquire();
+    try {
+      if (!this.isLive(handle)) throw badHandle(handle);
+      if ((entries[2 * index + META] & KIND_MASK) === TOGGLE_KIND) Atomics.sub(state, TOGGLES, 1);
+      entries[2 * index + META] &= ~KIND_MASK;
+      state[COUNT]--;
+      if (entries[2 * index + META] >>> KIND_BITS < LAST_GENERATION) {
+        entries[2 * index + TARGET] = state[FIRST_FREE];
+        state[FIRST_FREE] = index + 1;
+      }
+    } finally {
+      core.tablesLock.release();
+    }
+    if (core.events.full) core.events.emit(Ev.handleFree, handle);
+  }
+
+  handleAt(index: number): number {
+    return (this.entries[2 * index + META] >>> KIND_BITS) * INDICES + index;
+  }
+
+  targetAt(index: number): number {
+    return this.entries[2 * index + TARGET];
+  }
+
+  addressAt(index: number): number {
+    return this.core.map.handles.start + index * HANDLE_SIZE;
+  }
+
+  /** The world is stopped. */
+  update(index: number, target: number): void {
+    if (target === this.targetAt(index)) return;
+    this.entries[2 * index + TARGET] = target;
+    if (this.core.events.full) this.core.events.emit(Ev.handleUpdate, this.handleAt(index), target);
+  }
+
+  /** The world is stopped. Handles that hold no object are left out, unless `all` is set. */
+  gather(youngOnly: boolean, all = false): GatheredHandles {
+    const { entries, youngGroups } = this;
+    const { objects, memory } = this.core;
+    const lists = HANDLE_KINDS.map((): number[] => []);
+    const used = this.state[ENTRIES_USED];
+    const groups = Math.ceil(used / HANDLES_PER_GROUP);
+    for (let group = 0; group < groups; group++) {
+      if (youngOnly) group = memory.kernels.findNonZero(youngGroups.byteOffset, group, groups);
+      const end = Math.min(used, (group + 1) * HANDLES_PER_GROUP);
+      for (let index = group * HANDLES_PER_GROUP; index < end; index++) {
+        const kind = entries[2 * index + META] & KIND_MASK;
+        if (kind !== 0 && (all || objects.isRef(entries[2 * index + TARGET]))) lists[kind - 1].push(index);
+      }
+    }
+    return Object.fromEntries(HANDLE_KINDS.map((kind, i) => [kind, lists[i]])) as GatheredHandles;
+  }
+
+  /** After a collection: keeps flagged only the groups that the next minor needs. */
+  regroup(gathered: GatheredHandles): void {
+    this.youngGroups.fill(0, 0, Math.ceil(this.state[ENTRIES_USED] / HANDLES_PER_GROUP));
+    for (const kind of HANDLE_KINDS) {
+      for (const index of gathered[kind]) {
+        if (kind === "toggle" || this.core.objects.isYoung(this.targetAt(index))) this.flagYoung(index);
+      }
+    }
+  }
+
+  private flagYoung(index: number): void {
+    this.youngGroups[Math.floor(index / HANDLES_PER_GROUP)] = 1;
+  }
+
+  private takeEntry(): number {
+    const { state, entries, core } = this;
+    core.tablesLock.acquire();
+    try {
+      const index = state[FIRST_FREE] === 0 ? state[ENTRIES_USED] : state[FIRST_FREE] - 1;
+      if (2 * index === entries.length)
+        throw new SgenError("LIMIT_REACHED", `This heap can have at most ${index} handles`);
+      if (state[FIRST_FREE] === 0) state[ENTRIES_USED]++;
+      else state[FIRST_FREE] = entries[2 * index + TARGET];
+      state[COUNT]++;
+      return index;
+    } finally {
+      core.tablesLock.release();
+    }
+  }
+}
+
+function badHandle(handle: unknown): SgenError {
+  return new SgenError(
+    "BAD_HANDLE",
+    `${show(handle)} is not a live handle of this heap: it was freed, or never made`,
+  );
+}

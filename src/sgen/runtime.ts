@@ -1,0 +1,96 @@
+import { Ev } from "../protocol/events.js";
+import { Workers } from "../threads/workers.js";
+import { Collector } from "./collect/collector.js";
+import { Requests } from "./collect/requests.js";
+import { Core, type Attachment, type SharedHeap } from "./core.js";
+import { Count, Flag } from "./counters.js";
+import { FinalizerRunner } from "./finalize/finalizer-runner.js";
+import { KIND_BY_SIZE } from "./major/size-classes.js";
+import { Allocator } from "./mutator/allocator.js";
+import { Freezer } from "./mutator/freezer.js";
+import { Session } from "./mutator/session.js";
+import { Roots } from "./roots/roots.js";
+import { Spaces } from "./spaces.js";
+
+/** One thread's whole collector. Mutators and collector workers each build one over the same memory. */
+export class Runtime {
+  readonly core: Core = new Core(this.shared, this.attachment, {
+    entered: (task) => this.session.run(task),
+    guarded: (listener) => this.session.guarded(listener),
+    listenersChanged: () => this.session.arm(),
+  });
+  readonly workers = new Workers(
+    this.core.memory,
+    this.core.map.workerState,
+    this.core.registry,
+    this.core.watchdog,
+  );
+  readonly spaces = new Spaces(this.core);
+  readonly roots = new Roots(this.core);
+  readonly session: Session = new Session(this.core, this.roots.threads.own);
+  readonly collector = new Collector(this.core, this.spaces, this.roots, this.session, this.workers);
+  readonly allocator = new Allocator(this.core, this.spaces, this.roots, this.session, this.collector);
+  readonly freezer = new Freezer(
+    this.core,
+    this.spaces,
+    this.roots,
+    this.session,
+    this.collector,
+    this.allocator,
+  );
+  readonly finalizers = new FinalizerRunner(this.core, this.roots, this.session);
+  readonly requests = new Requests(this.core, this.session, this.collector, this.finalizers);
+
+  constructor(
+    private readonly shared: SharedHeap,
+    private readonly attachment: Attachment,
+  ) {}
+
+  /** Sets up what is not zero in a new heap. */
+  initialize(): void {
+    const { memory, map, flags, counters, config, sticky } = this.core;
+    memory.bytes(map.sizeClasses).set(KIND_BY_SIZE);
+    this.spaces.nursery.initialize();
+    this.collector.phases.tracer.gray.initialize();
+    this.collector.cycle.marking.marker.gray.initialize();
+    flags[Flag.WATCH_OLD_STORES] = Number(sticky);
+    // A marker's fix-ups race with the mutator's stores, just as another mutator's would.
+    flags[Flag.SHARED] = Number(config.compaction === "concurrent");
+    counters.fill(this.core.clock(), Count.clockAtLast, Count.clockAtLast + 2);
+  }
+
+  /** Makes this thread known. Like leaving, it is done from inside, so that no pause is in progress. */
+  arrive(): void {
+    const { world, events, registry, client } = this.core;
+    const { isCollector } = this.attachment;
+    world.enter();
+    this.roots.threads.own.reset();
+    this.session.guarded(() => events.emit(Ev.threadAttach, registry.id, Number(isCollector)));
+    if (client.roots && !isCollector) events.emit(Ev.clientRoots);
+    events.log?.flush();
+    world.leave();
+  }
+
+  /** Frees this thread's slot. On a broken heap it only lets go. */
+  depart(): void {
+    const { world, events, registry, watchdog, tablesLock } = this.core;
+    const { session } = this;
+    const release = (isLast: boolean): void => {
+      session.closed = true;
+      session.depth = 0;
+      session.arm();
+      events.log?.close(isLast);
+      registry.free(registry.slot);
+    };
+    if (watchdog.broken) {
+      events.hub.close();
+      return release(false);
+    }
+    world.enter();
+    this.roots.threads.own.reset();
+    events.emit(Ev.threadDetach, registry.id, 0);
+    events.hub.close();
+    // Under the lock, so that two threads that leave together do not each take the other for the last.
+    tablesLock.run(() => release(!this.attachment.isCollector && registry.living(false).length === 1));
+  }
+}

@@ -1,0 +1,199 @@
+;; The tracing loop. It deals with the common cases: inline descriptors, plain promotion and plain marking.
+;; Every other slot goes to the tracer's `visit` and every other object to its `scan`, which can do all of it.
+;; It is one function because V8 does not inline Wasm calls, and in Wasm so that no deoptimisation lands in a pause.
+(module
+  (import "env" "memory" (memory 1 65536 shared))
+  (import "env" "visit" (func $visit (param i32)))
+  (import "env" "scan" (func $scan (param i32)))
+  (import "env" "nurseryStart" (global $nurseryStart i32))
+  (import "env" "nurseryEnd" (global $nurseryEnd i32))
+  (import "env" "allocatedBits" (global $allocatedBits i32))
+  (import "env" "whiteBits" (global $whiteBits i32))
+  (import "env" "blockMoves" (global $blockMoves i32))
+  (import "env" "sizeClasses" (global $sizeClasses i32))
+
+  ;; Scans the object $ref, or if that is 0 the slots of $pattern in [$run, $runEnd); then up to $budget gray objects.
+  (func $trace (export "trace")
+    (param $ctx i32) (param $ref i32) (param $run i32) (param $runEnd i32) (param $pattern i32) (param $budget i32)
+    ;; The slots still to visit are the set $bits from $base, then the run.
+    (local $base i32) (local $bits i32) (local $slot i32) (local $value i32)
+    (local $mode i32) (local $top i32) (local $word i32) (local $bit i32)
+    (local $header i32) (local $vtable i32) (local $size i32)
+    (local $cells i32) (local $cellSize i32) (local $copy i32) (local $i i32)
+    (local.set $mode (i32.load offset={CTX_MODE} (local.get $ctx)))
+    (local.set $top (i32.load offset={CTX_GRAY_TOP} (local.get $ctx)))
+
+    (loop $next
+      (if (i32.eqz (local.get $bits))
+        (then
+          ;; Take the next 32 slots of the run.
+          (if (i32.lt_u (local.get $run) (local.get $runEnd))
+            (then
+              (local.set $base (local.get $run))
+              (local.set $bits (local.get $pattern))
+              (local.set $i (i32.shr_u (i32.sub (local.get $runEnd) (local.get $run)) (i32.const 2)))
+              (if (i32.lt_u (local.get $i) (i32.const 32))
+                (then (local.set $bits
+                  (i32.and (local.get $bits) (i32.sub (i32.shl (i32.const 1) (local.get $i)) (i32.const 1))))))
+              (local.set $run (i32.add (local.get $run) (i32.const 128)))
+              (local.set $budget (i32.sub (local.get $budget) (i32.const 1)))
+              (br $next)))
+
+          ;; Take the next object.
+          (if (i32.eqz (local.get $ref))
+            (then
+              (if (i32.or
+                    (i32.le_s (local.get $budget) (i32.const 0))
+                    (i32.eq (local.get $top) (i32.load offset={CTX_GRAY_BASE} (local.get $ctx))))
+                (then
+                  (i32.store offset={CTX_GRAY_TOP} (local.get $ctx) (local.get $top))
+                  (i32.store offset={CTX_SCANNED} (local.get $ctx)
+                    (i32.sub (i32.load offset={CTX_SCANNED} (local.get $ctx)) (local.get $budget)))
+                  (return)))
+              (local.set $top (i32.sub (local.get $top) (i32.const 4)))
+              (local.set $ref (i32.load (local.get $top)))))
+          (local.set $budget (i32.sub (local.get $budget) (i32.const 1)))
+          (local.set $base (local.get $ref))
+          (local.set $ref (i32.const 0))
+          (block $slowScan
+            (br_if $slowScan (i32.and (local.get $base) (i32.const {GRAY_SLICE})))
+            (local.set $vtable
+              (i32.and (i32.load (i32.sub (local.get $base) (i32.const {HEADER_SIZE}))) (i32.const {VTABLE_MASK})))
+            (br_if $slowScan (i32.and (i32.load offset={VT_FLAGS} (local.get $vtable)) (i32.const {SLOW_SCAN})))
+            (if (local.tee $pattern (i32.load offset={VT_PATTERN} (local.get $vtable)))
+              (then
+                (local.set $size (i32.add
+                  (i32.load offset={VT_RUN_SIZE} (local.get $vtable))
+                  (i32.mul
+                    (i32.load offset={VT_ELEMENT_SIZE} (local.get $vtable))
+                    (i32.load (i32.sub (local.get $base) (i32.const 4))))))
+                (br_if $slowScan (i32.gt_u (local.get $size) (i32.const {SLICE_SIZE})))
+                (local.set $run (i32.add (local.get $base) (i32.load offset={VT_RUN_START} (local.get $vtable))))
+                (local.set $runEnd (i32.add (local.get $run) (local.get $size)))))
+            (local.set $bits (i32.load offset={VT_BITMAP} (local.get $vtable)))
+            (br $next))
+          (i32.store offset={CTX_GRAY_TOP} (local.get $ctx) (local.get $top))
+          (call $scan (local.get $base))
+          (local.set $top (i32.load offset={CTX_GRAY_TOP} (local.get $ctx)))
+          (local.set $budget (i32.sub (local.get $budget) (i32.const 8)))
+          (br $next)))
+
+      ;; Take the next slot.
+      (local.set $slot (i32.add (local.get $base) (i32.shl (i32.ctz (local.get $bits)) (i32.const 2))))
+      (local.set $bits (i32.and (local.get $bits) (i32.sub (local.get $bits) (i32.const 1))))
+      (local.set $value (i32.load (local.get $slot)))
+      (br_if $next (i32.lt_u (local.get $value) (global.get $nurseryStart)))
+      (br_if $next (i32.and (local.get $value) (i32.const {IMMEDIATE_BITS})))
+
+      (block $slowVisit
+        (if (i32.ge_u (local.get $value) (global.get $nurseryEnd))
+          (then
+            ;; An old target: mark it.
+            (br_if $next (i32.eqz (i32.and (local.get $mode) (i32.const {MODE_SEE_OLD}))))
+            (if (i32.and (local.get $mode) (i32.const {MODE_MOVING}))
+              (then (br_if $slowVisit (i32.load8_u
+                (i32.add (global.get $blockMoves) (i32.shr_u (local.get $value) (i32.const {BLOCK_SHIFT})))))))
+            (local.set $word (i32.add (global.get $whiteBits)
+              (i32.shl (i32.shr_u (local.get $value) (i32.const {CARD_SHIFT})) (i32.const 2))))
+            (local.set $bit (i32.shl (i32.const 1) (i32.shr_u (local.get $value) (i32.const {GRANULE_SHIFT}))))
+            (br_if $next (i32.eqz (i32.and (local.tee $i (i32.load (local.get $word))) (local.get $bit))))
+            (br_if $slowVisit (i32.eqz (i32.and (local.get $mode) (i32.const {MODE_MARK}))))
+            (br_if $slowVisit (i32.eq (local.get $top) (i32.load offset={CTX_GRAY_LIMIT} (local.get $ctx))))
+            (if (i32.and (local.get $mode) (i32.const {MODE_ATOMIC}))
+              (then (br_if $next (i32.eqz (i32.and (local.get $bit)
+                (i32.atomic.rmw.and (local.get $word) (i32.xor (local.get $bit) (i32.const -1)))))))
+              (else (i32.store (local.get $word) (i32.xor (local.get $i) (local.get $bit)))))
+            (i32.store (local.get $top) (local.get $value))
+            (local.set $top (i32.add (local.get $top) (i32.const 4)))
+            (br $next)))
+
+        ;; A young target: promote it.
+        (br_if $slowVisit (i32.eqz (i32.and (local.get $mode) (i32.const {MODE_PROMOTE}))))
+        (local.set $value (i32.sub (local.get $value) (i32.const {HEADER_SIZE})))
+        (local.set $header (i32.load (local.get $value)))
+        (if (i32.and (local.get $header) (i32.const {FORWARDED}))
+          (then
+            (i32.store (local.get $slot) (i32.sub (local.get $header) (i32.const {FORWARDED})))
+            (br $next)))
+        (br_if $slowVisit (i32.and (local.get $header) (i32.const {STAYS})))
+        (local.set $vtable (i32.and (local.get $header) (i32.const {VTABLE_MASK})))
+        (br_if $slowVisit (i32.and (i32.load offset={VT_FLAGS} (local.get $vtable)) (i32.const {SLOW_COPY})))
+        (br_if $slowVisit (i32.eq (local.get $top) (i32.load offset={CTX_GRAY_LIMIT} (local.get $ctx))))
+        (local.set $size (i32.and (i32.const -8) (i32.add
+          (i32.add (i32.load offset={VT_BASE_SIZE} (local.get $vtable)) (i32.const 7))
+          (i32.mul (i32.load offset={VT_ELEMENT_SIZE} (local.get $vtable)) (i32.load offset=4 (local.get $value))))))
+
+        ;; Find a free cell in the block that this size is being allocated from.
+        (local.set $cells (i32.add (i32.load offset={CTX_ALLOCATOR} (local.get $ctx)) (i32.shl
+          (i32.load8_u (i32.add (global.get $sizeClasses) (i32.shr_u (local.get $size) (i32.const 3))))
+          (i32.const {RUN_SHIFT}))))
+        (local.set $cellSize (i32.load offset={RUN_CELL_SIZE} (local.get $cells)))
+        (local.set $copy (i32.load offset={RUN_CURSOR} (local.get $cells)))
+        (loop $nextCell
+          (br_if $slowVisit (i32.ge_u (local.get $copy) (i32.load offset={RUN_LIMIT} (local.get $cells))))
+          (local.set $word (i32.shl (i32.shr_u (local.get $copy) (i32.const {CARD_SHIFT})) (i32.const 2)))
+          (local.set $bit (i32.shl (i32.const 1) (i32.shr_u (local.get $copy) (i32.const {GRANULE_SHIFT}))))
+          (if (i32.and (local.get $bit) (i32.load (i32.add (global.get $allocatedBits) (local.get $word))))
+            (then
+              (local.set $copy (i32.add (local.get $copy) (local.get $cellSize)))
+              (br $nextCell))))
+
+        ;; Copy 16 bytes at a time, from the end. The last step may overlap the one before.
+        (local.set $i (local.get $size))
+        (loop $nextBytes
+          (if (i32.gt_u (local.get $i) (i32.const 16))
+            (then
+              (local.set $i (i32.sub (local.get $i) (i32.const 16)))
+              (v128.store (i32.sub (i32.add (local.get $copy) (local.get $i)) (i32.const {HEADER_SIZE}))
+                (v128.load (i32.add (local.get $value) (local.get $i))))
+              (br $nextBytes))))
+        (v128.store (i32.sub (local.get $copy) (i32.const {HEADER_SIZE})) (v128.load (local.get $value)))
+
+        (if (i32.and (local.get $mode) (i32.const {MODE_ATOMIC}))
+          (then (br_if $slowVisit (i32.ne (local.get $header) (i32.atomic.rmw.cmpxchg
+            (local.get $value) (local.get $header) (i32.or (local.get $copy) (i32.const {FORWARDED}))))))
+          (else (i32.store (local.get $value) (i32.or (local.get $copy) (i32.const {FORWARDED})))))
+        (i32.store (local.get $slot) (local.get $copy))
+
+        ;; The copy stands: take its cell.
+        (i32.store offset={RUN_CURSOR} (local.get $cells) (i32.add (local.get $copy) (local.get $cellSize)))
+        (local.set $i (i32.add (global.get $allocatedBits) (local.get $word)))
+        (i32.store (local.get $i) (i32.or (i32.load (local.get $i)) (local.get $bit)))
+        (if (i32.and (local.get $mode) (i32.const {MODE_COPY_WHITE}))
+          (then
+            (local.set $i (i32.add (global.get $whiteBits) (local.get $word)))
+            (i32.store (local.get $i) (i32.or (i32.load (local.get $i)) (local.get $bit)))))
+        (i32.store offset={CTX_PROMOTED_BYTES} (local.get $ctx)
+          (i32.add (i32.load offset={CTX_PROMOTED_BYTES} (local.get $ctx)) (local.get $size)))
+        (i32.store offset={CTX_CELL_BYTES} (local.get $ctx)
+          (i32.add (i32.load offset={CTX_CELL_BYTES} (local.get $ctx)) (local.get $cellSize)))
+        (br_if $next (i32.eqz (i32.and (i32.load offset={VT_FLAGS} (local.get $vtable)) (i32.const {HAS_REFS}))))
+        (i32.store (local.get $top) (local.get $copy))
+        (local.set $top (i32.add (local.get $top) (i32.const 4)))
+        (br $next))
+
+      (i32.store offset={CTX_GRAY_TOP} (local.get $ctx) (local.get $top))
+      (call $visit (local.get $slot))
+      (local.set $top (i32.load offset={CTX_GRAY_TOP} (local.get $ctx)))
+      (br $next)))
+
+  ;; Scans the objects among the cells $ref, $ref + $stride… below $end. $skipWhite is 0 or -1.
+  (func (export "traceCells")
+    (param $ctx i32) (param $ref i32) (param $end i32) (param $stride i32) (param $skipWhite i32)
+    (local $word i32) (local $bits i32)
+    (loop $next
+      (if (i32.ge_u (local.get $ref) (local.get $end)) (then (return)))
+      (local.set $word (i32.shl (i32.shr_u (local.get $ref) (i32.const {CARD_SHIFT})) (i32.const 2)))
+      ;; Atomic, so that an object that a mutator has just made is seen whole or not at all.
+      (local.set $bits (i32.atomic.load (i32.add (global.get $allocatedBits) (local.get $word))))
+      (local.set $bits (i32.and (local.get $bits) (i32.xor (i32.const -1)
+        (i32.and (local.get $skipWhite) (i32.load (i32.add (global.get $whiteBits) (local.get $word)))))))
+      (if (i32.and (i32.const 1)
+            (i32.shr_u (local.get $bits) (i32.shr_u (local.get $ref) (i32.const {GRANULE_SHIFT}))))
+        (then
+          (if (i32.eqz (i32.and (i32.const {FORWARDED})
+                (i32.load (i32.sub (local.get $ref) (i32.const {HEADER_SIZE})))))
+            (then (call $trace
+              (local.get $ctx) (local.get $ref) (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0))))))
+      (local.set $ref (i32.add (local.get $ref) (local.get $stride)))
+      (br $next))))
