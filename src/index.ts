@@ -10,7 +10,11 @@ export type {
 } from "./client/types.js";
 export { OutOfMemoryError, SgenError } from "./platform/errors.js";
 export type { ErrorCode } from "./platform/errors.js";
-export type { Probes } from "./probes/probes.js";
+export type { AllocationSampler, AllocationSite, SamplerOptions } from "./probes/allocation-sampler.js";
+export { logCollections } from "./probes/collection-log.js";
+export type * from "./probes/probes.js";
+export { ProfilerMask } from "./probes/profiler.js";
+export type { MoveBatch, Profiler, ProfilerSession, ProfilerState } from "./probes/profiler.js";
 export type { HandleKind, Outcome, RangeKind, Trigger } from "./protocol/events.js";
 export type { LogLevel, LogSink } from "./protocol/log-writer.js";
 export type { CollectPreset, CollectRequest, CollectResult, IdleOptions } from "./sgen/api/collect.js";

@@ -6,10 +6,12 @@ import { messageOf, SgenError } from "../platform/errors.js";
 import { EXIT_BAD_INPUT, wordsAfterDashes } from "./command.js";
 import { exportCommand } from "./commands/export.js";
 import { grepCommand } from "./commands/grep.js";
+import { probesCommand } from "./commands/probes.js";
 import { recordCommand } from "./commands/record.js";
 import { replayCommand } from "./commands/replay.js";
 import { reportCommand } from "./commands/report.js";
 import { statsCommand } from "./commands/stats.js";
+import { traceCommand } from "./commands/trace.js";
 import { clearProgress, diagnostics } from "./diagnostics.js";
 import { flushOutput } from "./output.js";
 
@@ -35,6 +37,8 @@ const parser = yargs(process.argv.slice(2).map((word) => (word === "-" ? DASH : 
   .command(replayCommand)
   .command(exportCommand)
   .command(reportCommand)
+  .command(traceCommand)
+  .command(probesCommand)
   .middleware(mendArguments, true)
   .demandCommand(1, "Name a command")
   .recommendCommands()

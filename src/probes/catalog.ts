@@ -31,13 +31,12 @@ export const COLLECTOR_PROBES: readonly Probe[] = EVENTS.filter((event) => event
   }),
 );
 
-export function argumentsOf(
-  event: EventSpec,
-  values: readonly ProbeValue[],
+export function argumentsOf<Value extends ProbeValue | bigint>(
+  { fields }: EventSpec,
+  values: readonly Value[],
   typeOf: TypeLookup,
-): ProbeValue[] {
-  const { fields } = event;
-  const args: ProbeValue[] = [];
+): (Value | string)[] {
+  const args: (Value | string)[] = [];
   for (let i = 0; i < fields.length; i++) {
     const kind = fields[i][1];
     const value = values[i];
@@ -45,7 +44,8 @@ export function argumentsOf(
       const type = value === 0 ? undefined : typeOf(value as number);
       args.push(type?.namespace ?? "", type?.name ?? "");
     } else {
-      args.push(typeof kind === "object" ? kind[value as number] : value);
+      // A newer release's log can hold an index beyond the list.
+      args.push(typeof kind === "object" ? (kind[value as number] ?? String(value)) : value);
     }
   }
   return args;

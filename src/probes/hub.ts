@@ -36,6 +36,7 @@ export function createProbeHub(host: ProbeHost): ProbeHub<Probes> {
     defineProvider: (provider, declared) => defineProvider(dispatcher, provider, declared),
     attach: (profiler, options) => attachProfiler(dispatcher, profiler, options?.allThreads ?? true),
     sampleAllocations: (options) => sampleAllocations(probes, options),
+    now: () => Math.floor(host.now()),
     flush: () => dispatcher.flush(),
     get lost() {
       return dispatcher.lost;

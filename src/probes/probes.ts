@@ -96,6 +96,8 @@ export interface Probes {
   /** Records which JS call sites allocate on this thread. */
   sampleAllocations(options?: SamplerOptions): AllocationSampler;
 
+  /** The time on the clock of `timestamp`. */
+  now(): number;
   /** Delivers other threads' events now, without waiting for the event loop. */
   flush(): void;
   /** How many events of other threads this thread has missed because its queue was full. */

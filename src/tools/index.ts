@@ -14,3 +14,7 @@ export type { LogStats } from "./stats/types.js";
 export { replayLog, type ReplaySummary } from "./replay.js";
 export type * from "../protocol/replay/types.js";
 export { writeHeapSnapshot } from "./snapshot.js";
+export { traceHeap, type HeapTrace } from "./trace/live.js";
+export { traceLog } from "./trace/log.js";
+export { traceProcess } from "./trace/process.js";
+export type { TraceOptions, TraceResult } from "./trace/tracer.js";

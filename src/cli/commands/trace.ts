@@ -1,0 +1,88 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { constants } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { SgenError } from "../../platform/errors.js";
+import { systemMessageOf } from "../../tools/input/sources.js";
+import { traceProcess } from "../../tools/trace/process.js";
+import { traceLog } from "../../tools/trace/log.js";
+import { defineCommand, single, wordsAfterDashes } from "../command.js";
+import { logFiles, reportWarnings, WITH_PROGRESS } from "../logs.js";
+import { print } from "../output.js";
+
+const SIGNAL_STATUS = 128;
+const SHIPPED = fileURLToPath(new URL("../../../probes", import.meta.url));
+
+/** A name that is no file here may be that of a shipped script. */
+function readScript(name: string): string {
+  const shipped = readdirSync(SHIPPED);
+  const fallback = shipped.find((file) =>
+    [name, `${name}.d`].some((each) => each === file || each === `probes/${file}`),
+  );
+  try {
+    const bytes = readFileSync(fallback && !existsSync(name) ? join(SHIPPED, fallback) : name);
+    if (bytes.includes(0)) throw new Error("it is not UTF-8 text");
+    return new TextDecoder().decode(bytes);
+  } catch (cause) {
+    const hint = existsSync(name) ? "" : `. The shipped scripts are ${shipped.join(", ")}`;
+    throw new SgenError("BAD_SCRIPT", `Cannot read ${name}: ${systemMessageOf(cause)}${hint}`, { cause });
+  }
+}
+
+/** The first signal is for the command, whose end runs END. A second one gives up at once. */
+function handleSignals(child: { kill(signal?: number): boolean }): void {
+  let signalled = false;
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.on(name, () => {
+      const number = constants.signals[name];
+      if (signalled) process.exit(SIGNAL_STATUS + number);
+      signalled = true;
+      const terminalSentIt = name === "SIGINT" && process.stdin.isTTY;
+      if (!terminalSentIt) child.kill(number);
+    });
+  }
+}
+
+export const traceCommand = defineCommand({
+  command: "trace",
+  describe: "Run a D script over a command or a log",
+  builder: (yargs) =>
+    yargs
+      .usage("$0 trace (-n SCRIPT | -s FILE) (--log LOG | -- COMMAND...)")
+      .options({
+        n: { type: "string", requiresArg: true, array: true, conflicts: "s", describe: "The script itself" },
+        s: {
+          type: "string",
+          requiresArg: true,
+          coerce: single("s"),
+          describe: "A script's file, or the name of a shipped one",
+        },
+        log: {
+          type: "string",
+          requiresArg: true,
+          array: true,
+          describe: "A log, ours or Mono's. Repeat it for rotated files. - is stdin",
+        },
+        q: { type: "boolean", describe: "Accepted for DTrace's sake: the output is always quiet" },
+      })
+      .example("$0 trace -s pauses.d -- node app.js", "")
+      .example("$0 trace -n 'gc-end { @[arg0] = count(); }' --log app.log", ""),
+  async handler(args) {
+    const { n: texts, s: file, log } = args;
+    const command = wordsAfterDashes(args);
+    const script = file === undefined ? texts?.join("\n") : readScript(file);
+    if (script === undefined) throw new Error("Give a script with -n SCRIPT or -s FILE");
+    if ((log === undefined) === (command.length === 0))
+      throw new Error("Give either --log LOG or -- COMMAND");
+
+    const tracing = log
+      ? traceLog(logFiles(log), script, { write: print, ...WITH_PROGRESS })
+      : traceProcess(command, script, { write: print, onSpawn: handleSignals });
+    const result = await tracing.catch((error: unknown) => {
+      const isInFile = file !== undefined && error instanceof SgenError && error.code === "BAD_SCRIPT";
+      throw isInFile ? new SgenError("BAD_SCRIPT", `${file}: ${error.message}`) : error;
+    });
+    reportWarnings(result);
+    process.exitCode = result.status;
+  },
+});

@@ -1,0 +1,99 @@
+// Turns one log's events into firings.
+
+import { KIB } from "../../memory/geometry.js";
+import { argumentsOf, COLLECTOR_PROBES, OWN_PROVIDER, type TypeLookup } from "../../probes/catalog.js";
+import { CALLBACKS } from "../../probes/profiler.js";
+import type { ProbeInfo, ProbeValue } from "../../probes/probes.js";
+import { Ev, EVENTS, type EventSpec } from "../../protocol/events.js";
+import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
+import { exactValue } from "../input.js";
+import type { Firing } from "./compile/code.js";
+import type { Tracer } from "./tracer.js";
+
+const TICK_BYTES = 100 * KIB;
+const ALLOCATIONS = new Set(
+  EVENTS.filter(({ name }) => CALLBACKS.objectAllocated.some((each) => each === name)),
+);
+
+/** Whether a probe is beyond a light log. */
+export function needsFullLog({ provider, name }: ProbeInfo): boolean {
+  return provider === OWN_PROVIDER && EVENTS.some((event) => event.name === name && event.level !== "light");
+}
+
+/** Where one heap's threads and times lie among those of all that are traced. */
+export interface Origin {
+  readonly thread: number;
+  readonly time: number;
+}
+
+export class Feed {
+  /** The names of the wanted probes that have fired. */
+  readonly fired = new Set<string>();
+  private readonly wanted: ReadonlySet<EventSpec>;
+  /** No log holds allocation ticks, so they are counted out from its allocations. By thread. */
+  private readonly bytesSinceTick = new Map<number, number>();
+  private readonly typeOf: TypeLookup = (id) => this.types.get(id);
+
+  constructor(
+    private readonly tracer: Tracer,
+    private readonly types: TypeTable,
+    private readonly origin: Origin = { thread: 0, time: 0 },
+  ) {
+    this.wanted = new Set(COLLECTOR_PROBES.flatMap((probe) => (tracer.wants(probe) ? EVENTS[probe.id] : [])));
+  }
+
+  event(event: LogEvent): void {
+    const { spec } = event;
+    this.tracer.reach(this.origin.time + event.time);
+    if (this.wanted.has(spec)) this.fire(event, spec, this.argumentsOf(event));
+    if (spec === Ev.probeDeclare || spec === Ev.probeFire) this.clientEvent(event);
+    else if (ALLOCATIONS.has(spec) && this.wanted.has(Ev.allocationTick)) this.allocation(event);
+  }
+
+  private argumentsOf(event: LogEvent): Firing["args"] {
+    const values = Array.from(event.values.subarray(0, event.spec.fields.length), (value, i) =>
+      Number.isSafeInteger(value) ? value : exactValue(event, i),
+    );
+    return argumentsOf(event.spec, values, this.typeOf);
+  }
+
+  private allocation(event: LogEvent): void {
+    const bytes = (this.bytesSinceTick.get(event.thread) ?? 0) + event.values[1];
+    this.bytesSinceTick.set(event.thread, bytes < TICK_BYTES ? bytes : 0);
+    if (bytes < TICK_BYTES) return;
+    this.fire(event, Ev.allocationTick, [
+      bytes,
+      Number(event.spec === Ev.allocLarge),
+      ...this.argumentsOf(event),
+    ]);
+  }
+
+  private clientEvent(event: LogEvent): void {
+    const [provider, name, json] = event.texts;
+    if (!this.tracer.wants({ provider, name }) || event.spec === Ev.probeDeclare) return;
+    const args = clientArguments(json);
+    if (args) this.fire(event, { name }, args, provider);
+    else this.tracer.warn("Skipped a client's probe whose arguments are malformed");
+  }
+
+  private fire(
+    event: LogEvent,
+    { name }: { name: string },
+    args: Firing["args"],
+    provider = OWN_PROVIDER,
+  ): void {
+    const { thread, time } = this.origin;
+    this.fired.add(name);
+    this.tracer.fire({ provider, name, args, thread: thread + event.thread, timestamp: time + event.time });
+  }
+}
+
+function clientArguments(json: string): ProbeValue[] | undefined {
+  try {
+    const args: unknown = JSON.parse(json);
+    const isValue = (value: unknown): boolean => typeof value === "string" || Number.isFinite(value);
+    return Array.isArray(args) && args.every(isValue) ? (args as ProbeValue[]) : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,46 @@
+// Runs a script over a heap that this thread has open.
+
+import { basename } from "node:path";
+import { fullName } from "../../probes/catalog.js";
+import type { Heap } from "../../sgen/api/heap.js";
+import { Tracer, type TraceOptions, type TraceResult } from "./tracer.js";
+
+export interface HeapTrace {
+  /** Delivers what other threads have queued, detaches, and runs `END`. A second call returns the same. */
+  stop(): TraceResult;
+}
+
+/** Runs `BEGIN` now. The script hears every thread, and runs on this one. */
+export function traceHeap(heap: Heap, script: string, options?: TraceOptions): HeapTrace {
+  const { probes, threadId } = heap;
+  const tracer = new Tracer(script, options);
+  const names = probes.list().flatMap((probe) => (tracer.wants(probe) ? fullName(probe) : []));
+  tracer.checkClientProbes();
+
+  const lostBefore = probes.lost;
+  let detach = (): void => {};
+  if (names.length > 0) {
+    detach = probes.on(
+      names,
+      (firing) => {
+        tracer.fire(firing);
+        if (tracer.done) detach();
+      },
+      { allThreads: true },
+    );
+  }
+  tracer.reach(probes.now());
+  tracer.begin({ pid: process.pid, name: basename(process.argv0) }, threadId);
+
+  let result: TraceResult | undefined;
+  return {
+    stop() {
+      if (result) return result;
+      detach();
+      if (probes.lost > lostBefore)
+        tracer.warn(`${probes.lost - lostBefore} events of other threads were lost`);
+      tracer.reach(probes.now());
+      return (result = tracer.end(0, threadId));
+    },
+  };
+}

@@ -1,0 +1,112 @@
+// Runs a script over a command: every heap in every one of its processes logs to a scratch folder, which is read as it fills.
+
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { setImmediate, setTimeout } from "node:timers/promises";
+import { COLLECTOR_PROBES } from "../../probes/catalog.js";
+import type { LogLevel } from "../../protocol/log-writer.js";
+import { LogReader } from "../../protocol/read/reader.js";
+import { parseDebug } from "../../sgen/options/debug.js";
+import { NS_PER_MS } from "../pauses.js";
+import { recordLog, type RecordOptions } from "../record.js";
+import { Feed, needsFullLog } from "./feed.js";
+import { Follower } from "./follow.js";
+import { Tracer, type TraceOptions, type TraceResult } from "./tracer.js";
+
+const FILE_LIMIT = "128m";
+const POLL_MS = 20;
+/** The nth heap's threads have a `tid` from n times this, counting heaps from 0. */
+const THREADS_PER_HEAP = 1_000_000;
+
+/** The environment has one level for all its logs, so a full log that it already asks for stays full. */
+function levelFor(tracer: Tracer): LogLevel {
+  const { logs } = parseDebug(process.env.SGEN_GC_DEBUG ?? "", "SGEN_GC_DEBUG");
+  const needsFull = COLLECTOR_PROBES.some((probe) => needsFullLog(probe) && tracer.wants(probe));
+  return needsFull || logs.some(({ level }) => level === "full") ? "full" : "light";
+}
+
+/** Each reader feeds the tracer from one more heap, on a clock that starts now. */
+function readersFor(tracer: Tracer): () => LogReader {
+  const startTime = Date.now();
+  let heaps = 0;
+  return () => {
+    let feed: Feed | undefined;
+    return new LogReader({
+      header({ heap }, types) {
+        const time = Math.max(heap.startTime - startTime, 0) * NS_PER_MS;
+        feed ??= new Feed(tracer, types, { thread: THREADS_PER_HEAP * heaps++, time });
+      },
+      event: (event) => feed?.event(event),
+      get done() {
+        return tracer.done;
+      },
+    });
+  };
+}
+
+/** Until the command has ended and all is read, or the script exits. */
+async function follow(tracer: Tracer, follower: Follower, command: Promise<unknown>): Promise<void> {
+  let ended = false;
+  const end = (): boolean => (ended = true);
+  command.then(end, end);
+  while (!tracer.done) {
+    if (follower.step()) await setImmediate();
+    else if (ended) return;
+    else await setTimeout(POLL_MS);
+  }
+}
+
+/** `command` is a program and its arguments. No shell sees them. If the script calls `exit`, it gets SIGTERM. */
+export async function traceProcess(
+  command: readonly string[],
+  script: string,
+  options: TraceOptions & Pick<RecordOptions, "onSpawn"> = {},
+): Promise<TraceResult> {
+  const tracer = new Tracer(script, options);
+  const level = levelFor(tracer);
+  // The command has no process id yet, since what BEGIN prints must come before its own output.
+  const target = { pid: 0, name: basename(command[0] ?? "") };
+  tracer.begin(target);
+  if (tracer.done) return tracer.end();
+
+  const folder = mkdtempSync(join(tmpdir(), "sgen-gc-trace-"));
+  const follower = new Follower(folder, readersFor(tracer));
+  let stopCommand = (): unknown => undefined;
+  const cleanUp = (): void => {
+    stopCommand();
+    follower.close();
+    rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  };
+  process.once("exit", cleanUp);
+  try {
+    await setImmediate();
+    const recording = recordLog(command, {
+      output: join(folder, "log"),
+      level,
+      limit: FILE_LIMIT,
+      onSpawn(child) {
+        target.pid = "pid" in child ? Number(child.pid ?? 0) : 0;
+        stopCommand = () => child.kill();
+        options.onSpawn?.(child);
+      },
+    });
+    try {
+      await follow(tracer, follower, recording);
+    } finally {
+      stopCommand();
+    }
+    const { status } = await recording;
+
+    const { readers } = follower;
+    if (readers.length === 0) tracer.warn("The command made no sgen-gc heap");
+    for (const reader of readers) for (const warning of reader.finish().warnings) tracer.warn(warning);
+    // A long run's results are written even if the script also names a probe that never existed.
+    const result = tracer.end(status);
+    tracer.checkClientProbes();
+    return result;
+  } finally {
+    process.off("exit", cleanUp);
+    cleanUp();
+  }
+}

@@ -1,0 +1,136 @@
+// Runs a compiled script over firings, wherever they come from.
+
+import { SgenError, show } from "../../platform/errors.js";
+import type { ProbeInfo } from "../../probes/probes.js";
+import { Fault, type Firing, type Machine, type Target } from "./compile/code.js";
+import { Program, type CompiledClause } from "./compile/program.js";
+import { BEGIN, END, RUNTIME_PROBES, type Description, type ProbeId } from "./language/descriptions.js";
+import { located, quote } from "./language/scanner.js";
+
+export interface TraceOptions {
+  /** Receives the output as it is made. Without it, the output is collected in the result. */
+  write?: (text: string) => void;
+}
+
+export interface TraceResult {
+  readonly output: string;
+  /** What the script passed to `exit`. Otherwise a traced command's status, or 0. */
+  readonly status: number;
+  /** Faults in the script, events that were lost, and probes that could not fire. One line each. */
+  readonly warnings: readonly string[];
+}
+
+export class Tracer {
+  readonly machine: Machine = {
+    firing: { ...BEGIN, args: [], thread: 0, timestamp: 0 },
+    target: { pid: 0, name: "" },
+    output: "",
+    exitStatus: undefined,
+  };
+  private readonly program: Program;
+  private readonly descriptions: readonly Description[];
+  private readonly write: (text: string) => void;
+  /** By provider, then by name. It also records which probes are known to exist. */
+  private readonly clauses = new Map<string, Map<string, readonly CompiledClause[]>>();
+  /** Each warning, and how often it arose. */
+  private readonly warnings = new Map<string, number>();
+  private collected = "";
+  private latest = 0;
+
+  constructor(script: string, { write }: TraceOptions = {}) {
+    if (typeof script !== "string")
+      throw new SgenError("BAD_ARGUMENT", `A script is a string, not ${show(script)}`);
+    this.program = new Program(script, this.machine);
+    this.descriptions = this.program.clauses.flatMap(({ descriptions }) => descriptions);
+    this.write = write ?? ((text) => (this.collected += text));
+    this.warnOfSilent((probe) => RUNTIME_PROBES.includes(probe), "it belongs to Mono's runtime");
+  }
+
+  /** The script has called `exit`. */
+  get done(): boolean {
+    return this.machine.exitStatus !== undefined;
+  }
+
+  /** Asking about a client's probe also declares it. */
+  wants(probe: ProbeId): boolean {
+    return this.clausesOf(probe).length > 0;
+  }
+
+  begin(target: Target, thread = 0): void {
+    this.machine.target = target;
+    this.run({ ...BEGIN, args: [], thread, timestamp: this.latest });
+  }
+
+  fire(firing: Firing): void {
+    if (!this.done) this.run(firing);
+  }
+
+  /** Time has passed, though no probe of the script's has fired. `END` fires at the latest time. */
+  reach(timestamp: number): void {
+    if (timestamp > this.latest) this.latest = timestamp;
+  }
+
+  end(status = 0, thread = 0): TraceResult {
+    this.run({ ...END, args: [], thread, timestamp: this.latest });
+    this.write(this.program.epilogue());
+    const warnings = [...this.warnings].map(([text, count]) =>
+      count > 1 ? `${text} (${count} times)` : text,
+    );
+    return { output: this.collected, status: this.machine.exitStatus ?? status, warnings };
+  }
+
+  warn(warning: string): void {
+    this.warnings.set(warning, (this.warnings.get(warning) ?? 0) + 1);
+  }
+
+  /** Warns of each description that matches only probes that cannot fire. */
+  warnOfSilent(isSilent: (probe: ProbeInfo) => boolean, reason: string): void {
+    for (const { at, builtIn } of this.descriptions) {
+      if (builtIn.length > 0 && builtIn.every(isSilent))
+        this.warn(located(at, `${quote(at.text)} never fires: ${reason}`));
+    }
+  }
+
+  /** Refuses a description that matches none of the clients' probes that have been declared by now. */
+  checkClientProbes(): void {
+    if (this.program.allowsUnmatched || this.done) return;
+    const known = [...this.clauses].flatMap(([provider, names]) =>
+      [...names.keys()].map((name) => ({ provider, name })),
+    );
+    this.descriptions
+      .find((each) => each.builtIn.length === 0 && !known.some((probe) => each.matches(probe)))
+      ?.refuse(known);
+  }
+
+  private clausesOf(probe: ProbeId): readonly CompiledClause[] {
+    let byName = this.clauses.get(probe.provider);
+    if (!byName) this.clauses.set(probe.provider, (byName = new Map()));
+    let clauses = byName.get(probe.name);
+    if (!clauses) {
+      clauses = this.program.clauses.filter(({ descriptions }) =>
+        descriptions.some((each) => each.matches(probe)),
+      );
+      byName.set(probe.name, clauses);
+    }
+    return clauses;
+  }
+
+  private run(firing: Firing): void {
+    const { machine } = this;
+    const exitedBefore = this.done;
+    machine.firing = firing;
+    this.reach(firing.timestamp);
+    this.program.variables.beginFiring();
+    for (const clause of this.clausesOf(firing)) {
+      machine.output = "";
+      try {
+        clause.run();
+        if (machine.output !== "") this.write(machine.output);
+      } catch (error) {
+        if (!(error instanceof Fault)) throw error;
+        this.warn(located(error.at, `${error.message}, in ${quote(firing.name)}`));
+      }
+      if (this.done && !exitedBefore) return;
+    }
+  }
+}
