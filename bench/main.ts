@@ -9,7 +9,11 @@ import { loadSuite, type Benchmark, type Suite } from "./harness/suite.js";
 
 /** The files in bench/suites. */
 // prettier-ignore
-const SUITES: string[] = [
+const SUITES = [
+  "collector",
+  "pauses",
+  "threads",
+  "heaps",
 ];
 const DEFAULT_RUNS = 3;
 
