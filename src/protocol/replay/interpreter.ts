@@ -128,6 +128,7 @@ export class Interpreter {
   private onCollections(): void {
     const { auditor, model } = this;
     const { remembered, rewrites } = auditor;
+    this.on(Ev.skipConservative, () => (this.skipsConservative = true));
     this.on(Ev.markBegin, (generation) => {
       auditor.beginCollection(generation === 0, this.skipsConservative);
       this.skipsConservative = false;
