@@ -66,28 +66,7 @@ export type CompactionPhase = (typeof COMPACTION_PHASES)[number];
 export const NO_OFFSET = 1;
 
 /** What a `gc-type-define` event carries, as JSON. */
-export interface LoggedType {
-  name: string;
-  namespace: string;
-  /** Payload bytes and reference slots of a fixed-size type, or of an array's prefix. */
-  size: number;
-  refs: readonly number[];
-  /** 0 for a fixed-size type. */
-  elementSize: number;
-  elementRefs: readonly number[];
-  /** Bytes besides prefix and elements. An array's size is `overhead + size + length * elementSize`, rounded up to 8. */
-  overhead: number;
-  rank: number;
-  string: boolean;
-  ephemerons: boolean;
-  finalizable: boolean;
-  critical: boolean;
-  /** Names of client callbacks. A type with `trace` has its references logged by `gc-edges`. */
-  trace?: string;
-  sizeOf?: string;
-  afterCopy?: string;
-  finalize?: string;
-}
+export type { TypeLayout as LoggedType } from "../client/definition.js";
 
 const table: EventSpec[] = [];
 
