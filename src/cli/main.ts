@@ -12,6 +12,7 @@ import { replayCommand } from "./commands/replay.js";
 import { reportCommand } from "./commands/report.js";
 import { statsCommand } from "./commands/stats.js";
 import { traceCommand } from "./commands/trace.js";
+import { tuneCommand } from "./commands/tune.js";
 import { clearProgress, diagnostics } from "./diagnostics.js";
 import { flushOutput } from "./output.js";
 
@@ -35,6 +36,7 @@ const parser = yargs(process.argv.slice(2).map((word) => (word === "-" ? DASH : 
   .command(statsCommand)
   .command(grepCommand)
   .command(replayCommand)
+  .command(tuneCommand)
   .command(exportCommand)
   .command(reportCommand)
   .command(traceCommand)

@@ -18,3 +18,5 @@ export { traceHeap, type HeapTrace } from "./trace/live.js";
 export { traceLog } from "./trace/log.js";
 export { traceProcess } from "./trace/process.js";
 export type { TraceOptions, TraceResult } from "./trace/tracer.js";
+export { tuneLog } from "./tune.js";
+export type { TuneOptions, TuneResult } from "./tune.js";

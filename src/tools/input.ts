@@ -70,16 +70,19 @@ export async function readLog(
 
 async function readOurs(parts: readonly Part[], listener: LogListener, pump: Pump): Promise<Reading> {
   const isTail = parts[0].rotation !== 0;
-  const reader: LogReader = new LogReader({
-    header(header, types) {
-      if (header === reader.header) listener.start?.({ format: "sgen-gc", header, types, isTail });
+  const reader: LogReader = new LogReader(
+    {
+      header(header, types) {
+        if (header === reader.header) listener.start?.({ format: "sgen-gc", header, types, isTail });
+      },
+      event: listener.event.bind(listener),
+      gap: (reason) => listener.gap?.(reason),
+      get done() {
+        return listener.done;
+      },
     },
-    event: listener.event.bind(listener),
-    gap: (reason) => listener.gap?.(reason),
-    get done() {
-      return listener.done;
-    },
-  });
+    parts.map(({ source }) => source.name),
+  );
   for (const { source } of parts) {
     if (listener.done) break;
     await naming(source, async () => {

@@ -35,7 +35,11 @@ export class LogReader {
   private readonly damaged: Damage[] = [];
   private readonly warnings: string[] = [];
 
-  constructor(private readonly visitor: LogVisitor) {
+  /** `names` are those of the files, for messages. */
+  constructor(
+    private readonly visitor: LogVisitor,
+    private readonly names: readonly string[] = [],
+  ) {
     this.decoder = new EventDecoder(visitor);
   }
 
@@ -221,7 +225,8 @@ export class LogReader {
   }
 
   private place(offset: number): string {
-    return this.input === 0 ? `offset ${offset}` : `offset ${offset} of input ${this.input + 1}`;
+    const name = this.names[this.input] ?? (this.input > 0 && `input ${this.input + 1}`);
+    return name ? `offset ${offset} of ${name}` : `offset ${offset}`;
   }
 }
 

@@ -30,6 +30,7 @@ class MonoTranslator implements LogListener {
   private readonly workers = new Map<number, number>();
   /** Mono states a generation as a pause begins, where we have only the request's. */
   private generation = 0;
+  private insidePause = false;
 
   constructor(private readonly encoder: MonoEncoder) {}
 
@@ -43,9 +44,19 @@ class MonoTranslator implements LogListener {
     if (spec === Ev.threadAttach && values[1] !== 0) {
       this.workers.set(values[0], Math.min(this.workers.size + 1, MAX_WORKER));
     }
+    if (spec === Ev.worldStopBegin) this.insidePause = true;
+    if (spec === Ev.worldRestartEnd) {
+      // Mono's reader would make a pause of an end whose start is missing.
+      if (!this.insidePause) return;
+      this.insidePause = false;
+    }
     const mapped = this.map(event);
     if (mapped)
       this.encoder.entry(mapped[0], this.workers.get(event.thread) ?? 0, mapped.slice(1) as number[]);
+  }
+
+  gap(): void {
+    this.insidePause = false;
   }
 
   // prettier-ignore

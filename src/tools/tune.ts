@@ -1,0 +1,118 @@
+// Re-executes a recorded program under other options, and ranks them.
+
+import { SgenError, show } from "../platform/errors.js";
+import { readLog } from "./input.js";
+import type { LogInput, ReadOptions } from "./input.js";
+import { ScratchFile } from "./scratch-file.js";
+import { formatCount } from "./text.js";
+import { Compiler } from "./tune/compiler.js";
+import type { Program } from "./tune/program.js";
+import { medianOf, rank, TUNE_GOALS } from "./tune/ranking.js";
+import type { TuneCandidate, TuneGoal } from "./tune/ranking.js";
+import { runInWorker } from "./tune/run.js";
+import type { Measurement } from "./tune/run.js";
+import { configOf, defaultSweep, overriding } from "./tune/sweep.js";
+
+/** From here on, the weak handles that find objects again make a difference to pauses. */
+const MANY_HANDLES = 10_000;
+
+export interface TuneOptions extends ReadOptions {
+  /** The candidates, each of which overrides the recorded options. Those always run too. The default is a sweep. */
+  params?: readonly string[];
+  /** What to sort by. The default is `"balance"`. */
+  goal?: TuneGoal;
+  /** How often to run each candidate. The default is 3. */
+  runs?: number;
+  /** Called before each run. */
+  onRun?: (params: string, runsDone: number, runsInAll: number) => void;
+}
+
+export interface TuneResult {
+  readonly recorded: {
+    readonly params: string;
+    readonly objects: number;
+    readonly collections: Measurement["collections"];
+  };
+  /** Best first. */
+  readonly candidates: readonly TuneCandidate[];
+  /** Those under which the program could not finish, for lack of memory, say. */
+  readonly failures: readonly { readonly params: string; readonly error: string }[];
+  readonly truncated: boolean;
+  readonly warnings: readonly string[];
+}
+
+/** Throws `UNSUPPORTED`, with the reason, for a log that cannot be re-executed. */
+export async function tuneLog(input: LogInput, options: TuneOptions = {}): Promise<TuneResult> {
+  const { goal = "balance", runs = 3, onRun } = options;
+  if (!TUNE_GOALS.includes(goal)) {
+    throw new SgenError("BAD_ARGUMENT", `The goal is one of ${TUNE_GOALS.join(", ")}, not ${show(goal)}`);
+  }
+  if (!Number.isInteger(runs) || runs < 1) {
+    throw new SgenError("BAD_ARGUMENT", `runs is a whole number from 1 up, not ${show(runs)}`);
+  }
+
+  const file = new ScratchFile();
+  try {
+    const compiler = new Compiler(file);
+    const log = await readLog(input, compiler, options);
+    const { params, objects, collections } = compiler;
+    const sweep = [...new Set(["", ...(options.params ?? defaultSweep(params))])];
+    for (const candidate of sweep) configOf(overriding(params, candidate));
+
+    const { measured, failures } = await runAll(compiler.finish(), params, sweep, runs, onRun);
+    const candidates = rank(measured, goal);
+    const recorded = { params, objects, collections };
+    const warnings = [...log.warnings, ...caveats(recorded, candidates)];
+    return { recorded, candidates, failures, truncated: log.truncated, warnings };
+  } finally {
+    file.close();
+  }
+}
+
+/** Round by round, so that a busy spell on the machine does not fall on one candidate alone. */
+async function runAll(
+  program: Program,
+  recorded: string,
+  sweep: readonly string[],
+  runs: number,
+  onRun: TuneOptions["onRun"],
+): Promise<{ measured: (Measurement & { params: string })[]; failures: TuneResult["failures"] }> {
+  const results = new Map(sweep.map((params): [string, Measurement[]] => [params, []]));
+  const failures = [];
+  let done = 0;
+  for (let round = 0; round < runs; round++) {
+    for (const [params, measurements] of results) {
+      onRun?.(params, done++, runs * sweep.length);
+      const report = await runInWorker({ program, params: overriding(recorded, params) });
+      if ("error" in report) {
+        failures.push({ params, error: report.error });
+        results.delete(params);
+      } else measurements.push(report);
+    }
+  }
+  return {
+    measured: [...results].map(([params, measurements]) => ({ params, ...medianOf(measurements) })),
+    failures,
+  };
+}
+
+function caveats(recorded: TuneResult["recorded"], candidates: readonly TuneCandidate[]): string[] {
+  const baseline = candidates.find(({ params }) => params === "");
+  if (!baseline) return [];
+  const warnings = [];
+  const [then, now] = [recorded, baseline].map(
+    ({ collections: { minor, major } }) => `${minor} minor and ${major} major`,
+  );
+  if (then !== now) {
+    warnings.push(
+      `The recorded options now give ${now} collections, where the log has ${then}: ` +
+        "concurrent work, a dynamic nursery and suspended collection do not repeat exactly",
+    );
+  }
+  if (baseline.trackingHandles >= MANY_HANDLES) {
+    warnings.push(
+      `Times and pauses include up to ${formatCount(baseline.trackingHandles)} weak handles that the program did not have`,
+    );
+  }
+  return warnings;
+}

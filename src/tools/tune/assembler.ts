@@ -1,0 +1,88 @@
+import type { ScratchFile } from "../scratch-file.js";
+import { SparseWords } from "./address-map.js";
+import { HAND_SIZE, IN_HAND, ON_ROOT_STACK, OPERAND_INDEX_SHIFT, PIECE_WORDS, TRACKED } from "./program.js";
+import type { Program } from "./program.js";
+
+/** No operation is longer. */
+const MAX_OP_WORDS = 8;
+const ROOT_HINTS = 1 << 16;
+
+/** Writes a program's words. It mirrors the interpreter's root stack and hand, with object numbers for references. */
+export class Assembler {
+  readonly roots: number[] = [];
+  /** By the low bits of an object's number: a root that may hold it. */
+  private readonly rootHints = new Uint32Array(ROOT_HINTS);
+  private readonly hand = new Uint32Array(HAND_SIZE);
+  private handNext = 0;
+  private readonly uses = new SparseWords();
+
+  private readonly words = new Uint32Array(PIECE_WORDS);
+  private length = 0;
+  private readonly pieces: number[] = [];
+
+  constructor(private readonly file: ScratchFile) {}
+
+  op(code: number): this {
+    if (this.length > PIECE_WORDS - MAX_OP_WORDS) this.flush();
+    return this.word(code);
+  }
+
+  word(value: number): this {
+    this.words[this.length++] = value;
+    return this;
+  }
+
+  /** Writes the cheapest operand that names the object. */
+  object(number: number): this {
+    for (let i = 0; i < HAND_SIZE; i++) {
+      if (this.hand[i] === number) return this.word((i << OPERAND_INDEX_SHIFT) | IN_HAND);
+    }
+    const root = this.rootHints[number % ROOT_HINTS];
+    if (this.roots[root] === number) return this.word((root << OPERAND_INDEX_SHIFT) | ON_ROOT_STACK);
+    this.uses.set(number, this.uses.get(number) + 1);
+    this.hold(number);
+    return this.word(TRACKED).word(number);
+  }
+
+  hold(number: number): void {
+    this.hand[this.handNext++ % HAND_SIZE] = number;
+    this.handNext %= HAND_SIZE;
+  }
+
+  /** The last operation may collect, so what was in hand may have moved. */
+  emptyHand(): void {
+    for (let i = 0; i < HAND_SIZE; i++) this.hand[i] = 0;
+  }
+
+  /** `number` is 0 for a value that is no object. */
+  setRoot(index: number, number: number): void {
+    this.roots[index] = number;
+    const hint = number % ROOT_HINTS;
+    // A lower root outlasts this one.
+    const other = this.rootHints[hint];
+    if (other >= index || this.roots[other] % ROOT_HINTS !== hint) this.rootHints[hint] = index;
+  }
+
+  finish(): Omit<Program, "types"> {
+    this.flush();
+    const objects: number[] = [];
+    const uses: number[] = [];
+    this.uses.forEach((count, number) => {
+      objects.push(number);
+      uses.push(count);
+    });
+    const { pieces, file } = this;
+    return {
+      fd: file.fd,
+      pieces,
+      trackedObjects: Uint32Array.from(objects),
+      trackedUses: Uint32Array.from(uses),
+    };
+  }
+
+  private flush(): void {
+    this.file.append(this.words.subarray(0, this.length));
+    this.pieces.push(this.length);
+    this.length = 0;
+  }
+}

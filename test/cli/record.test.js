@@ -1,0 +1,92 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { logStats, recordLog } from "sgen-gc/tools";
+import { expect, test } from "vitest";
+import { scratchFolder } from "../log/support.js";
+import { COMMAND, sgenGc } from "../support/cli.js";
+
+const LIBRARY = JSON.stringify(new URL("../../dist/index.js", import.meta.url));
+
+/** A command that runs `code` with `collect(minors)`, which makes a heap, collects it and closes it. */
+function program(code) {
+  const collect = `import { createHeap } from ${LIBRARY};
+    function collect(minors) {
+      const heap = createHeap();
+      for (let i = 0; i < minors; i++) heap.collect({ generation: 0 });
+      heap.close();
+    }`;
+  return [process.execPath, "--input-type=module", "-e", `${collect}\n${code}`, "--"];
+}
+
+test("the command gets its words untouched, and its output and status come through", async () => {
+  const cwd = scratchFolder();
+  const output = "a log, with $(odd) name:4k";
+  const words = ["--help", "-", "007", "1e3", "$HOME; exit", "--", ""];
+  const command = program(
+    "process.chdir('/'); collect(3); console.log(JSON.stringify(process.argv.slice(1))); process.exitCode = 7",
+  );
+  const { status, stdout, stderr } = await sgenGc(["record", "-o", output, "--", ...command, ...words], {
+    cwd,
+  });
+  expect({ status, words: JSON.parse(stdout), stderr }).toEqual({
+    status: 7,
+    words,
+    stderr: `sgen-gc: recorded ${output}\n`,
+  });
+  expect(await logStats(join(cwd, output))).toMatchObject({
+    level: "full",
+    collections: { minor: 3 },
+    truncated: false,
+  });
+});
+
+test("each heap of each process gets a file", async () => {
+  const output = join(scratchFolder(), 'a "quoted" log');
+  const [node, ...args] = program("collect(3)");
+  const child = `(await import("node:child_process")).execFileSync(${JSON.stringify(node)}, ${JSON.stringify(args)})`;
+  const { files } = await recordLog(program(`${child}; collect(1); collect(2)`), { output, level: "light" });
+  const logs = await Promise.all(files.map((file) => logStats(file)));
+  expect(logs.map(({ level, collections }) => `${level} ${collections.minor}`)).toEqual([
+    "light 3",
+    "light 1",
+    "light 2",
+  ]);
+});
+
+test("a limit rotates the log, beside one that the environment asks for", async () => {
+  const cwd = scratchFolder();
+  const env = { ...process.env, SGEN_GC_DEBUG: "binary-protocol=other" };
+  await sgenGc(["record", "-o", "log", "--limit", "32k", "--", ...program("collect(600)")], { cwd, env });
+  expect(readdirSync(cwd).map((name) => name.replace(/\d+$/, "N"))).toEqual(["log.N", "log.N", "other"]);
+  expect((await logStats(join(cwd, "other"))).collections.minor).toBe(600);
+  expect((await logStats(join(cwd, "log"))).collections.minor).toBeLessThan(600);
+});
+
+test("a signal is passed on, and a command that made no heap gets a warning", async () => {
+  const waiting = [process.execPath, "-e", "console.log('ready'); setTimeout(() => {}, 60000)"];
+  const child = spawn(process.execPath, [COMMAND, "record", "-o", "log", "--", ...waiting], {
+    cwd: scratchFolder(),
+  });
+  let stderr = "";
+  child.stderr.on("data", (bytes) => (stderr += bytes));
+  await once(child.stdout, "data");
+  child.kill("SIGTERM");
+  expect(await once(child, "close")).toEqual([143, null]);
+  expect(stderr).toMatch(/^sgen-gc: warning: Nothing was written to log/);
+});
+
+test.each([
+  [[], {}, "no command"],
+  [["sgen-gc-no-such-program"], {}, "no such program"],
+  [["node"], { limit: "lots" }, "limit"],
+  [["node"], { level: "heavy" }, "level"],
+  [["node"], { name: "absent/log" }, "no such file or directory"],
+  [["node"], { name: "" }, "it is a directory"],
+  [["node"], { name: 'a",poison' }, "a comma and a quote"],
+])("%j with %j is refused before anything runs", async (command, { name = "log", ...options }, message) => {
+  const folder = scratchFolder();
+  await expect(recordLog(command, { output: join(folder, name), ...options })).rejects.toThrow(message);
+  expect(readdirSync(folder)).toEqual([]);
+});
