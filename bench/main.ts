@@ -14,6 +14,7 @@ const SUITES = [
   "pauses",
   "threads",
   "heaps",
+  "log",
 ];
 const DEFAULT_RUNS = 3;
 

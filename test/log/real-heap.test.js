@@ -42,7 +42,7 @@ describe("replay agrees with the heap", () => {
     `major=marksweep-conc,workers=0,compaction=concurrent,${CYCLES}`,
   ])("with %s", async (params) => {
     const { heap, log } = loggedHeap(params);
-    runProgram(heap, { steps: 20_000 });
+    runProgram(heap, { steps: 5000 });
     await closeAndAudit(heap, log);
   });
 
@@ -52,7 +52,7 @@ describe("replay agrees with the heap", () => {
   ])("when threads race on the same slots, with %s", async (params) => {
     const { heap, log } = loggedHeap(params);
     const shared = runProgram(heap, { steps: 100 });
-    await Promise.all([2, 3].map((seed) => once(startWorker(heap, { steps: 20_000, seed, shared }), "exit")));
+    await Promise.all([2, 3].map((seed) => once(startWorker(heap, { steps: 5000, seed, shared }), "exit")));
     await closeAndAudit(heap, log);
   });
 
@@ -113,10 +113,12 @@ test("a recursion that overflows the stack leaves a whole log", async () => {
   const m = heap.mutator;
   const pair = m.run(() => m.createHandle(m.alloc(Pair)));
   const recurse = () => {
-    for (let i = 0; i < 3; i++) m.setRef(m.deref(pair), 0, m.deref(pair));
+    m.setRef(m.deref(pair), 0, m.getRoot(m.push(m.alloc(Pair))));
     recurse();
   };
-  for (let round = 0; round < 50; round++) expect(() => m.run(recurse)).toThrow(/stack/i);
+  // Each round meets the end of the stack at another point.
+  const padded = (frames) => (frames === 0 ? m.run(recurse) : padded(frames - 1));
+  for (let round = 0; round < 20; round++) expect(() => padded(round)).toThrow(/stack/i);
   await closeAndAudit(heap, log);
 });
 

@@ -19,7 +19,7 @@ export interface LogEvent {
   readonly time: number;
   /** Its place among the events that were read, from 1. */
   readonly number: number;
-  /** Odd while the world is stopped. Within one epoch, only the events of one thread are in order. */
+  /** In a full log, odd while the world is stopped. Within one epoch, only the events of one thread are in order. */
   readonly epoch: number;
 }
 

@@ -10,8 +10,6 @@ import { Roots, SLOT } from "./roots.js";
 import type { ReplayedRoot } from "./types.js";
 import { Words } from "./words.js";
 
-/** What a dead ephemeron's key becomes. */
-export const DEAD_KEY = 0xffffffff;
 /** The `slot` of a reference that a custom-traced object reported by value. */
 export const BY_VALUE = 0;
 const ENTRY = 2 * SLOT;

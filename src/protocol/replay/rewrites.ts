@@ -1,9 +1,10 @@
 // The collector's own writes to slots, roots and handles. Each must name the same object as the value that it
 // replaces, unless it clears a weak reference.
 
+import { TOMBSTONE } from "../../client/types.js";
 import { hex } from "../../platform/errors.js";
 import type { Findings } from "./findings.js";
-import { DEAD_KEY, describeRoot, type HeapModel } from "./model.js";
+import { describeRoot, type HeapModel } from "./model.js";
 import { SLOT } from "./roots.js";
 
 /** A weak reference that the collector cleared. */
@@ -60,7 +61,7 @@ export class Rewrites {
     const place = (): string => model.describeSlot(slot);
     const holder = model.objects.containing(slot);
     const entry = holder === 0 ? 0 : model.entryAt(holder, slot);
-    if (slot === entry && value === DEAD_KEY)
+    if (slot === entry && value === TOMBSTONE)
       cleared.push({ place, target: old, tracksResurrection: false, event });
     else if (slot !== entry + SLOT || model.isPointer(value)) this.report(place(), old, value, event);
   }

@@ -2,7 +2,7 @@
 
 import { hex } from "../../platform/errors.js";
 import type { Findings } from "./findings.js";
-import { DEAD_KEY, describeRoot, type EdgeVisitor, type HeapModel } from "./model.js";
+import { describeRoot, type EdgeVisitor, type HeapModel } from "./model.js";
 import { COPIED, Flag } from "./objects.js";
 import { SLOT, type RootVisit } from "./roots.js";
 
@@ -42,7 +42,6 @@ export class Tracer implements EdgeVisitor {
   entry(holder: number, slot: number): void {
     const { model } = this;
     const key = model.words.get(slot);
-    if (key === 0 || key === DEAD_KEY) return;
     if (!model.isPointer(key) || this.isAlive(key)) {
       this.edge(holder, slot, key);
       this.edge(holder, slot + SLOT, model.words.get(slot + SLOT));

@@ -1,7 +1,7 @@
 // The model, as the tools see it once a replay has ended.
 
 import type { TypeTable } from "../read/types.js";
-import { BY_VALUE, DEAD_KEY, type HeapModel } from "./model.js";
+import { BY_VALUE, type HeapModel } from "./model.js";
 import { COPIED } from "./objects.js";
 import { SLOT, type RootVisit } from "./roots.js";
 import { NO_PARENT, Tracer } from "./tracer.js";
@@ -45,10 +45,9 @@ export class HeapView implements ReplayedHeap {
     this.model.eachEdge(ref, {
       edge: (_, slot, value) => add(slot, value, "strong"),
       entry: (_, slot) => {
-        if (words.get(slot) === DEAD_KEY) return;
         const key = this.targetOf(words.get(slot));
         add(slot, key, "ephemeron-key");
-        // An immediate key never dies.
+        // A null or immediate key never dies.
         add(slot + SLOT, words.get(slot + SLOT), key === 0 ? "strong" : "ephemeron-value", key);
       },
     });

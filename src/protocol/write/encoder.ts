@@ -1,5 +1,6 @@
 // Encodes one thread's events for the logs of one level.
 
+import { requireHeadroom } from "../../platform/headroom.js";
 import { EVENTS, Ev, type EventSpec } from "../events.js";
 import * as F from "../format.js";
 import type { ThreadHost } from "../log-writer.js";
@@ -12,7 +13,9 @@ type Values = readonly (number | string)[];
 const NUMBER_SIZE = 8;
 /** The most UTF-8 bytes for one UTF-16 code unit. */
 const UNIT_SIZE = 3;
-/** Past the point at which a buffer counts as full, there is room for any event that has no strings. */
+/** An opcode and three numbers. */
+const SMALL_EVENT_SIZE = 4 * NUMBER_SIZE;
+/** How much room a buffer still has when it counts as full. */
 const SLACK = 4096;
 
 const ALLOC_NURSERY = Ev.allocNursery.id;
@@ -61,7 +64,7 @@ export class Encoder {
     let at = this.cursor[0];
     if (at === 0 || at > this.full || at + size > this.bytes.length) {
       if (F.CHUNK_HEADER_SIZE + size > this.bytes.length) return this.writeAlone(event, values, time, size);
-      at = this.nextChunk(event.timed ? time : undefined);
+      at = this.makeRoom(at, size, event.timed ? time : undefined);
     }
     this.cursor[0] = this.encode(at, event, values, time);
   }
@@ -109,7 +112,17 @@ export class Encoder {
   /** Where a small event goes. */
   private start(): number {
     const at = this.cursor[0];
-    return at === 0 || at > this.full ? this.nextChunk() : at;
+    return at === 0 || at > this.full ? this.makeRoom(at, SMALL_EVENT_SIZE) : at;
+  }
+
+  /** Deep in a recursion, writing a chunk out could overflow the JS stack, so it waits while the buffer has room. */
+  private makeRoom(at: number, size: number, time?: number): number {
+    try {
+      if (at !== 0 && at + size <= this.bytes.length) requireHeadroom();
+    } catch {
+      return at;
+    }
+    return this.nextChunk(time);
   }
 
   private nextChunk(time?: number): number {

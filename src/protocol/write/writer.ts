@@ -66,8 +66,8 @@ export class Writer implements LogWriter {
   }
 
   nextEpoch(): void {
-    // A chunk lies within one epoch.
-    this.flush();
+    // Only replay needs a chunk to lie within one epoch. A light log makes do with one write for each pause.
+    if (this.full) this.logs.send("full", this.full.buffer);
     this.shared.nextEpoch();
   }
 
