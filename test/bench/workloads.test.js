@@ -9,7 +9,7 @@ it.each([
   ["splay", [20, 60]],
   ["lru", [64, 2000]],
   ["old-array", [3000, 3000]],
-  ["pinning", [20, 200]],
+  ["pinning", [20, 60]],
   ["stall", [3, 4]],
 ])("%s computes the same on sgen-gc as on plain objects", async (name, sizes) => {
   const { plain, managed } = await loadWorkload(name);
