@@ -1,0 +1,213 @@
+/* global block, raise, READY, GO, NEXT, VALUE, MUTEX */
+import { execFileSync } from "node:child_process";
+import { attachHeap } from "sgen-gc";
+import { describe, expect, test } from "vitest";
+import { codeOf, lengthOf, newWorker, sharedHeap } from "./fixture.js";
+import { until } from "./pool.js";
+
+const ready = (signals, count = 1) => until(() => Atomics.load(signals, READY) >= count);
+
+describe("a worker that ends outside run costs nothing", () => {
+  test.each([
+    ["exits", (worker) => worker.start("exit")],
+    ["throws", (worker, start) => start(worker, () => void setTimeout(() => JSON.parse("{")))],
+    ["is terminated", (worker) => worker.terminate()],
+  ])("when it %s", async (_, end) => {
+    const { heap, runAndStay, start, value } = sharedHeap({ stopTimeout: 60_000 });
+    const worker = newWorker();
+    await runAndStay(worker, (heap, m, Cell, signals, cell) =>
+      m.run(() => m.setI32(m.deref(cell), VALUE, 4)),
+    );
+    expect(heap.stats().threads.mutators).toBe(2);
+    end(worker, start);
+    await worker.exited;
+    heap.collect();
+    heap.verify();
+    expect([heap.stats().threads.mutators, value()]).toEqual([1, 4]);
+  });
+
+  test("and its slots are reused", async () => {
+    const { token, signals } = sharedHeap();
+    for (let round = 0; round < 2; round++) {
+      const worker = newWorker();
+      const attachOnce = () => worker.call("runAndStay", token, "() => 0", signals);
+      for (let i = 0; i < 126; i++) await attachOnce();
+      await expect(attachOnce().then(attachOnce)).rejects.toMatchObject({ code: "LIMIT_REACHED" });
+      await worker.terminate();
+    }
+    const again = attachHeap(token);
+    expect(again.stats().threads.mutators).toBe(2);
+    again.close();
+  });
+});
+
+describe("a worker that ends inside run", () => {
+  const spinning = (heap, m, Cell, signals, cell) =>
+    m.run(() => {
+      m.push(m.alloc(Cell));
+      // A store whose barrier never ran.
+      const young = m.alloc(Cell);
+      m.setI32(young, VALUE, 8);
+      heap.memory.u32[(m.deref(cell) + NEXT) >>> 2] = young;
+      raise(signals, READY);
+      for (;;);
+    });
+
+  test("is reclaimed, and what it left half done is repaired", async () => {
+    const { heap, m, cell, signals, start } = sharedHeap({ stopTimeout: 60_000 });
+    heap.collect();
+    const worker = newWorker();
+    start(worker, spinning);
+    await ready(signals);
+    // On Linux the heap can tell that a thread has gone even while this one is too busy to hear of it.
+    const ended = worker.terminate();
+    if (process.platform !== "linux") await ended;
+    heap.collect({ generation: 0 });
+    heap.verify();
+    expect(m.run(() => m.getI32(m.getRef(m.deref(cell), NEXT), VALUE))).toBe(8);
+    expect(heap.stats()).toMatchObject({
+      threads: { mutators: 1 },
+      usedBytes: 48,
+      triggers: { "thread-died": 1 },
+    });
+  });
+
+  test("in a blocking section has its roots dropped", async () => {
+    const { heap, signals, start } = sharedHeap();
+    const worker = newWorker();
+    start(worker, (heap, m, Cell, signals) =>
+      m.run(() => (m.push(m.alloc(Cell)), m.blocking(() => (raise(signals, READY), block(signals, GO))))),
+    );
+    await ready(signals);
+    heap.collect();
+    expect(heap.stats().usedBytes).toBe(48);
+    await worker.terminate();
+    heap.collect();
+    expect(heap.stats().usedBytes).toBe(24);
+  });
+
+  test("by process.exit leaves in good order", async () => {
+    const { heap, start } = sharedHeap();
+    const worker = newWorker();
+    start(worker, (heap, m, Cell) => m.run(() => (m.push(m.alloc(Cell)), process.exit(0))));
+    await worker.exited;
+    heap.collect();
+    expect(heap.stats()).toMatchObject({ usedBytes: 24, triggers: { explicit: 1 } });
+  });
+
+  test("in a critical region is named in an error", async () => {
+    const { heap, signals, start } = sharedHeap();
+    const worker = newWorker();
+    start(worker, (heap, m, Cell, signals) => m.critical(() => (raise(signals, READY), block(signals, GO))));
+    await ready(signals);
+    await worker.terminate();
+    expect(() => heap.collect()).toThrow(
+      `thread 2 (worker threadId ${worker.threadId}) died inside a critical region`,
+    );
+  });
+
+  test("with a mutex held is named to those who wait for it", async () => {
+    const { m, cell, runAndStay } = sharedHeap();
+    const worker = newWorker();
+    await runAndStay(worker, (heap, m, Cell, signals, cell) => m.run(() => m.lock(m.deref(cell), MUTEX)));
+    await worker.terminate();
+    expect(() => m.run(() => m.lock(m.deref(cell), MUTEX))).toThrow("held by thread 2, which has died");
+  });
+});
+
+test("a worker that is stuck inside run is named after the timeout, and the heap stays usable", async () => {
+  const { heap, signals, run } = sharedHeap({ stopTimeout: 100 });
+  const worker = newWorker();
+  const stuck = run(worker, (heap, m, Cell, signals) =>
+    m.run(() => (raise(signals, READY), block(signals, GO))),
+  );
+  await ready(signals);
+  expect(() => heap.collect()).toThrow(
+    `thread 2 (worker threadId ${worker.threadId}) did not reach a safepoint within 100 ms`,
+  );
+  raise(signals, GO);
+  await stuck;
+  expect(heap.collect().outcome).toBe("completed");
+});
+
+describe("a collection that cannot finish", () => {
+  const stallInCollection = (heap, m, Cell, signals) => {
+    heap.probes.on("gc-obj-moved", () => (raise(signals, READY), block(signals, GO)));
+    heap.collect();
+  };
+  const poll = (heap, m, Cell, signals) =>
+    m.run(() => {
+      raise(signals, READY);
+      for (;;) m.safepoint();
+    });
+
+  test("because its thread died gives every thread an error", async () => {
+    const { heap, m, signals, run, start, token } = sharedHeap({ stopTimeout: 60_000 });
+    const [parked, collecting] = [newWorker(), newWorker()];
+    const parkedResult = run(parked, poll).catch((error) => error);
+    await ready(signals);
+    start(collecting, stallInCollection);
+    await ready(signals, 2);
+    await collecting.terminate();
+    const message = `thread 3 (worker threadId ${collecting.threadId}) died in the middle of a collection`;
+    expect(await parkedResult).toMatchObject({
+      code: "HEAP_BROKEN",
+      message: expect.stringContaining(message),
+    });
+    for (const use of [
+      () => m.run(() => 0),
+      () => heap.collect(),
+      () => heap.waitFor("collection"),
+      () => attachHeap(token),
+    ]) {
+      expect(use).toThrow(message);
+    }
+  });
+
+  test("because its thread is stuck gives the others an error after the timeout", async () => {
+    const { m, signals, start } = sharedHeap({ stopTimeout: 100 });
+    start(newWorker(), stallInCollection);
+    await ready(signals);
+    expect(codeOf(() => m.run(() => 0))).toBe("HEAP_BROKEN");
+  });
+});
+
+describe("collector workers", () => {
+  test.each([
+    ["exits", (worker) => worker.start("exit")],
+    ["is terminated", (worker) => worker.terminate()],
+  ])("another thread finishes the cycle when the heap's maker %s", async (_, end) => {
+    const maker = newWorker();
+    const { token, list } = await maker.call("makeHeap", {
+      concurrentThreshold: 0,
+      debug: { checkMarks: true, poison: true },
+    });
+    end(maker);
+    await maker.exited;
+    const heap = attachHeap(token);
+    expect(heap.waitFor("cycle")).toBe(true);
+    heap.collect();
+    heap.verify();
+    expect([lengthOf(heap.mutator, list), heap.stats().threads]).toEqual([
+      300_000,
+      { mutators: 1, collectors: 0 },
+    ]);
+    heap.close();
+  });
+
+  test("keep no process alive, even with the heap open and a cycle running", () => {
+    const program = `
+      import { createHeap } from "sgen-gc";
+      const heap = createHeap({ concurrentThreshold: 0 });
+      heap.share();
+      heap.collectWhenIdle();
+      heap.collect();
+      while (heap.stats().threads.collectors === 0) await new Promise((resolve) => setTimeout(resolve, 2));
+      console.log(heap.collect({ concurrent: true }).outcome);`;
+    const output = execFileSync(process.execPath, ["--input-type=module", "-e", program], {
+      encoding: "utf8",
+      timeout: 60_000,
+    });
+    expect(output).toBe("started-concurrent\n");
+  });
+});
