@@ -20,8 +20,11 @@
     (local $mode i32) (local $top i32) (local $word i32) (local $bit i32)
     (local $header i32) (local $vtable i32) (local $size i32)
     (local $cells i32) (local $cellSize i32) (local $copy i32) (local $i i32)
+    ;; The last fixed-size types scanned and copied. A branch that predicts a repeat is quicker than the chain of loads.
+    (local $scanHeader i32) (local $scanBits i32) (local $copyHeader i32) (local $copySize i32) (local $copyFlags i32)
     (local.set $mode (i32.load offset={CTX_MODE} (local.get $ctx)))
     (local.set $top (i32.load offset={CTX_GRAY_TOP} (local.get $ctx)))
+    (local.set $scanHeader (local.tee $copyHeader (i32.const -1)))
 
     (loop $next
       (if (i32.eqz (local.get $bits))
@@ -57,8 +60,10 @@
           (local.set $ref (i32.const 0))
           (block $slowScan
             (br_if $slowScan (i32.and (local.get $base) (i32.const {GRAY_SLICE})))
-            (local.set $vtable
-              (i32.and (i32.load (i32.sub (local.get $base) (i32.const {HEADER_SIZE}))) (i32.const {VTABLE_MASK})))
+            (local.set $header (i32.load (i32.sub (local.get $base) (i32.const {HEADER_SIZE}))))
+            (local.set $bits (local.get $scanBits))
+            (br_if $next (i32.eq (local.get $header) (local.get $scanHeader)))
+            (local.set $vtable (i32.and (local.get $header) (i32.const {VTABLE_MASK})))
             (br_if $slowScan (i32.and (i32.load offset={VT_FLAGS} (local.get $vtable)) (i32.const {SLOW_SCAN})))
             (if (local.tee $pattern (i32.load offset={VT_PATTERN} (local.get $vtable)))
               (then
@@ -69,9 +74,13 @@
                     (i32.load (i32.sub (local.get $base) (i32.const 4))))))
                 (br_if $slowScan (i32.gt_u (local.get $size) (i32.const {SLICE_SIZE})))
                 (local.set $run (i32.add (local.get $base) (i32.load offset={VT_RUN_START} (local.get $vtable))))
-                (local.set $runEnd (i32.add (local.get $run) (local.get $size)))))
-            (local.set $bits (i32.load offset={VT_BITMAP} (local.get $vtable)))
+                (local.set $runEnd (i32.add (local.get $run) (local.get $size)))
+                (local.set $bits (i32.load offset={VT_BITMAP} (local.get $vtable)))
+                (br $next)))
+            (local.set $scanHeader (local.get $header))
+            (local.set $bits (local.tee $scanBits (i32.load offset={VT_BITMAP} (local.get $vtable))))
             (br $next))
+          (local.set $bits (i32.const 0))
           (i32.store offset={CTX_GRAY_TOP} (local.get $ctx) (local.get $top))
           (call $scan (local.get $base))
           (local.set $top (i32.load offset={CTX_GRAY_TOP} (local.get $ctx)))
@@ -111,22 +120,30 @@
         (br_if $slowVisit (i32.eqz (i32.and (local.get $mode) (i32.const {MODE_PROMOTE}))))
         (local.set $value (i32.sub (local.get $value) (i32.const {HEADER_SIZE})))
         (local.set $header (i32.load (local.get $value)))
-        (if (i32.and (local.get $header) (i32.const {FORWARDED}))
+        (if (i32.ne (local.get $header) (local.get $copyHeader))
           (then
-            (i32.store (local.get $slot) (i32.sub (local.get $header) (i32.const {FORWARDED})))
-            (br $next)))
-        (br_if $slowVisit (i32.and (local.get $header) (i32.const {STAYS})))
-        (local.set $vtable (i32.and (local.get $header) (i32.const {VTABLE_MASK})))
-        (br_if $slowVisit (i32.and (i32.load offset={VT_FLAGS} (local.get $vtable)) (i32.const {SLOW_COPY})))
+            (if (i32.and (local.get $header) (i32.const {FORWARDED}))
+              (then
+                (i32.store (local.get $slot) (i32.sub (local.get $header) (i32.const {FORWARDED})))
+                (br $next)))
+            (br_if $slowVisit (i32.and (local.get $header) (i32.const {STAYS})))
+            (local.set $vtable (i32.and (local.get $header) (i32.const {VTABLE_MASK})))
+            (br_if $slowVisit (i32.and (i32.load offset={VT_FLAGS} (local.get $vtable)) (i32.const {SLOW_COPY})))
+            (local.set $copyFlags (i32.load offset={VT_FLAGS} (local.get $vtable)))
+            (local.set $copySize (i32.load offset={VT_BASE_SIZE} (local.get $vtable)))
+            (local.set $copyHeader (local.get $header))
+            (if (local.tee $i (i32.load offset={VT_ELEMENT_SIZE} (local.get $vtable)))
+              (then
+                (local.set $copyHeader (i32.const -1))
+                (local.set $copySize (i32.and (i32.const -8) (i32.add
+                  (i32.add (local.get $copySize) (i32.const 7))
+                  (i32.mul (local.get $i) (i32.load offset=4 (local.get $value))))))))
+            (local.set $cells (i32.add (i32.load offset={CTX_ALLOCATOR} (local.get $ctx)) (i32.shl
+              (i32.load8_u (i32.add (global.get $sizeClasses) (i32.shr_u (local.get $copySize) (i32.const 3))))
+              (i32.const {RUN_SHIFT}))))))
         (br_if $slowVisit (i32.eq (local.get $top) (i32.load offset={CTX_GRAY_LIMIT} (local.get $ctx))))
-        (local.set $size (i32.and (i32.const -8) (i32.add
-          (i32.add (i32.load offset={VT_BASE_SIZE} (local.get $vtable)) (i32.const 7))
-          (i32.mul (i32.load offset={VT_ELEMENT_SIZE} (local.get $vtable)) (i32.load offset=4 (local.get $value))))))
 
         ;; Find a free cell in the block that this size is being allocated from.
-        (local.set $cells (i32.add (i32.load offset={CTX_ALLOCATOR} (local.get $ctx)) (i32.shl
-          (i32.load8_u (i32.add (global.get $sizeClasses) (i32.shr_u (local.get $size) (i32.const 3))))
-          (i32.const {RUN_SHIFT}))))
         (local.set $cellSize (i32.load offset={RUN_CELL_SIZE} (local.get $cells)))
         (local.set $copy (i32.load offset={RUN_CURSOR} (local.get $cells)))
         (loop $nextCell
@@ -139,7 +156,7 @@
               (br $nextCell))))
 
         ;; Copy 16 bytes at a time, from the end. The last step may overlap the one before.
-        (local.set $i (local.get $size))
+        (local.set $i (local.get $copySize))
         (loop $nextBytes
           (if (i32.gt_u (local.get $i) (i32.const 16))
             (then
@@ -164,10 +181,10 @@
             (local.set $i (i32.add (global.get $whiteBits) (local.get $word)))
             (i32.store (local.get $i) (i32.or (i32.load (local.get $i)) (local.get $bit)))))
         (i32.store offset={CTX_PROMOTED_BYTES} (local.get $ctx)
-          (i32.add (i32.load offset={CTX_PROMOTED_BYTES} (local.get $ctx)) (local.get $size)))
+          (i32.add (i32.load offset={CTX_PROMOTED_BYTES} (local.get $ctx)) (local.get $copySize)))
         (i32.store offset={CTX_CELL_BYTES} (local.get $ctx)
           (i32.add (i32.load offset={CTX_CELL_BYTES} (local.get $ctx)) (local.get $cellSize)))
-        (br_if $next (i32.eqz (i32.and (i32.load offset={VT_FLAGS} (local.get $vtable)) (i32.const {HAS_REFS}))))
+        (br_if $next (i32.eqz (i32.and (local.get $copyFlags) (i32.const {HAS_REFS}))))
         (i32.store (local.get $top) (local.get $copy))
         (local.set $top (i32.add (local.get $top) (i32.const 4)))
         (br $next))
