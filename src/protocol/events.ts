@@ -125,7 +125,7 @@ export const Ev = {
   sweepBegin: phase("gc-sweep-begin", [GEN, ["fullSweep", "flag"]], "The major heap's sweep starts. A full one is not left to finish lazily."),
   sweepEnd: phase("gc-sweep-end", [GEN, ["fullSweep", "flag"]], "The pause's part of the sweep is over."),
   pinStats: phase("gc-pin-stats", [["nurseryObjects", "uint"], ["nurseryBytes", "uint"], ["majorObjects", "uint"], ["majorBytes", "uint"]], "What this collection pinned."),
-  heapStats: phase("gc-heap-stats", [GEN, ["nurserySize", "uint"], ["nurseryBytes", "uint"], ["majorBytes", "uint"], ["largeBytes", "uint"], ["committedBytes", "uint"], ["allocatedBytes", "uint"], ["promotedBytes", "uint"]], "Sizes just before `gc-end`. The last two are totals since the heap was made."),
+  heapStats: phase("gc-heap-stats", [GEN, ["nurserySize", "uint"], ["nurseryBytes", "uint"], ["majorBytes", "uint"], ["largeBytes", "uint"], ["committedBytes", "uint"], ["allocatedBytes", "uint"], ["promotedBytes", "uint"]], "Sizes just before `gc-end`; `majorBytes` counts whole blocks, swept or not. The last two are totals since the heap was made."),
   degraded: phase("gc-degraded", [], "The nursery has no room after a collection, so small objects go to the major heap."),
   cementReset: phase("gc-cement-reset", [], "Cemented objects are released. Those that stay are reported again."),
   compactionPhase: phase("gc-compaction-phase", [["phase", COMPACTION_PHASES], ["blocks", "uint"]], "A phase of concurrent compaction begins."),

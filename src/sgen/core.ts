@@ -100,7 +100,7 @@ export class Core {
     if (!this.registry.join(isCollector)) {
       throw new SgenError(
         "LIMIT_REACHED",
-        `A heap can have at most ${MAX_THREADS - 1} threads attached at once`,
+        `The heap has no room for another thread: ${MAX_THREADS - 1} are attached`,
       );
     }
     try {

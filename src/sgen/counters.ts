@@ -61,20 +61,22 @@ export const Flag = {
   WATCH_OLD_STORES: 0,
   /** Written in pauses: a major is marking, so new old objects are black. */
   MARKING: 1,
+  /** Written in pauses: a checked heap leaves what it frees unused until the next major. */
+  QUARANTINE: 2,
   // The rest are atomic.
   /** `share` has been called. */
-  SHARED: 2,
+  SHARED: 3,
   /** Scopes of `suspendCollection` that are open. */
-  SUSPENDED: 3,
+  SUSPENDED: 4,
   /** A thread died while running, perhaps between a store and its barrier. */
-  NEEDS_REPAIR: 4,
+  NEEDS_REPAIR: 5,
   /** A request with `when: "never"` said that there may be more garbage. */
-  GARBAGE_HINT: 5,
+  GARBAGE_HINT: 6,
   /** A copy found no room in the major heap. */
-  PROMOTION_FAILED: 6,
-  STEALS: 7,
-  GRAY_OVERFLOWS: 8,
-  MUTATOR_SLICES: 9,
+  PROMOTION_FAILED: 7,
+  STEALS: 8,
+  GRAY_OVERFLOWS: 9,
+  MUTATOR_SLICES: 10,
   /** In the running cycle. */
-  WORKER_OBJECTS: 10,
+  WORKER_OBJECTS: 11,
 } as const;

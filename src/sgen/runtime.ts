@@ -53,6 +53,7 @@ export class Runtime {
     this.spaces.nursery.initialize();
     this.collector.phases.tracer.gray.initialize();
     this.collector.cycle.marking.marker.gray.initialize();
+    flags[Flag.QUARANTINE] = Number(config.checked);
     flags[Flag.WATCH_OLD_STORES] = Number(sticky);
     // A marker's fix-ups race with the mutator's stores, just as another mutator's would.
     flags[Flag.SHARED] = Number(config.compaction === "concurrent");

@@ -157,6 +157,7 @@ export class Collector {
     const advances = cycle.awaitsPause;
     this.minor.collect(trigger);
     if (this.core.flags[Flag.PROMOTION_FAILED] !== 0) return this.collectMajor("promotion-failed", true);
+    if (!this.mayCollect) return "completed";
     if (cycle.isRunning) {
       if (this.mustFinishCycle(requested)) return this.finishCycle(false);
       if (advances) cycle.advance();

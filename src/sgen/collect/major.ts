@@ -35,6 +35,7 @@ export class MajorCollector {
     if (core.sticky) this.whitenAll();
     const urgent = trigger === "hard-limit" || trigger === "out-of-memory";
     if (urgent || core.config.compaction !== "concurrent") evacuation.select(Move.EVACUATE, urgent);
+    core.flags[Flag.QUARANTINE] = Number(core.config.checked && !urgent && trigger !== "promotion-failed");
     core.flags[Flag.MARKING] = 1;
   }
 

@@ -3,6 +3,7 @@ import { PAGE_SIZE, alignUp } from "../../memory/geometry.js";
 import { Owner } from "../../memory/page-pool.js";
 import { Ev } from "../../protocol/events.js";
 import type { Core } from "../core.js";
+import { Flag } from "../counters.js";
 import { liveCount } from "../marks.js";
 import { POISON } from "../poison.js";
 
@@ -104,7 +105,7 @@ export class LargeSpace {
       if (config.debug.poison) memory.kernels.fill(start, POISON, bytes);
       events.emit(Ev.majorSwept, start, bytes);
     }
-    if (wasObject && config.checked) {
+    if (wasObject && this.core.flags[Flag.QUARANTINE] !== 0) {
       this.state[QUARANTINED]++;
       return true;
     }

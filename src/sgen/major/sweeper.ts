@@ -2,6 +2,7 @@ import { HEADER_SIZE } from "../../client/layout.js";
 import { BLOCK_SIZE } from "../../memory/geometry.js";
 import { Ev } from "../../protocol/events.js";
 import type { Core } from "../core.js";
+import { Flag } from "../counters.js";
 import { deadCount, liveCount } from "../marks.js";
 import { POISON } from "../poison.js";
 import type { Blocks } from "./blocks.js";
@@ -120,7 +121,7 @@ export class Sweeper {
     blocks.liveCells[block] = live;
 
     // A checked heap leaves freed cells unused until the next major, so that a stale Ref finds nothing there.
-    const quarantined = core.config.checked && deadCount(counts) > 0;
+    const quarantined = core.flags[Flag.QUARANTINE] !== 0 && deadCount(counts) > 0;
     if (live === 0 && !quarantined) return blocks.free(block);
     if (live > 0) state[SURVIVING_BLOCKS]++;
     if (live < cellsOf(kind) * maxFill && !quarantined) blocks.list(block);

@@ -22,7 +22,7 @@ type AllocationEvent = (typeof Ev)[
 /** Three full allocation buffers. */
 const TICK_BYTES = 96 * KIB;
 const MAX_LENGTH = 2 ** 32 - 1;
-/** The second major evacuates what the first found sparse, and ends a checked heap's quarantine. */
+/** The second major evacuates what the first found sparse. */
 const MAJORS_BEFORE_GIVING_UP = 2;
 
 /** The slow paths of allocation. They serve any type anywhere, and are this thread's usual safepoint. */
@@ -51,7 +51,9 @@ export class Allocator {
       if (type.layout.finalizable) this.roots.finalizers.register(ref);
       return ref as Ref;
     } catch (error) {
-      throw error instanceof RangeError && /call stack/.test(error.message) ? stackOverflow(error) : error;
+      throw error instanceof RangeError && error.message.includes("call stack")
+        ? stackOverflow(error)
+        : error;
     }
   }
 

@@ -208,7 +208,8 @@ export class Nursery {
     }
     free(cursor, usedEnd);
 
-    if (checked) {
+    // Stayers that the window leaves behind are outside the heap's limit, so it waits while there are many.
+    if (checked && state[STAYER_BYTES] < size / 8) {
       const next = state[WINDOW] + this.size;
       state[WINDOW] = next + size <= core.map.nurseryEnd ? next : this.start;
     }
