@@ -11,8 +11,8 @@ export function roundMs(ms: number): number {
   return Math.round(ms * 1000) / 1000;
 }
 
-/** The fields of `gc-heap-stats`. */
-export interface HeapFigures {
+/** The fields of `gc-heap-stats`. `majorBytes` counts whole blocks, those that await the sweep included. */
+interface HeapFigures {
   readonly generation: number;
   readonly nurserySize: number;
   readonly nurseryBytes: number;
@@ -31,7 +31,8 @@ export class CollectionRecorder {
   };
   readonly sizes: Sizes = { timeMs: [], nursery: [], major: [], large: [], committed: [] };
   readonly pins: Pins = { timeMs: [], nursery: [], major: [] };
-  readonly afterMajors: HeapFigures[] = [];
+  /** The old generation at its smallest after each major, since the sweep gives blocks back only later. */
+  readonly troughs: { readonly collection: number; bytes: number }[] = [];
   latest: HeapFigures | undefined;
   pinnedNurseryBytes = 0;
   /** How often the nursery was left with no room. */
@@ -137,7 +138,9 @@ export class CollectionRecorder {
   private measure(ms: number, values: Float64Array): void {
     const entries = Ev.heapStats.fields.map(([name], i) => [name, values[i]]);
     const now = (this.latest = Object.fromEntries(entries) as HeapFigures);
-    if (now.generation === 1) this.afterMajors.push(now);
+    if (now.generation === 1) this.troughs.push({ collection: this.ended + 1, bytes: Infinity });
+    const trough = this.troughs.at(-1);
+    if (trough) trough.bytes = Math.min(trough.bytes, now.majorBytes + now.largeBytes);
     this.sizes.timeMs.push(roundMs(ms));
     this.sizes.nursery.push(now.nurseryBytes);
     this.sizes.major.push(now.majorBytes);

@@ -1,8 +1,9 @@
 // The headline figures, and the pause histogram.
 
 import type { Flow, LogStats } from "../stats/types.js";
-import { formatBytes, formatCount, formatMs, formatPercent } from "../text.js";
+import { formatBytes, formatCount, formatPercent } from "../text.js";
 import type { Figure, Histogram, Pauses } from "./model.js";
+import { shortTime } from "./short-time.js";
 
 /** 1, 2 and 5 times each power of ten, from a microsecond. */
 function bucketLimitMs(bucket: number): number {
@@ -39,12 +40,12 @@ export function figuresOf(stats: LogStats): Figure[] {
     figure(
       "Paused",
       formatPercent(stats.pausedShare),
-      `${formatMs(pauses.totalMs)} of ${formatMs(stats.durationMs)}`,
+      `${shortTime(pauses.totalMs)} of ${shortTime(stats.durationMs)}`,
     ),
     pauses.count > 0 &&
-      figure("Median pause", formatMs(pauses.p50Ms), `of ${formatCount(pauses.count)} in all`),
+      figure("Median pause", shortTime(pauses.p50Ms), `of ${formatCount(pauses.count)} in all`),
     pauses.count > 0 &&
-      figure("Longest pause", formatMs(pauses.maxMs), `99% within ${formatMs(pauses.p99Ms)}`),
+      figure("Longest pause", shortTime(pauses.maxMs), `99% within ${shortTime(pauses.p99Ms)}`),
     peakCommittedBytes !== null && figure("Peak heap", formatBytes(peakCommittedBytes), "committed"),
     allocation !== null && flow("Allocated", allocation),
     promotion !== null && flow("Promoted", promotion),

@@ -3,7 +3,7 @@
 import { KIB, MIB } from "../../memory/geometry.js";
 import type { LogStats } from "../stats/types.js";
 import { formatBytes, formatCount, formatPercent } from "../text.js";
-import type { CollectionRecorder, HeapFigures } from "./collections.js";
+import type { CollectionRecorder } from "./collections.js";
 import type { Finding } from "./model.js";
 
 /** The share of all allocation that is promoted and then dies. */
@@ -28,7 +28,7 @@ function largerNursery({ latest }: CollectionRecorder): string {
 }
 
 const earlyPromotion: Rule = (record, { params = "" }) => {
-  const last = record.afterMajors.at(-1);
+  const last = record.latest;
   if (last === undefined) return undefined;
   const died = last.promotedBytes - last.majorBytes;
   if (died <= EARLY_PROMOTION * last.allocatedBytes) return undefined;
@@ -72,32 +72,42 @@ const heavyPinning: Rule = (record, { format }) => {
   };
 };
 
-const growingLiveSet: Rule = ({ afterMajors, rows }) => {
-  if (afterMajors.length < GROWTH_MAJORS) return undefined;
-  const old = ({ majorBytes, largeBytes }: HeapFigures): number => majorBytes + largeBytes;
+const growingLiveSet: Rule = ({ troughs }) => {
+  if (troughs.length < GROWTH_MAJORS) return undefined;
   // A program that drops everything and collects as it exits has still grown until then.
-  const [previous, final] = afterMajors.slice(-2).map(old);
-  const sizes = afterMajors.slice(0, final < previous / 2 ? -1 : undefined).map(old);
-  const [first, middle, last] = [sizes[0], sizes[sizes.length >> 1], sizes[sizes.length - 1]];
-  if (middle < GROWTH_FACTOR * first || last < GROWTH_FACTOR * middle || last - first < GROWTH_BYTES)
-    return undefined;
-  const majors = rows.number.filter((number, row) => number !== null && rows.generation[row] === 1);
+  const [previous, final] = troughs.slice(-2);
+  const majors = final.bytes < previous.bytes / 2 ? troughs.slice(0, -1) : troughs;
+  const [first, middle, last] = [majors[0], majors[majors.length >> 1], majors[majors.length - 1]];
+  const isSteady = middle.bytes >= GROWTH_FACTOR * first.bytes && last.bytes >= GROWTH_FACTOR * middle.bytes;
+  if (!isSteady || last.bytes - first.bytes < GROWTH_BYTES) return undefined;
+  const growth = `from ${formatBytes(first.bytes)} to ${formatBytes(last.bytes)}`;
   return {
     title: "A growing live set",
-    evidence: `What survives a major grew from ${formatBytes(first)} to ${formatBytes(last)} over ${counted(sizes.length, "major")}.`,
-    advice: "To see what holds it, give a full log to",
-    option: `sgen-gc export --format heapsnapshot --collection ${majors[sizes.length - 1] ?? majors.at(-1)}`,
+    evidence: `What a major leaves of the old generation grew ${growth} over ${majors.length} majors.`,
+    advice: "To see what holds it, export a full log with",
+    option: `--format heapsnapshot --collection ${last.collection}`,
   };
 };
 
-const muchTimePaused: Rule = (record, { pausedShare, pauses, pausesByGeneration: { minor, major } }) => {
-  if (pausedShare < PAUSED_SHARE || pauses.count < PAUSED_COUNT) return undefined;
-  const inMinors = minor.totalMs >= major.totalMs;
+const muchTimePaused: Rule = (record, stats) => {
+  if (stats.pausedShare < PAUSED_SHARE || stats.pauses.count < PAUSED_COUNT) return undefined;
+  const { minor, major } = stats.pausesByGeneration;
+  const culprit = minor.totalMs >= major.totalMs ? "minor" : "major";
+  const areAskedFor = (stats.triggers[culprit].explicit ?? 0) > stats.collections[culprit] / 2;
+  const fewerCalls =
+    stats.format === "mono"
+      ? { advice: "The program asks for most of them. Make fewer calls of", option: "GC.Collect" }
+      : {
+          advice: "The program asks for most of them. Let the collector decide:",
+          option: 'collect({ when: "time" })',
+        };
+  const moreMemory = culprit === "minor" ? largerNursery(record) : "default-allowance-ratio=10";
   return {
     title: "Much time in pauses",
-    evidence: `The world was stopped for ${formatPercent(pausedShare)} of the run, mostly for ${inMinors ? "minors" : "majors"}.`,
-    advice: "Trade memory for fewer of them:",
-    option: inMinors ? largerNursery(record) : "default-allowance-ratio=10",
+    evidence:
+      `The world was stopped for ${formatPercent(stats.pausedShare)} of the run, mostly for ${culprit}s.` +
+      (stats.level === "full" ? " Writing a full log is part of that." : ""),
+    ...(areAskedFor ? fewerCalls : { advice: "Trade memory for fewer of them:", option: moreMemory }),
   };
 };
 

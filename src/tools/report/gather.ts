@@ -6,11 +6,12 @@ import { readLog, typeName } from "../input.js";
 import type { LogInfo, LogInput, LogListener, LogSummary, ReadOptions } from "../input.js";
 import { NS_PER_MS, PauseTracker } from "../pauses.js";
 import { StatsCollector } from "../stats/collector.js";
+import type { LogStats } from "../stats/types.js";
 import { CollectionRecorder, roundMs } from "./collections.js";
 import { figuresOf, histogramOf } from "./figures.js";
 import { findingsOf } from "./findings.js";
 import { HeapMapRecorder } from "./heap-map.js";
-import type { Absent, Pauses, Report } from "./model.js";
+import type { Absent, Pauses, Report, TypeRow } from "./model.js";
 
 export async function gatherReport(input: LogInput, options?: ReadOptions): Promise<Report> {
   const gatherer = new Gatherer();
@@ -34,6 +35,7 @@ class Gatherer implements LogListener {
   private readonly tracker = new PauseTracker();
   private readonly pauses: Pauses = { startMs: [], ms: [], generation: [] };
   private readonly pinsByType = new Map<number, { pinned: number; pinnedBytes: number; cemented: number }>();
+  private readonly youngBytes = new Map<number, number>();
   private map: HeapMapRecorder | undefined;
   private endMs = 0;
   private isWhole = true;
@@ -49,7 +51,9 @@ class Gatherer implements LogListener {
     const { spec, values } = event;
     this.stats.event(event);
     this.map?.event(event);
-    if (spec === Ev.pinned || spec === Ev.cemented) {
+    if (spec === Ev.allocNursery) {
+      this.youngBytes.set(values[2], (this.youngBytes.get(values[2]) ?? 0) + values[1]);
+    } else if (spec === Ev.pinned || spec === Ev.cemented) {
       const tally = this.pinsByType.get(values[2]) ?? { pinned: 0, pinnedBytes: 0, cemented: 0 };
       this.pinsByType.set(values[2], tally);
       tally[spec === Ev.pinned ? "pinned" : "cemented"]++;
@@ -70,6 +74,18 @@ class Gatherer implements LogListener {
     this.isWhole = false;
   }
 
+  private typeRows(log: LogSummary, { topTypes }: LogStats): TypeRow[] {
+    // Mono does not say which generation a copy goes to.
+    const counted = log.format === "mono" ? [] : [...this.youngBytes];
+    const youngBytes = new Map(counted.map(([id, bytes]) => [typeName(log.types, id), bytes]));
+    return topTypes
+      .filter(({ bytes }) => bytes > 0)
+      .map(({ name, objects, bytes, promotedBytes }) => {
+        const young = youngBytes.get(name);
+        return { name, objects, bytes, promotedBytes, survival: young ? promotedBytes / young : null };
+      });
+  }
+
   result(log: LogSummary): Report {
     const { record, pauses } = this;
     const stats = this.stats.result(log, Infinity);
@@ -77,7 +93,7 @@ class Gatherer implements LogListener {
     const noPause = "The log has no complete pause.";
     const noCollection = "The log has no complete collection.";
     const noObject = "No object was allocated.";
-    const types = stats.topTypes.filter(({ bytes }) => bytes > 0);
+    const types = this.typeRows(log, stats);
     const pinnedTypes = [...this.pinsByType]
       .map(([id, tally]) => ({ name: typeName(log.types, id), ...tally }))
       .sort((a, b) => b.pinned - a.pinned || b.cemented - a.cemented);

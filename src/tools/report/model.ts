@@ -75,6 +75,8 @@ export interface TypeRow {
   readonly bytes: number;
   /** Copied from the nursery to the major heap. */
   readonly promotedBytes: number;
+  /** Their share of the bytes that began in the nursery. Null if none did, or if the log does not say. */
+  readonly survival: number | null;
 }
 
 /** Objects pinned in each collection. */

@@ -60,7 +60,7 @@ function sections(report: Report): HTMLElement[] {
       orAbsent(report.utilisation, utilisationChart)),
     section("map", "Heap map", "A cell has the colour of its main type, and is paler when less full.",
       orAbsent(report.map, (map) => heapMap(map, collections))),
-    section("types", "Types", "Survival is the share of the bytes that was promoted.",
+    section("types", "Types", "Survival is the share that left the nursery alive.",
       orAbsent(report.types, typeTable)),
     section("pins", "Pins", "Objects that each collection could not move.",
       orAbsent(report.pins, (pins) => pinChart(pins, run)), orAbsent(report.pinnedTypes, pinTable)),

@@ -2,6 +2,7 @@
 
 import { formatBytes, formatCount, formatMs, formatPercent } from "../../text.js";
 import type { Histogram, Pauses, Pins, Run, Sizes, Utilisation } from "../model.js";
+import { shortTime } from "../short-time.js";
 import { bars, chart, dots, type Line, type Scale } from "./chart.js";
 
 const SOLID = "d9";
@@ -9,11 +10,8 @@ const FAINT = "1f";
 /** A logarithmic axis has no place for 0. */
 const SHORTEST_MS = 0.001;
 
-/** A time to as few digits as it has, in the unit that suits it. */
-function shortTime(ms: number): string {
-  const [scale, unit] = ms >= 1000 ? [1000, "s"] : ms >= 1 || ms === 0 ? [1, "ms"] : [0.001, "µs"];
-  return `${Number((ms / scale).toPrecision(6))} ${unit}`;
-}
+/** Enough digits to tell ticks apart after a zoom. */
+const tickTime = (ms: number): string => shortTime(ms, 7);
 
 function withoutZeros(counts: readonly number[]): (number | null)[] {
   return counts.map((count) => count || null);
@@ -35,7 +33,7 @@ const BYTES: Scale = {
 /** Each is padded to the whole run, so that they all have one axis. */
 function overTime(times: readonly number[], run: Run, y: Scale, lines: Line[]): HTMLElement {
   return chart({
-    x: { label: "Time", values: [run.startMs, ...times, run.endMs], format: shortTime, exact: formatMs },
+    x: { label: "Time", values: [run.startMs, ...times, run.endMs], format: tickTime, exact: formatMs },
     y,
     lines: lines.map((line) => ({ ...line, values: [null, ...line.values, null] })),
     group: "time",
@@ -45,7 +43,7 @@ function overTime(times: readonly number[], run: Run, y: Scale, lines: Line[]): 
 export function sizeChart(sizes: Sizes, run: Run): HTMLElement {
   return overTime(sizes.timeMs, run, BYTES, [
     { label: "Committed", colour: "muted", values: sizes.committed, dash: [4, 3] },
-    { label: "Major", colour: "major", values: sizes.major, fill: FAINT },
+    { label: "Major blocks", colour: "major", values: sizes.major, fill: FAINT },
     { label: "LOS", colour: "large", values: sizes.large, fill: FAINT },
     { label: "Nursery", colour: "minor", values: sizes.nursery, fill: FAINT },
   ]);
@@ -59,7 +57,7 @@ export function pauseChart({ startMs, ms, generation }: Pauses, run: Run): HTMLE
     paths: dots,
     fill: SOLID,
   }));
-  return overTime(startMs, run, { format: shortTime, exact: formatMs, logarithmic: true }, lines);
+  return overTime(startMs, run, { format: tickTime, exact: formatMs, logarithmic: true }, lines);
 }
 
 export function pinChart({ timeMs, nursery, major }: Pins, run: Run): HTMLElement {
@@ -85,7 +83,7 @@ export function histogramChart({ limitMs, minor, major }: Histogram): HTMLElemen
 export function utilisationChart({ windowMs, share }: Utilisation): HTMLElement {
   const range: Scale["range"] = (_plot, min, max) => [min, Math.max(max, 2 * min)];
   return chart({
-    x: { label: "Window", values: windowMs, format: shortTime, exact: formatMs, logarithmic: true, range },
+    x: { label: "Window", values: windowMs, format: tickTime, exact: formatMs, logarithmic: true, range },
     y: { format: (value) => `${Math.round(100 * value)}%`, exact: formatPercent, range: [0, 1] },
     lines: [{ label: "Left to the program", colour: "large", values: share, fill: FAINT }],
   });

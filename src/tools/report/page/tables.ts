@@ -51,16 +51,13 @@ function choice(label: string, options: readonly string[], onChange: () => void)
 
 export function typeTable(types: readonly TypeRow[]): HTMLElement {
   const most = types.reduce((bytes, type) => Math.max(bytes, type.bytes), 1);
-  const cells = ({ name, objects, bytes, promotedBytes }: TypeRow): Child[] => {
-    const survival = promotedBytes / Math.max(bytes, 1);
-    return [
-      name,
-      formatCount(objects),
-      meter(formatBytes(bytes), bytes / most, "minor"),
-      formatBytes(promotedBytes),
-      meter(formatPercent(survival), survival, "major"),
-    ];
-  };
+  const cells = ({ name, objects, bytes, promotedBytes, survival }: TypeRow): Child[] => [
+    name,
+    formatCount(objects),
+    meter(formatBytes(bytes), bytes / most, "minor"),
+    formatBytes(promotedBytes),
+    meter(known(survival, formatPercent), survival ?? 0, "major"),
+  ];
   const box = element("div", "");
   const show = (): void => {
     const key = order.selectedIndex === 0 ? "bytes" : "promotedBytes";

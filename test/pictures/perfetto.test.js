@@ -1,0 +1,98 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { Worker } from "node:worker_threads";
+import { createHeap } from "sgen-gc";
+import { exportLog } from "sgen-gc/tools";
+import { expect, test } from "vitest";
+import { concurrentCycle, leak, record } from "./programs.js";
+import { MONO_LOGS, monoLog, scratchPath, sgenGc } from "./support.js";
+
+const nanoseconds = (microseconds) => Math.round(1000 * microseconds);
+
+/** Checks what the format demands: slices nest on their track, tracks have names, and each `b` has its `e`. */
+function traceOf(text) {
+  const events = JSON.parse(text).traceEvents;
+  const find = (ph, name) =>
+    events.filter((event) => event.ph === ph && (name === undefined || event.name === name));
+  const threads = new Map(find("M", "thread_name").map(({ tid, args }) => [tid, args.name]));
+  const ends = new Map([...threads.keys()].map((tid) => [tid, []]));
+  for (const slice of find("X").sort((a, b) => a.ts - b.ts || b.dur - a.dur)) {
+    const [start, open] = [nanoseconds(slice.ts), ends.get(slice.tid)];
+    const end = start + nanoseconds(slice.dur);
+    while (open.at(-1) <= start) open.pop();
+    expect(end >= start && end <= (open.at(-1) ?? Infinity), JSON.stringify(slice)).toBe(true);
+    open.push(end);
+  }
+  const key = ({ cat, id, name }) => [cat, id, name];
+  expect(find("e").map(key)).toEqual(find("b").map(key));
+  return { find, threads };
+}
+
+async function exported(log) {
+  let text = "";
+  await exportLog(log, { format: "perfetto", output: (piece) => (text += piece) });
+  return traceOf(text);
+}
+
+test.each(MONO_LOGS)(
+  "Mono's $name has the pauses and collections that Mono's reader finds",
+  async (expected) => {
+    const { find } = await exported(monoLog(expected.name));
+    const pauses = find("X", "Pause").filter(({ args }) => !args.unfinished);
+    expect(pauses).toHaveLength(expected.pauses.count);
+    expect(pauses.reduce((ticks, { dur }) => ticks + nanoseconds(dur) / 100, 0)).toBe(
+      expected.pauses.totalTicks,
+    );
+    expect(find("X", "Pause").length - pauses.length).toBe(Number(expected.endsInsidePause));
+    expect(find("X", "Minor collection")).toHaveLength(expected.collections.minor);
+    expect([...find("X", "Major collection"), ...find("b")]).toHaveLength(expected.collections.major);
+  },
+);
+
+test("each of Mono's threads that stops the world has a track", async () => {
+  const { find, threads } = await exported(monoLog("threads-parallel"));
+  const stoppers = new Set(find("X", "Pause").map(({ tid }) => threads.get(tid)));
+  expect(stoppers.size).toBeGreaterThan(1);
+  expect([...threads.values()].filter((name) => name.startsWith("Collector worker"))).not.toEqual([]);
+});
+
+test("the command writes phases and heap counters", () => {
+  const [log, output] = [scratchPath("leak.log"), scratchPath("leak.json")];
+  const { collections, pauses, promotedBytes, major } = record(log, leak);
+  expect(sgenGc("export", log, "--format", "perfetto", "-o", output).status).toBe(0);
+  const { find } = traceOf(readFileSync(output, "utf8"));
+  const all = collections.minor + collections.major;
+  expect(find("X", "Pause")).toHaveLength(pauses.count);
+  expect(["Mark", "Reclaim", "Sweep"].map((name) => find("X", name).length)).toEqual([
+    all,
+    all,
+    collections.major,
+  ]);
+  expect(find("X", "Major collection").map(({ args }) => args.trigger)).toContain("explicit");
+  expect(find("C", "Heap bytes")).toHaveLength(all);
+  expect(find("C", "Heap bytes").at(-1).args.major).toBe(major.blockBytes);
+  expect(find("C", "Total bytes").at(-1).args.promoted).toBe(promotedBytes);
+});
+
+test("a concurrent major spans its pauses, and outcomes are marked", async () => {
+  const log = scratchPath("cycle.log");
+  record(log, concurrentCycle, { major: "marksweep-conc" });
+  const { find } = await exported(log);
+  const [[begin], [end]] = [find("b", "Major collection"), find("e", "Major collection")];
+  expect(find("X", "Pause").filter(({ ts }) => ts > begin.ts && ts < end.ts).length).toBeGreaterThan(1);
+  expect(find("i", "gc-outcome").at(-1).args.outcome).toBe("skipped");
+});
+
+test("a worker's collection is on the worker's track", async () => {
+  const log = scratchPath("threads.log");
+  const heap = createHeap({ maxHeapSize: "32m", workers: 0, log });
+  await once(
+    new Worker(new URL("collecting-worker.js", import.meta.url), { workerData: heap.share() }),
+    "exit",
+  );
+  heap.collect();
+  heap.close();
+  const { find, threads } = await exported(log);
+  expect(threads.get(find("X", "Minor collection")[0].tid)).toBe("Thread 2");
+  expect(threads.get(find("X", "Major collection")[0].tid)).toBe("Thread 1");
+});
