@@ -1,5 +1,6 @@
 import { CELL, INSPECT } from "../cell.js";
 import type { Cell } from "../cell.js";
+import { describe, unsupported } from "../errors.js";
 
 /** The base of the views that are instances of a class, and need no traps. */
 export class ClassView<C extends Cell> {
@@ -18,6 +19,12 @@ export class ClassView<C extends Cell> {
   }
 }
 
+/** Only a property that the view lacks gets this far. It would otherwise take a value that no other thread sees. */
+const refuseNewProperties: ProxyHandler<object> = {
+  set: (model, key) =>
+    unsupported(`A shared ${model.constructor.name} has no writable property ${describe(key)}`),
+};
+
 /** Makes the instances of `View` pass for those of `Model`, to `instanceof` and to code that inspects values. */
 export function imitate(View: { prototype: object }, Model: { prototype: object }): void {
   for (let from = View.prototype; from !== Object.prototype; from = Object.getPrototypeOf(from)) {
@@ -27,5 +34,5 @@ export function imitate(View: { prototype: object }, Model: { prototype: object 
     }
   }
   Reflect.deleteProperty(View.prototype, "constructor");
-  Object.setPrototypeOf(View.prototype, Model.prototype);
+  Object.setPrototypeOf(View.prototype, new Proxy(Object.create(Model.prototype), refuseNewProperties));
 }

@@ -1,0 +1,189 @@
+import { createHeap } from "sgen-gc";
+import { atomic, BlockingQueue, ConcurrentMap, Lock, openStore, struct } from "sgen-gc/objects";
+import { describe, expect, test } from "vitest";
+import { expectError, inWorker, MODES, open } from "./support.js";
+
+const IDS = [0, 1, 2];
+const Counter = struct("Counter", { whole: "i32", half: "f64", big: "i64", small: "u8", chain: "ref" });
+const RACING_MODES = {
+  "a small nursery": { nurserySize: "256k", debug: { poison: true } },
+  checked: { ...MODES.checked, debug: { collectEvery: 500, poison: true } },
+  "concurrent compaction": {
+    ...MODES["concurrent compaction"],
+    workers: 1,
+    debug: { collectEvery: 500, poison: true },
+  },
+};
+
+describe.each(Object.entries(RACING_MODES))("workers, with %s", (_, options) => {
+  const race = (heap, task, rounds) => Promise.all(IDS.map((id) => inWorker(heap, task, { id, rounds })));
+
+  test("lose no atomic update", async () => {
+    const { heap, store } = open(options);
+    const rounds = 600;
+    const total = rounds * IDS.length;
+    store.set("shared", {
+      waitingFor: IDS.length,
+      count: 0,
+      guarded: 0,
+      counter: new Counter(),
+      typed: new Float32Array(2),
+      lock: new Lock(),
+      list: [],
+      keys: {},
+      map: new ConcurrentMap(),
+    });
+    const winners = await race(heap, "count", rounds);
+    const { count, guarded, counter, typed, list, keys, map } = store.get("shared");
+    const counts = [
+      count,
+      guarded,
+      counter.whole,
+      counter.half * 2,
+      Number(counter.big >> 32n),
+      counter.chain.length,
+    ];
+    counts.push(typed[1], new Set(list).size, Object.keys(keys).length, map.get("word 7") * 50);
+    expect(counts).toEqual(counts.map(() => total));
+    for (const seen of winners) expect(seen).toEqual(Array.from({ length: rounds }, (_, i) => map.get(i).id));
+  });
+
+  test("never see a torn value, however they race", async () => {
+    const { heap, store } = open(options);
+    store.set("shared", { waitingFor: IDS.length, object: {}, array: [], map: new Map() });
+    expect(await race(heap, "scramble", 800)).toEqual([[], [], []]);
+    expect(heap.stats().collections.major).toBeGreaterThan(0);
+  });
+
+  test("pass every item through a queue once, and in order", async () => {
+    const { heap, store } = open(options);
+    const rounds = 300;
+    store.set("jobs", new BlockingQueue({ capacity: 4 }));
+    const consumeHere = async () => {
+      const taken = [];
+      for (let job; (job = await store.use("jobs", (jobs) => jobs.takeAsync()));) taken.push(job);
+      return taken;
+    };
+    const consumers = [inWorker(heap, "consume"), consumeHere()];
+    const producer = inWorker(heap, "produce", { id: 0, rounds });
+    for (let n = 0; n < rounds; n++) await store.use("jobs", (jobs) => jobs.putAsync({ id: 1, n }));
+    await producer;
+    store.use("jobs", (jobs) => jobs.close());
+    const lists = await Promise.all(consumers);
+    for (const id of [0, 1]) {
+      const numbers = lists.map((list) => list.filter((job) => job.id === id).map(({ n }) => n));
+      for (const each of numbers) expect(each).toEqual(each.toSorted((a, b) => a - b));
+      expect(numbers.flat().sort((a, b) => a - b)).toEqual([...Array(rounds).keys()]);
+    }
+  });
+});
+
+test("threads that open the store at once get the same one", async () => {
+  const heap = createHeap();
+  await Promise.all(["a", "b", "c"].map((name) => inWorker(heap, "register", name)));
+  expect(openStore(heap).names().sort()).toEqual(["a", "b", "c"]);
+  heap.close();
+});
+
+test("a worker adopts a token, and writes to a struct that it never declared", async () => {
+  const { heap, store } = open();
+  const Point = struct("Point", { x: "f64", label: "string" });
+  const point = store.retain(new Point({ x: 21, label: "here" }));
+  expect(JSON.stringify(point.share()).length).toBeLessThan(120);
+  expect(await inWorker(heap, "edit", point.share())).toBe("Point here");
+  expect(point.get().x).toBe(42);
+});
+
+test("a pending takeAsync keeps its worker alive, and holds up no collection", async () => {
+  const { heap, store } = open();
+  store.set("jobs", new BlockingQueue());
+  store.set("ready", new BlockingQueue());
+  const job = inWorker(heap, "awaitJob");
+  await store.use("ready", (ready) => ready.takeAsync());
+  heap.collect();
+  store.use("jobs", (jobs) => jobs.put({ n: 1 }));
+  expect(await job).toEqual({ n: 1 });
+});
+
+describe("on one thread", () => {
+  const stress = MODES["collecting at every allocation"];
+
+  test("atomics return the value before, and compare as a map does", () => {
+    const { store } = open(stress);
+    store.set("all", [{ k: NaN }, [NaN], new Map([["k", NaN]]), new Counter({ chain: NaN })]);
+    store.use("all", (all) => {
+      ["k", 0, "k", "chain"].forEach((key, i) => {
+        const view = all[i];
+        expect(atomic.compareExchange(view, key, 1, "no")).toBeNaN();
+        expect(atomic.compareExchange(view, key, NaN, "yes")).toBeNaN();
+        expect(atomic.exchange(view, key, all)).toBe("yes");
+        expect(atomic.compareExchange(view, key, [], "no")).toBe(all);
+        expect(atomic.compareExchange(view, key, all, undefined)).toBe(all);
+        expect([atomic.add(view, key, 2n), atomic.add(view, key, 1n)]).toEqual([0n, 2n]);
+        expectError(() => atomic.add(view, key, 1), "BAD_VALUE", "Cannot add 1 to 3n");
+        expect(atomic.update(view, key, (n) => ({ n }))).toBe(atomic.load(view, key));
+      });
+      expectError(() => atomic.add(all[3], "small", 1), "UNSUPPORTED", "32 or 64 bits");
+      expectError(() => atomic.add(all[3], "nothing", 1), "BAD_VALUE", "no field");
+      expectError(() => atomic.add({ n: 1 }, "n", 1), "BAD_ARGUMENT", "the view of");
+    });
+  });
+
+  test("a concurrent map is a map", () => {
+    const { store } = open(stress);
+    const entries = Array.from({ length: 50 }, (_, i) => [`key ${i}`, { i }]);
+    store.set("map", new ConcurrentMap(entries));
+    store.use("map", (map) => {
+      expect(map).toBeInstanceOf(ConcurrentMap);
+      expect([map.size, map.delete("key 49"), map.getOrCreate("key 3", () => 0).i]).toEqual([50, true, 3]);
+    });
+    const copy = store.get("map");
+    expect(copy).toEqual(new ConcurrentMap(entries.slice(0, 49)));
+    expect([copy.getOrCreate("new", () => 1), copy.update("new", (n) => n + 1)]).toEqual([1, 2]);
+    expect(store.use("map", (map) => (map.clear(), [...map]))).toEqual([]);
+  });
+
+  test("a queue times out, closes, and leaves no handle behind", async () => {
+    const { heap, store } = open(stress);
+    store.set("queue", new BlockingQueue({ capacity: 2, items: [{ n: 1 }] }));
+    const { handles } = heap.stats();
+    const use = (fn) => store.use("queue", fn);
+    expect(use((queue) => [queue.put(null), queue.put(3, { timeoutMs: 5 }), queue.size])).toEqual([
+      true,
+      false,
+      2,
+    ]);
+    expect(await use((queue) => queue.putAsync(3, { timeoutMs: 5 }))).toBe(false);
+    expect(store.get("queue")).toEqual(new BlockingQueue({ capacity: 2, items: [{ n: 1 }, null] }));
+    expect(use((queue) => [queue.items[0].n, queue.capacity, queue.closed])).toEqual([1, 2, false]);
+
+    const refused = use((queue) => queue.putAsync(4));
+    use((queue) => queue.close());
+    await expect(refused).rejects.toMatchObject({ code: "QUEUE_CLOSED" });
+    expect(await use((queue) => queue.takeAsync({ use: (item) => item.n }))).toBe(1);
+    expect(use((queue) => [queue.take(), queue.take()])).toEqual([null, undefined]);
+
+    store.set("queue", new BlockingQueue());
+    expect(use((queue) => queue.take({ timeoutMs: 0 }))).toBeUndefined();
+    expect(await use((queue) => queue.takeAsync({ timeoutMs: 5 }))).toBeUndefined();
+    expect(heap.stats().handles).toBe(handles);
+    expectError(() => use((queue) => queue.put(undefined)), "BAD_ARGUMENT");
+    expectError(() => use((queue) => queue.take({ timeoutMs: -1 })), "BAD_ARGUMENT", "timeoutMs");
+    expectError(() => new BlockingQueue({ capacity: 0 }), "BAD_ARGUMENT", "capacity");
+    expectError(() => new BlockingQueue().put(1), "UNSUPPORTED", "not in a store");
+  });
+
+  test("a lock is released by an exception, and follows a move", () => {
+    const { heap, store } = open();
+    store.set("lock", new Lock());
+    store.use("lock", (lock) => {
+      expect(() => lock.hold(() => JSON.parse("{"))).toThrow(SyntaxError);
+      lock.hold(() => {
+        heap.collect();
+        expect(lock.tryHold(() => {})).toBe(false);
+        expectError(() => lock.hold(() => {}), "LOCK_MISUSE");
+      });
+      expect(lock.tryHold(() => {})).toBe(true);
+    });
+  });
+});

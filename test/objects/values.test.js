@@ -1,0 +1,199 @@
+import { runInNewContext } from "node:vm";
+import fc from "fast-check";
+import { OutOfMemoryError } from "sgen-gc";
+import { openStore } from "sgen-gc/objects";
+import { describe, expect, test } from "vitest";
+import { check, expectError, liveBytes, MODES, open, outline, values } from "./support.js";
+
+/** Values, with links among their objects that make cycles and shared references. */
+const graphs = fc
+  .tuple(fc.array(values, { maxLength: 5 }), fc.array(fc.tuple(fc.nat(), fc.nat()), { maxLength: 4 }))
+  .map(([parts, links]) => {
+    const root = structuredClone(parts);
+    const objects = [root, ...root.filter((part) => typeof part === "object" && part !== null)];
+    for (const [from, to] of links.map((link) => link.map((index) => objects[index % objects.length]))) {
+      if (Array.isArray(from)) from.push(to);
+      else if (from instanceof Map) from.set(to, from);
+      else if (from instanceof Set) from.add(to);
+      else if (Object.getPrototypeOf(from) === Object.prototype) from.link = to;
+    }
+    return root;
+  });
+
+describe.each(Object.entries(MODES))("%s", (_, options) => {
+  test("a graph comes back the same, as a copy, through views, and frozen", () => {
+    const { heap, store } = open(options);
+    let run = 0;
+    const property = fc.property(graphs, (graph) => {
+      const expected = outline(graph);
+      store.set("graph", graph);
+      if (run++ % 4 === 0) heap.collect({ concurrent: heap.traits.concurrentCompaction });
+      expect(outline(store.get("graph"))).toStrictEqual(expected);
+      expect(store.use("graph", outline)).toStrictEqual(expected);
+      if (run % 4 !== 0) return;
+      const segment = store.freeze("frozen", graph);
+      expect(store.use("frozen", outline)).toStrictEqual(expected);
+      expect(outline(store.get("frozen"))).toStrictEqual(expected);
+      store.delete("frozen");
+      heap.unregisterFrozen(segment);
+    });
+    check(property, 40);
+  });
+});
+
+test("each kind of primitive is a value by itself", () => {
+  const { store } = open();
+  const long = ["x".repeat(10_000) + "ÿ\x80", "x".repeat(10_000) + "\udc00", -(7n ** 9000n)];
+  for (const value of [undefined, null, true, -0, NaN, -Infinity, 2 ** 31, 0n, "", "\0", "\ud83d", ...long]) {
+    store.set("value", value);
+    expect(store.has("value")).toBe(true);
+    expect(store.get("value")).toBe(value);
+    expect(store.use("value", (view) => view)).toBe(value);
+  }
+});
+
+test("every kind of typed array keeps its kind, and only its own part of a buffer", () => {
+  const { store } = open({ checked: true });
+  const numbers = [
+    Int8Array,
+    Uint8Array,
+    Uint8ClampedArray,
+    Int16Array,
+    Uint16Array,
+    Int32Array,
+    Uint32Array,
+  ];
+  const arrays = [
+    ...[...numbers, Float32Array, Float64Array].map((Kind) => Kind.of(9, -1, 300.5, 2 ** 31).subarray(1)),
+    ...[BigInt64Array, BigUint64Array].map((Kind) => Kind.of(-1n, 2n ** 63n)),
+    new Uint8Array(0),
+  ];
+  store.set("arrays", [...arrays, Buffer.from("hi")]);
+  expect(store.get("arrays")).toStrictEqual([...arrays, Uint8Array.of(104, 105)]);
+});
+
+test("__proto__ is a key, in a small object and in a dictionary", () => {
+  const { store } = open();
+  for (const size of [0, 200]) {
+    const others = Array.from({ length: size }, (_, i) => [`key${size - i}`, i]);
+    const object = Object.fromEntries([["__proto__", { polluted: true }], ...others]);
+    store.set("object", object);
+    const copy = store.get("object");
+    expect(Object.entries(copy)).toEqual(Object.entries(object));
+    expect(copy.polluted).toBeUndefined();
+  }
+});
+
+test("values from another realm are stored, and so is one that looks like a promise", () => {
+  const { store } = open();
+  const source = "({ then: 1, list: [new Map([[1, new Date(5)]]), new Set([2]), Int8Array.of(3)] })";
+  store.set("foreign", runInNewContext(source));
+  expect(store.get("foreign")).toStrictEqual({
+    then: 1,
+    list: [new Map([[1, new Date(5)]]), new Set([2]), Int8Array.of(3)],
+  });
+});
+
+test("depth is no limit, even past the size of the root stack", () => {
+  const { store } = open();
+  const depth = 300_000;
+  let list = null;
+  for (let i = 0; i < depth; i++) list = { next: list };
+  store.set("list", list);
+  const count = (node) => {
+    let length = 0;
+    for (; node; node = node.next) length++;
+    return length;
+  };
+  expect(count(store.get("list"))).toBe(depth);
+  expect(store.use("list", count)).toBe(depth);
+});
+
+test.each([
+  [() => 1, "a function, at doc"],
+  [{ rows: [{ ok: 1 }, { format() {} }] }, "a function, at doc.rows[1].format"],
+  [{ "a b": new Map([["k", [Symbol("s")]]]) }, 'a symbol, at doc["a b"].get("k")[0]'],
+  [new Map([[/x/, 1]]), "an instance of RegExp, at doc.keys()[0]"],
+  [[new Set([1, new (class Point {})()])], "an instance of Point, at doc[0].values()[1]"],
+  [{ buffer: new ArrayBuffer(1) }, "an instance of ArrayBuffer, at doc.buffer"],
+  [{ fake: Object.create(Map.prototype) }, "an instance of Map, at doc.fake"],
+])("an unsupported value is named with its path, and changes nothing (%#)", (value, message) => {
+  const { store } = open();
+  store.set("doc", { before: true });
+  expectError(() => store.set("doc", value), "BAD_VALUE", `Cannot store ${message}`);
+  store.use("doc", (doc) => expectError(() => (doc.before = value), "BAD_VALUE"));
+  expect(store.get("doc")).toEqual({ before: true });
+});
+
+test("a getter may use the store, collect, and change what is being copied", () => {
+  const { heap, store } = open(MODES.checked);
+  const list = [1, 2];
+  const value = {
+    list,
+    get meddler() {
+      list.push(3, 4, 5);
+      store.set("inner", { made: "meanwhile" });
+      heap.collect();
+      return store.get("inner");
+    },
+  };
+  store.set("outer", value);
+  expect(store.get("outer")).toEqual({ list: [1, 2], meddler: { made: "meanwhile" } });
+});
+
+test("names behave as a map's keys do", () => {
+  const { heap, store } = open();
+  const { set, get, names } = store;
+  set("b", 1);
+  set("__proto__", 2);
+  expect(openStore(heap)).toBe(store);
+  expect(names()).toEqual(["b", "__proto__"]);
+  expect([store.delete("b"), store.delete("b"), store.has("b"), get("b")]).toEqual([
+    true,
+    false,
+    false,
+    undefined,
+  ]);
+  expectError(() => store.use("b", String), "NOT_FOUND", '"b"');
+  expectError(() => set(1, 1), "BAD_ARGUMENT", "a string as the name");
+  expectError(() => openStore({}), "BAD_ARGUMENT", "a heap");
+  heap.close();
+  expectError(() => get("b"), "HEAP_CLOSED");
+});
+
+test("what is deleted is freed, even if every object had keys of its own", () => {
+  const { heap, store } = open();
+  const before = liveBytes(heap);
+  store.set(
+    "odd",
+    Array.from({ length: 30_000 }, (_, i) => ({ [`key ${i}`]: i })),
+  );
+  expect(store.get("odd")[29_999]).toEqual({ "key 29999": 29_999 });
+  const full = liveBytes(heap) - before;
+  store.delete("odd");
+  expect(liveBytes(heap) - before).toBeLessThan(full / 10);
+});
+
+test("objects with the same keys share them, however they were stored", () => {
+  const { heap, store } = open();
+  store.set("rows", []);
+  const before = liveBytes(heap);
+  store.use("rows", (rows) => {
+    for (let i = 0; i < 1000; i++) rows.push({ ["long".repeat(25)]: i });
+  });
+  expect((liveBytes(heap) - before) / 1000).toBeLessThan(50);
+});
+
+test("a full heap refuses a value, keeps the others, and recovers", () => {
+  const { store } = open({ maxHeapSize: "8m" });
+  store.set("kept", { list: [1, "two"] });
+  const huge = Array.from({ length: 20_000 }, (_, i) => "x".repeat(500) + i);
+  expect(() => store.set("kept", huge)).toThrow(OutOfMemoryError);
+  store.set("filler", []);
+  expect(() => store.use("filler", (filler) => huge.forEach((text) => filler.push(text)))).toThrow(
+    OutOfMemoryError,
+  );
+  store.delete("filler");
+  store.use("kept", ({ list }) => list.push(3));
+  expect(store.get("kept")).toEqual({ list: [1, "two", 3] });
+});
