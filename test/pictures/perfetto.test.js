@@ -4,8 +4,9 @@ import { Worker } from "node:worker_threads";
 import { createHeap } from "sgen-gc";
 import { exportLog } from "sgen-gc/tools";
 import { expect, test } from "vitest";
+import { sgenGc } from "../support/cli.js";
 import { concurrentCycle, leak, record } from "./programs.js";
-import { MONO_LOGS, monoLog, scratchPath, sgenGc } from "./support.js";
+import { MONO_LOGS, monoLog, scratchPath } from "./support.js";
 
 const nanoseconds = (microseconds) => Math.round(1000 * microseconds);
 
@@ -56,10 +57,10 @@ test("each of Mono's threads that stops the world has a track", async () => {
   expect([...threads.values()].filter((name) => name.startsWith("Collector worker"))).not.toEqual([]);
 });
 
-test("the command writes phases and heap counters", () => {
+test("the command writes phases and heap counters", async () => {
   const [log, output] = [scratchPath("leak.log"), scratchPath("leak.json")];
   const { collections, pauses, promotedBytes, major } = record(log, leak);
-  expect(sgenGc("export", log, "--format", "perfetto", "-o", output).status).toBe(0);
+  expect((await sgenGc(["export", log, "--format", "perfetto", "-o", output])).status).toBe(0);
   const { find } = traceOf(readFileSync(output, "utf8"));
   const all = collections.minor + collections.major;
   expect(find("X", "Pause")).toHaveLength(pauses.count);
@@ -81,6 +82,27 @@ test("a concurrent major spans its pauses, and outcomes are marked", async () =>
   const [[begin], [end]] = [find("b", "Major collection"), find("e", "Major collection")];
   expect(find("X", "Pause").filter(({ ts }) => ts > begin.ts && ts < end.ts).length).toBeGreaterThan(1);
   expect(find("i", "gc-outcome").at(-1).args.outcome).toBe("skipped");
+});
+
+test("concurrent compaction shows its phases", async () => {
+  const log = scratchPath("compaction.log");
+  const program = ({ heap, m, Cell }) => {
+    const [kept, dropped] = [m.push(0), m.push(0)];
+    for (let i = 0; i < 10_000; i++) {
+      const [cell, slot] = [m.allocMature(Cell), i % 10 === 0 ? kept : dropped];
+      m.setRef(cell, 0, m.getRoot(slot));
+      m.setRoot(slot, cell);
+    }
+    m.setRoot(dropped, 0);
+    for (let cycle = 0; cycle < 3; cycle++) {
+      heap.collect({ concurrent: true });
+      heap.waitFor("cycle");
+    }
+  };
+  const { compaction } = record(log, program, { major: "marksweep-conc", compaction: "concurrent" });
+  const phases = (await exported(log)).find("b").filter(({ name }) => name.startsWith("Compaction"));
+  expect(phases.slice(0, 3).map(({ args }) => args.phase)).toEqual(["pin", "copy", "fix-up"]);
+  expect(phases.reduce((sum, { args }) => sum + (args.objectsCopied ?? 0), 0)).toBe(compaction.objectsCopied);
 });
 
 test("a worker's collection is on the worker's track", async () => {

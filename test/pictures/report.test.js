@@ -7,8 +7,9 @@ import { describe, expect, test } from "vitest";
 import { CollectionRecorder } from "../../dist/tools/report/collections.js";
 import { findingsOf } from "../../dist/tools/report/findings.js";
 import { gatherReport } from "../../dist/tools/report/gather.js";
+import { sgenGc } from "../support/cli.js";
 import { churn, concurrentCycle, leak, midLife, pinning, prepend, record, steady } from "./programs.js";
-import { MONO_LOGS, monoLog, scratchPath, sgenGc } from "./support.js";
+import { MONO_LOGS, monoLog, scratchPath } from "./support.js";
 
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
@@ -92,6 +93,17 @@ test("the tail of a rotated log starts where its events do, and says what it lac
   expect(run.startMs).toBeLessThanOrEqual(pauses.startMs[0]);
   expect(collections.promotedBytes[0]).toBeNull();
   expect(warnings.at(-1)).toMatch(/the map lacks objects/);
+});
+
+test("a damaged log is drawn as far as it can be read", async () => {
+  const path = scratchPath("damaged.log");
+  const stats = record(path, leak);
+  const bytes = readFileSync(path);
+  writeFileSync(path, bytes.fill(0, bytes.length >> 2, bytes.length >> 1));
+  const { warnings, pauses, sizes } = await gatherReport(path);
+  expect(warnings.join()).toMatch(/damage/i);
+  expect(pauses.ms.length).toBeLessThan(stats.pauses.count);
+  expect(sizes.major.at(-1)).toBe(stats.major.blockBytes);
 });
 
 describe("findings", () => {
@@ -180,25 +192,25 @@ describe("the map", () => {
 });
 
 describe("sgen-gc report", () => {
-  test("prints the findings, and keeps a file name as text", () => {
+  test("prints the findings, and keeps a file name as text", async () => {
     const output = scratchPath("\u001b[31m.html");
-    const { status, stdout } = sgenGc("report", monoLog("trees-default"), "-o", output);
+    const { status, stdout } = await sgenGc(["report", monoLog("trees-default"), "-o", output]);
     expect(status).toBe(0);
     expect(stdout).toMatch(/^Much time in pauses\. .*\n[^]*Wrote .*\\u001b\[31m\.html\n$/);
     expect(readFileSync(output, "utf8")).toMatch(/Includes uPlot[^]*Permission is hereby granted/);
   });
 
-  test("writes to stdout, and warns of a log that ends early", () => {
-    const { status, stdout, stderr } = sgenGc("report", monoLog("trees-cut"), "-o", "-");
+  test("writes to stdout, and warns of a log that ends early", async () => {
+    const { status, stdout, stderr } = await sgenGc(["report", monoLog("trees-cut"), "-o", "-"]);
     expect(status).toBe(0);
     expect(stdout).toMatch(/^<!doctype html>[^]*<\/html>\n$/);
     expect(stderr).toMatch(/warning/);
   });
 
-  test("leaves the old report whole if the log cannot be read", () => {
+  test("leaves the old report whole if the log cannot be read", async () => {
     const output = scratchPath("report.html");
     writeFileSync(output, "old");
-    const { status, stderr } = sgenGc("report", scratchPath("missing.log"), "-o", output);
+    const { status, stderr } = await sgenGc(["report", scratchPath("missing.log"), "-o", output]);
     expect([status, readFileSync(output, "utf8")]).toEqual([2, "old"]);
     expect(stderr).toMatch(/missing\.log/);
   });

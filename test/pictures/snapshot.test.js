@@ -4,8 +4,9 @@ import { parse } from "heap-snapshot-toolkit";
 import { createHeap } from "sgen-gc";
 import { exportLog, writeHeapSnapshot } from "sgen-gc/tools";
 import { describe, expect, test } from "vitest";
+import { sgenGc } from "../support/cli.js";
 import { leak, record } from "./programs.js";
-import { HOSTILE_NAME, monoLog, scratchPath, sgenGc } from "./support.js";
+import { HOSTILE_NAME, monoLog, scratchPath } from "./support.js";
 
 /** A snapshot's nodes, as DevTools works them out. */
 async function nodesOf(path) {
@@ -86,7 +87,7 @@ describe.each(["live heap", "log"])("a snapshot of a %s", (source) => {
       expect(objects).toHaveLength(reached().size);
       for (const i of reached()) expect(at(refs[i]).retained).toBe(PAIR * (reached().size - reached(i).size));
     });
-    await fc.assert(property, { numRuns: 10 });
+    await fc.assert(property, { numRuns: 10, seed: 5 });
   });
 
   test("charges an ephemeron's value to its key, and only while key and table live", async () => {
@@ -146,6 +147,20 @@ describe.each(["live heap", "log"])("a snapshot of a %s", (source) => {
     expect(at(rows).edges).toMatchObject([{ name: "[1]+8" }]);
   });
 
+  test("follows what a client's callback traces", async () => {
+    const client = { trace: { boxed: (ref, visitor, memory) => visitor.value(memory.u32[ref / 4]) } };
+    const build = ({ heap, m, Pair }) => {
+      const box = m.alloc(heap.defineType({ name: "Box", size: 8, trace: "boxed" }));
+      m.createHandle(box);
+      m.setU32(box, 0, m.alloc(Pair));
+      m.rememberObject(box);
+      heap.collect();
+      return { box };
+    };
+    const { box, at } = await snapshotOf(source, build, { client, minor: "sticky" });
+    expect(at(box)).toMatchObject({ retained: at(box).size + PAIR, edges: [{ name: "(traced)" }] });
+  });
+
   test("with no objects still opens", async () => {
     expect((await snapshotOf(source, () => {})).objects).toEqual([]);
   });
@@ -164,9 +179,9 @@ describe("export --format heapsnapshot", () => {
     const [log, output] = [scratchPath("leak.log"), scratchPath("leak.heapsnapshot")];
     const { collections } = record(log, leak, { nurserySize: "1m" });
     expect(collections).toEqual({ minor: 0, major: 6 });
-    expect(sgenGc("export", log, "--format", "heapsnapshot", "--collection", "2", "-o", output).status).toBe(
-      0,
-    );
+    expect(
+      (await sgenGc(["export", log, "--format", "heapsnapshot", "--collection", "2", "-o", output])).status,
+    ).toBe(0);
     const { objects, named } = await nodesOf(output);
     expect(objects).toHaveLength(12_000);
     expect(named("(Root stack, thread 1)").retained).toBe(12_000 * 64);

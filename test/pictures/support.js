@@ -1,11 +1,9 @@
-import { spawnSync } from "node:child_process";
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 
-const COMMAND = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const FIXTURES = fileURLToPath(new URL("../fixtures/mono/", import.meta.url));
 
 export const HOSTILE_NAME = `</script><!--<img src=x onerror="alert('$&')">\\\u001b[2J\u202e`;
@@ -24,8 +22,4 @@ export function scratchPath(name) {
   const folder = mkdtempSync(join(tmpdir(), "sgen-gc-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   return join(folder, name);
-}
-
-export function sgenGc(...args) {
-  return spawnSync(process.execPath, [COMMAND, ...args], { encoding: "utf8" });
 }
