@@ -15,6 +15,7 @@ const SUITES = [
   "threads",
   "heaps",
   "log",
+  "probes",
 ];
 const DEFAULT_RUNS = 3;
 

@@ -35,7 +35,7 @@ function frames(limit: number): string[] {
   const { stack } = new Error();
   Error.stackTraceLimit = before;
   const lines = String(stack).split("\n");
-  return lines.filter((line) => line && line !== "Error").map((line) => line.replace(/^\s*at /, ""));
+  return lines.filter((line) => line && !/^Error:? *$/.test(line)).map((line) => line.replace(/^\s*at /, ""));
 }
 
 /** The library's folder as stacks spell it, which source maps can change. In a bundle there is none. */

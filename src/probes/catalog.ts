@@ -15,7 +15,7 @@ export type TypeLookup = (id: number) => { readonly namespace: string; readonly 
 function parametersOf(fields: readonly Field[]): ProbeParameters {
   const parameters: Record<string, "number" | "string"> = {};
   for (const [name, kind] of fields) {
-    if (kind === "type") parameters.namespace = parameters.typeName = "string";
+    if (kind === "type") Object.assign(parameters, { namespace: "string", typeName: "string" });
     else parameters[name] = kind === "string" || typeof kind === "object" ? "string" : "number";
   }
   return Object.freeze(parameters);

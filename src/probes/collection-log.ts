@@ -20,7 +20,7 @@ interface Collection {
   ended: boolean;
 }
 
-/** Lines are written once the world has restarted, so a slow logger lengthens no pause. */
+/** A line waits for the end of the collection's last pause, so that it can give its length. */
 class CollectionLog {
   /** By generation: minors can run inside a concurrent major. */
   private readonly running: (Collection | undefined)[] = [];

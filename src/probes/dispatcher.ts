@@ -30,8 +30,6 @@ export interface SubscriptionControl {
 
 interface Subscription extends Subscriber {
   selection: Selection;
-  /** Events that were queued before this time are for other subscriptions. */
-  readonly since: number;
   active: boolean;
 }
 
@@ -108,7 +106,9 @@ export class Dispatcher {
 
   subscribe(subscriber: Subscriber): SubscriptionControl {
     this.checkOpen();
-    const subscription = { ...subscriber, since: Math.floor(this.host.now()), active: true };
+    // What is queued already is for earlier subscriptions.
+    if (subscriber.allThreads) this.flush();
+    const subscription = { ...subscriber, active: true };
     this.replace([...this.subscriptions, subscription]);
     return {
       reselect: (selection) => {
@@ -211,7 +211,7 @@ export class Dispatcher {
       decodeRecords(this.mailroom.receive(), (id, values, thread, timestamp) => {
         const firing = this.firingOf(id, values, thread, timestamp);
         for (const listener of this.listenersOf(id)) {
-          if (listener.allThreads && timestamp >= listener.since) this.deliver(listener, firing);
+          if (listener.allThreads) this.deliver(listener, firing);
         }
       });
     }
