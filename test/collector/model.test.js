@@ -1,0 +1,109 @@
+// Random programs against a plain-JS model, under every collector option.
+// For a longer soak, set MODEL_RUNS and MODEL_SEED. MODEL_SHRINK=1 reduces a failing program.
+
+import { setImmediate } from "node:timers/promises";
+import fc from "fast-check";
+import { replayLog } from "sgen-gc/tools";
+import { expect, test } from "vitest";
+import { Model } from "../support/model/model.js";
+import { perform, programs } from "../support/model/operations.js";
+
+const { MODEL_RUNS = 4, MODEL_SEED = 2026, MODEL_SHRINK } = process.env;
+
+const BASE = "max-heap-size=32m,nursery-size=64k";
+const SLICED = "workers=0,concurrent-threshold=1";
+const CHECKS = "verify-before-collections,poison,check-remset-consistency,check-mark-bits";
+
+/** What some run must show, lest the option go untested. */
+const concurrent = ({ stats }) => stats.marking.concurrentCycles > 0;
+const overflowed = ({ stats }) => stats.marking.grayOverflows > 0;
+const compacted = ({ stats }) => stats.compaction.objectsCopied > 0;
+const stressed = ({ stats }) => stats.triggers.stress > 0;
+const high = ({ highestAddress }) => highestAddress > 2 ** 31;
+const filled = ({ stats }) => stats.triggers["nursery-full"] > 0;
+
+const VARIANTS = [
+  ["major=marksweep", "", filled],
+  ["major=marksweep", "checked", filled],
+  ["major=marksweep", CHECKS, filled],
+  ["major=marksweep,nursery-size=512", "poison", filled],
+  ["major=marksweep,no-cementing,no-lazy-sweep,no-concurrent-sweep,evacuation-threshold=0", "", filled],
+  [
+    "major=marksweep,evacuation-threshold=100,evacuation-pin-penalty=0,default-allowance-ratio=1",
+    "poison",
+    filled,
+  ],
+  ["major=marksweep,evacuation-max-fraction=20,evacuation-max-bytes=8k,evacuation-delay=1", "", filled],
+  ["major=marksweep,gray-queue-size=256", "poison", overflowed],
+  ["major=marksweep,max-heap-size=2m,soft-heap-limit=1m,root-stack-size=256", "", filled],
+  ["major=marksweep", "collect-before-allocs=31,poison", stressed],
+  ["major=marksweep,reserve=2g", "poison", high],
+  ["minor=split", "", filled],
+  ["minor=split,alloc-ratio=90,promotion-age=5", CHECKS, filled],
+  ["minor=split,alloc-ratio=10,promotion-age=1,nursery-size=8k", "checked,poison", filled],
+  ["minor=split,alloc-ratio=100,gray-queue-size=256", "", overflowed],
+  ["minor=sticky,major=marksweep", "", filled],
+  ["minor=sticky,major=marksweep,gray-queue-size=256,reserve=2g", `checked,${CHECKS}`, high],
+  ["dynamic-nursery", "poison", filled],
+  [SLICED, "", concurrent],
+  [SLICED, CHECKS, concurrent],
+  [`${SLICED},no-precleaning,gray-queue-size=256`, "poison", overflowed],
+  [`${SLICED},minor=split,reserve=2g`, "checked,poison", concurrent],
+  [`${SLICED},nursery-size=4k`, "collect-before-allocs=97,poison", concurrent],
+  [`${SLICED},compaction=concurrent`, "poison", compacted],
+  [`${SLICED},compaction=concurrent,minor=split,reserve=2g`, `checked,${CHECKS}`, compacted],
+  [`${SLICED},mode=pause`, "poison", concurrent],
+  [`${SLICED},mode=throughput`, "poison", concurrent],
+];
+
+function runProgram(options, program, callbacks) {
+  const model = new Model(options, { callbacks });
+  try {
+    model.run(() => {
+      perform(model, program);
+      model.check();
+      model.settle();
+    });
+    const liveObjects = model.run(() => model.settle());
+    return { liveObjects, stats: model.heap.stats(), highestAddress: model.highestAddress };
+  } finally {
+    model.heap.close();
+  }
+}
+
+async function runAndReplay(options, program, callbacks) {
+  const chunks = [];
+  const result = runProgram(
+    { ...options, log: { sink: { write: (bytes) => chunks.push(bytes) } } },
+    program,
+    callbacks,
+  );
+  const { violations, truncated, liveObjects, collections } = await replayLog(Buffer.concat(chunks));
+  expect(violations.slice(0, 3)).toEqual([]);
+  expect([truncated, liveObjects, collections]).toEqual([
+    false,
+    result.liveObjects,
+    result.stats.collections,
+  ]);
+  return result;
+}
+
+VARIANTS.forEach(([params, debug, shows], index) => {
+  const seed = Number(MODEL_SEED) + index;
+  const options = { params: `${BASE},${params}`, debug };
+
+  // A log changes which paths the collector takes, so both are tried.
+  test.each([
+    ["agrees with the model", runProgram, MODEL_RUNS],
+    ["writes a log that replays clean", runAndReplay, MODEL_RUNS / 2],
+  ])(`${params} [${debug}] %s, seed ${seed}`, async (_, run, runs) => {
+    const results = [];
+    const property = fc.asyncProperty(programs(500), fc.boolean(), async (program, callbacks) => {
+      results.push(await run(options, program, callbacks));
+      // V8 frees a shared memory only from the event loop.
+      await setImmediate();
+    });
+    await fc.assert(property, { seed, numRuns: Math.ceil(runs), endOnFailure: !MODEL_SHRINK });
+    if (run === runProgram) expect(results.some(shows), `no run was ${shows.name}`).toBe(true);
+  });
+});

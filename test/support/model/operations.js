@@ -1,0 +1,269 @@
+// What a random program can do. An operation is a name and a seed, from which it draws all its choices.
+
+import assert from "node:assert/strict";
+import fc from "fast-check";
+import { isNode } from "./model.js";
+import { PAIR, STRUCTS, TABLE, VECTOR } from "./shapes.js";
+
+class Dice {
+  constructor(seed) {
+    this.state = seed;
+  }
+
+  below(limit) {
+    this.state = (Math.imul(this.state, 1664525) + 1013904223) >>> 0;
+    return Math.floor(((Math.imul(this.state ^ (this.state >>> 15), 0x2c1b3c6d) >>> 0) / 2 ** 32) * limit);
+  }
+
+  of(list) {
+    return list[this.below(list.length)];
+  }
+}
+
+/** A reachable object: some steps from some root. Undefined if it finds none that is `wanted`. */
+function pick({ m, roots }, dice, wanted = () => true) {
+  const held = roots.filter((root) => isNode(root.value));
+  for (let attempt = 0; attempt < 6 && held.length > 0; attempt++) {
+    const root = dice.of(held);
+    let place = { node: root.value, ref: root.get() };
+    for (let steps = dice.below(6); steps > 0; steps--) {
+      const edge = dice.of([...place.node.values].filter(([, value]) => isNode(value)));
+      if (edge) place = { node: edge[1], ref: m.getRef(place.ref, edge[0]) };
+    }
+    if (wanted(place.node)) return place;
+  }
+  return undefined;
+}
+
+const slotsOf = (node) => node.shape.slots(node.length);
+const hasSlots = (node) => slotsOf(node).length > 0;
+const is = (shape) => (node) => node.shape === shape;
+
+/** Makes a place reachable, from a slot or a root, at the expense of what was there. */
+function keep(model, dice, place) {
+  const holder = dice.below(4) > 0 && pick(model, dice, hasSlots);
+  if (holder) model.link(holder, dice.of(slotsOf(holder.node)), place);
+  else model.setRoot(dice.of(model.roots), place, dice.below(10_000));
+}
+
+function copyValues(to, toOffset, from, fromOffset, bytes) {
+  const values = Array.from({ length: bytes / 4 }, (_, i) => from.node.values.get(fromOffset + 4 * i));
+  values.forEach((value, i) =>
+    value ? to.node.values.set(toOffset + 4 * i, value) : to.node.values.delete(toOffset + 4 * i),
+  );
+}
+
+const STORES = [
+  ({ m }, ref, offset, value) => m.setRef(ref, offset, value),
+  ({ m }, ref, offset, value) => m.storeRef(ref, offset, value),
+  ({ m }, ref, offset, value) => m.exchangeRef(ref, offset, value),
+  ({ m }, ref, offset, value) => m.compareExchangeRef(ref, offset, m.loadRef(ref, offset), value),
+  ({ m, heap }, ref, offset, value) => {
+    if (heap.traits.concurrentCompaction) return m.setRef(ref, offset, value);
+    heap.memory.u32[(ref + offset) / 4] = value;
+    m.writeBarrier(ref, offset);
+  },
+];
+
+/** By name: how often it is drawn, and what it does. */
+const OPERATIONS = {
+  allocate: [
+    24,
+    (model, dice) => {
+      const shape = dice.of(model.shapes);
+      const length = shape.isArray ? 2 + dice.below(dice.of([4, 4, 4, 40, 40, 600, 2500])) : 0;
+      const place = model.allocate(
+        shape,
+        length,
+        dice.of(["nursery", "nursery", "nursery", "pinned", "mature"]),
+      );
+      if (hasSlots(place.node)) model.link(place, dice.of(slotsOf(place.node)), pick(model, dice));
+      keep(model, dice, place);
+    },
+  ],
+  /** A list or a fan, among garbage. Made old, it leaves sparse blocks to evacuate. */
+  build: [
+    4,
+    (model, dice) => {
+      const { m, heap } = model;
+      const [count, gap, space] =
+        heap.traits.moving && dice.below(4) === 0
+          ? [600, 7, "mature"]
+          : [dice.below(150), dice.below(3), "nursery"];
+      const { node: fan, ref } = model.allocate(VECTOR, 2 + count);
+      const slot = m.push(ref);
+      const isList = dice.below(2) === 0;
+      for (let i = 0; i < count; i++) {
+        for (let j = 0; j < gap; j++) model.allocate(PAIR, 0, space);
+        const cell = model.allocate(PAIR, 0, space);
+        const holder = { node: fan, ref: m.getRoot(slot) };
+        if (isList && i > 0) model.link(cell, 8, { node: fan.values.get(4), ref: m.getRef(holder.ref, 4) });
+        model.link(holder, isList ? 4 : 4 + 4 * i, cell);
+      }
+      keep(model, dice, { node: fan, ref: m.pop() });
+    },
+  ],
+  churn: [
+    5,
+    (model, dice) => {
+      for (let i = dice.below(40); i > 0; i--) model.allocate(VECTOR, 2 + dice.below(500));
+    },
+  ],
+  store: [
+    20,
+    (model, dice) => {
+      const from = pick(model, dice, hasSlots);
+      if (!from) return;
+      const offset = dice.of(slotsOf(from.node));
+      const to = pick(model, dice);
+      // An immediate that is nearly an address is the likeliest to be mistaken for one.
+      const immediate = dice.of([undefined, undefined, undefined, undefined, 0, to.ref + 1 + dice.below(7)]);
+      dice.of(STORES)(model, from.ref, offset, immediate ?? to.ref);
+      from.node.values.set(offset, immediate ?? to.node);
+    },
+  ],
+  /** Takes a reference out of an object and puts it elsewhere, which is how a marker loses one. */
+  move: [
+    8,
+    (model, dice) => {
+      const from = pick(model, dice);
+      const edge = from && dice.of([...from.node.values].filter(([, value]) => isNode(value)));
+      if (!edge) return;
+      const place = { node: edge[1], ref: model.m.getRef(from.ref, edge[0]) };
+      model.link(from, edge[0], undefined);
+      keep(model, dice, place);
+    },
+  ],
+  write: [
+    6,
+    (model, dice) => {
+      const place = pick(model, dice);
+      const offset = place && dice.of(place.node.shape.data(place.node.length));
+      if (offset === undefined) return;
+      // An address in a plain word must neither keep its object nor follow it.
+      const word = pick(model, dice).ref | 0;
+      model.m.setI32(place.ref, offset, word);
+      place.node.values.set(offset, word);
+    },
+  ],
+  root: [8, (model, dice) => model.setRoot(dice.of(model.roots), pick(model, dice), dice.below(10_000))],
+  unroot: [2, (model, dice) => model.setRoot(dice.of(model.roots), undefined)],
+  clone: [
+    3,
+    (model, dice) => {
+      const source = pick(model, dice);
+      if (!source) return;
+      const { shape, length, values, entries } = source.node;
+      const node = { shape, length, values: new Map(values), entries: new Map(entries) };
+      keep(model, dice, model.adopt(node, model.m.clone(source.ref)));
+    },
+  ],
+  copyElements: [
+    4,
+    (model, dice) => {
+      const to = pick(model, dice, is(VECTOR));
+      const from = dice.of([to, pick(model, dice, is(VECTOR))]);
+      if (!to || !from) return;
+      const [toIndex, fromIndex] = [to, from].map(({ node }) => 1 + dice.below(node.length - 1));
+      const count = dice.below(1 + Math.min(to.node.length - toIndex, from.node.length - fromIndex));
+      model.m.copyElements(to.ref, toIndex, from.ref, fromIndex, count);
+      copyValues(to, 4 * toIndex, from, 4 * fromIndex, 4 * count);
+    },
+  ],
+  copyStruct: [
+    3,
+    (model, dice) => {
+      const [to, from] = [pick(model, dice, is(STRUCTS)), pick(model, dice, is(STRUCTS))];
+      const slot = from && dice.of([...from.node.values.keys()].filter((offset) => offset % 12 === 8));
+      if (!to || !slot) return;
+      const toOffset = 4 + 12 * dice.below(to.node.length);
+      model.m.copyStruct(to.ref, toOffset, from.ref, slot - 4, model.structType);
+      copyValues(to, toOffset, from, slot - 4, 8);
+    },
+  ],
+  hash: [
+    3,
+    (model, dice) => {
+      const place = pick(model, dice);
+      if (place) place.node.hash ??= model.m.hash(place.ref);
+    },
+  ],
+  /** The value is new, so that only the entry keeps it; it often refers to a key. */
+  ephemeron: [
+    6,
+    (model, dice) => {
+      const value = model.allocate(PAIR);
+      const table = pick(model, dice, is(TABLE));
+      if (!table) return;
+      const key = pick(model, dice);
+      model.link(value, 8, dice.of([key, pick(model, dice)]));
+      const offset = 8 + 8 * dice.below(table.node.length);
+      model.m.setRef(table.ref, offset, key.ref);
+      model.m.setRef(table.ref, offset + 4, value.ref);
+      table.node.entries.set(offset, { key: key.node, value: value.node });
+    },
+  ],
+  weaken: [
+    5,
+    (model, dice) => {
+      const place = pick(model, dice);
+      const kind = dice.of(["weak", "weak", "weak-track", "toggle"]);
+      if (place) model.weak.push({ kind, node: place.node, handle: model.m.createHandle(place.ref, kind) });
+      if (model.weak.length > 12) model.m.freeHandle(model.weak.shift().handle);
+    },
+  ],
+  /** Whatever a short weak handle still yields must be whole, even if it was garbage. */
+  rescue: [
+    3,
+    (model, dice) => {
+      const weak = dice.of(model.weak.filter(({ kind }) => kind === "weak"));
+      const ref = weak && model.m.deref(weak.handle);
+      if (ref) keep(model, dice, { node: weak.node, ref });
+    },
+  ],
+  toggleFinalizer: [
+    2,
+    ({ m, awaitingFinalizer, roots }, dice) => {
+      const place = pick({ m, roots }, dice, (node) => node.shape.finalizable);
+      if (!place) return;
+      if (awaitingFinalizer.delete(place.node.id)) return m.suppressFinalize(place.ref);
+      m.reRegisterFinalize(place.ref);
+      awaitingFinalizer.set(place.node.id, place.node);
+    },
+  ],
+  critical: [
+    1,
+    (model, dice) =>
+      model.m.critical(() => {
+        const [held, fresh] = [pick(model, dice), model.allocate(PAIR)];
+        model.heap.collect({ generation: 0 });
+        model.allocate(VECTOR, 1000);
+        if (held) assert.equal(model.idAt(held.ref), held.node.id);
+        model.link(fresh, 8, held);
+        keep(model, dice, fresh);
+      }),
+  ],
+  block: [1, ({ m, heap }, dice) => m.blocking(() => dice.below(2) && heap.collect({ generation: 0 }))],
+  minor: [5, ({ heap }) => heap.collect({ generation: 0 })],
+  major: [1, ({ heap }) => heap.collect()],
+  startCycle: [3, ({ heap }) => heap.collect({ concurrent: true })],
+  endCycle: [
+    1,
+    ({ heap }, dice) => heap.isCycleRunning() && heap.collect({ runningCycle: dice.of(["finish", "force"]) }),
+  ],
+  finalize: [1, ({ heap }) => heap.runFinalizers()],
+  check: [3, (model) => model.check()],
+  verify: [1, ({ heap }) => heap.verify()],
+  settle: [1, (model) => model.settle()],
+};
+
+const names = Object.entries(OPERATIONS).flatMap(([name, [weight]]) => Array(weight).fill(name));
+const operation = fc.tuple(fc.constantFrom(...names), fc.noShrink(fc.nat()));
+
+export function programs(maxLength) {
+  return fc.noBias(fc.array(operation, { maxLength, size: "max" }));
+}
+
+export function perform(model, program) {
+  for (const [name, seed] of program) OPERATIONS[name][1](model, new Dice(seed));
+}
