@@ -26,7 +26,7 @@ describe.each(["major=marksweep", "checked", "minor=sticky", "compaction=concurr
       inHeap({ params }, ({ m, Pair, Vector }) => {
         m.alloc(Pair);
         const calls = [
-          ...[Vector, foreign, undefined, null, 1, { ...Pair }].map((type) => () => m.alloc(type)),
+          ...[Vector, foreign, undefined, null, 1, { id: Pair.id }].map((type) => () => m.alloc(type)),
           () => m.allocArray(Pair, 1),
           () => m.allocString(Vector, "text"),
           () => m.allocBatch(Vector, 1),
@@ -50,26 +50,29 @@ describe.each(["major=marksweep", "checked", "minor=sticky", "compaction=concurr
     test("overflowing the JS stack at an allocation leaves the heap whole", () =>
       inHeap({ params, nurserySize: "4k" }, ({ heap, m, Bytes, list, lengthOf, pair }) => {
         const slot = list(1000);
-        const errors = new Set();
+        const errors = [];
         // Every depth near the end of the stack gets to allocate enough for a collection.
         const descend = () => {
           let fromEnd = 0;
           try {
             fromEnd = descend() + 1;
           } catch (error) {
-            errors.add(error.code ?? error.name);
+            errors.push(error);
           }
           for (let i = 0; i < 3 && fromEnd < 1500; i++) {
             try {
               [() => pair(0), () => m.allocArray(Bytes, 3000), () => m.allocArray(Bytes, 9000)][i]();
             } catch (error) {
-              errors.add(error.code ?? error.name);
+              errors.push(error);
             }
           }
           return fromEnd;
         };
         descend();
-        expect([...errors].sort()).toEqual(["RangeError", "STACK_OVERFLOW"]);
+        const causes = errors.map((error) =>
+          error instanceof RangeError ? "RangeError" : (error.code ?? error.stack),
+        );
+        expect(new Set(causes)).toEqual(new Set(["RangeError", "STACK_OVERFLOW"]));
         heap.collect();
         expect(lengthOf(slot)).toBe(1000);
       }));

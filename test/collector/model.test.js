@@ -10,7 +10,6 @@ import { perform, programs } from "../support/model/operations.js";
 
 const { MODEL_RUNS = 4, MODEL_SEED = 2026, MODEL_SHRINK } = process.env;
 
-const BASE = "max-heap-size=32m,nursery-size=64k";
 const SLICED = "workers=0,concurrent-threshold=1";
 const CHECKS = "verify-before-collections,poison,check-remset-consistency,check-mark-bits";
 
@@ -21,6 +20,7 @@ const compacted = ({ stats }) => stats.compaction.objectsCopied > 0;
 const stressed = ({ stats }) => stats.triggers.stress > 0;
 const high = ({ highestAddress }) => highestAddress > 2 ** 31;
 const filled = ({ stats }) => stats.triggers["nursery-full"] > 0;
+const crowded = ({ stats }) => stats.triggers["promotion-failed"] > 0 && stats.triggers["hard-limit"] > 0;
 
 const VARIANTS = [
   ["major=marksweep", "", filled],
@@ -35,7 +35,7 @@ const VARIANTS = [
   ],
   ["major=marksweep,evacuation-max-fraction=20,evacuation-max-bytes=8k,evacuation-delay=1", "", filled],
   ["major=marksweep,gray-queue-size=256", "poison", overflowed],
-  ["major=marksweep,max-heap-size=2m,soft-heap-limit=1m,root-stack-size=256", "", filled],
+  ["major=marksweep,max-heap-size=4m,soft-heap-limit=512k,root-stack-size=256", "", filled],
   ["major=marksweep", "collect-before-allocs=31,poison", stressed],
   ["major=marksweep,reserve=2g", "poison", high],
   ["minor=split", "", filled],
@@ -52,15 +52,26 @@ const VARIANTS = [
   [`${SLICED},nursery-size=4k`, "collect-before-allocs=97,poison", concurrent],
   [`${SLICED},compaction=concurrent`, "poison", compacted],
   [`${SLICED},compaction=concurrent,minor=split,reserve=2g`, `checked,${CHECKS}`, compacted],
-  [`${SLICED},mode=pause`, "poison", concurrent],
+  [`${SLICED},mode=pause,dynamic-nursery`, "poison", concurrent],
   [`${SLICED},mode=throughput`, "poison", concurrent],
+  ["major=marksweep,nursery-size=64k", "poison", crowded],
+  ["minor=split,nursery-size=64k", `checked,${CHECKS}`, crowded],
+  [`${SLICED},compaction=concurrent,nursery-size=64k`, "poison", crowded],
 ];
 
-function runProgram(options, program, callbacks) {
+/** Takes up all of the heap but about a dozen blocks. */
+function crowd(heap) {
+  const { maxHeapSize, committedBytes } = heap.stats();
+  heap.addRootRange({ kind: "barriered", slots: (maxHeapSize - committedBytes - 200 * 1024) / 4 });
+}
+
+function runProgram({ options, isCrowded }, program, callbacks) {
   const model = new Model(options, { callbacks });
   try {
+    if (isCrowded) crowd(model.heap);
     model.run(() => {
-      perform(model, program);
+      const exhausted = perform(model, program);
+      if (!isCrowded) expect(exhausted).toBe(0);
       model.check();
       model.settle();
     });
@@ -71,13 +82,10 @@ function runProgram(options, program, callbacks) {
   }
 }
 
-async function runAndReplay(options, program, callbacks) {
+async function runAndReplay({ options, isCrowded }, program, callbacks) {
   const chunks = [];
-  const result = runProgram(
-    { ...options, log: { sink: { write: (bytes) => chunks.push(bytes) } } },
-    program,
-    callbacks,
-  );
+  const log = { sink: { write: (bytes) => chunks.push(bytes) } };
+  const result = runProgram({ options: { ...options, log }, isCrowded }, program, callbacks);
   const { violations, truncated, liveObjects, collections } = await replayLog(Buffer.concat(chunks));
   expect(violations.slice(0, 3)).toEqual([]);
   expect([truncated, liveObjects, collections]).toEqual([
@@ -90,7 +98,8 @@ async function runAndReplay(options, program, callbacks) {
 
 VARIANTS.forEach(([params, debug, shows], index) => {
   const seed = Number(MODEL_SEED) + index;
-  const options = { params: `${BASE},${params}`, debug };
+  const isCrowded = shows === crowded;
+  const options = { maxHeapSize: isCrowded ? "1m" : "32m", nurserySize: "16k", params, debug };
 
   // A log changes which paths the collector takes, so both are tried.
   test.each([
@@ -99,7 +108,7 @@ VARIANTS.forEach(([params, debug, shows], index) => {
   ])(`${params} [${debug}] %s, seed ${seed}`, async (_, run, runs) => {
     const results = [];
     const property = fc.asyncProperty(programs(500), fc.boolean(), async (program, callbacks) => {
-      results.push(await run(options, program, callbacks));
+      results.push(await run({ options, isCrowded }, program, callbacks));
       // V8 frees a shared memory only from the event loop.
       await setImmediate();
     });

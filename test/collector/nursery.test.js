@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { inHeap, KIB, MIB, PAIR_SIZE, times } from "./fixture.js";
+import { inHeap, KIB, MIB, PAIR_SIZE, times, VALUE } from "./fixture.js";
 
 describe("allocation", () => {
   test("bumps a pointer through buffers", () =>
@@ -202,10 +202,12 @@ describe("pinning", () => {
     }));
 
   test("the gaps between pinned objects serve allocation", () =>
-    inHeap({}, ({ heap, m, pair, churn, minor, valueOf }) => {
+    inHeap({}, ({ heap, m, Bytes, pair, churn, minor, valueOf }) => {
       const pinned = times(20, (i) => {
         churn(10 * KIB);
-        return m.deref(m.createHandle(pair(i), "pinned"));
+        const ref = m.allocArray(Bytes, KIB - 16);
+        m.setI32(ref, VALUE, i);
+        return m.deref(m.createHandle(ref, "pinned"));
       });
       minor();
       const fresh = times(9000, () => pair(-1));

@@ -233,7 +233,7 @@ describe("marking", () => {
     }));
 
   test.each(["simple", "split", "sticky"])("survives overflow of the gray queue (%s)", (minor) =>
-    inHeap({ minor, grayQueueSize: 256 }, (fixture) => {
+    inHeap({ minor, grayQueueSize: 256, allocRatio: 95 }, (fixture) => {
       const { heap, m, Vector, attach, valueAt, count } = fixture;
       const fan = m.push(m.allocArray(Vector, 1900));
       const child = m.push(0);

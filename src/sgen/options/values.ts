@@ -21,10 +21,11 @@ export function badValue(label: string, wanted: string, value: unknown): SgenErr
   return badOption(`${label} must be ${wanted}, not ${show(value)}`);
 }
 
-export function unknownOption(name: string, source: string, known: Iterable<string>): SgenError {
-  return badOption(
-    `Unknown option ${show(name)} in ${source}; did you mean ${show(nearestName(name, known))}?`,
-  );
+export function unknownOption(name: string, source: string, known: readonly string[]): SgenError {
+  // Part of a name, such as "nursery", may be fewer edits from an unrelated one than from the whole.
+  const containing = known.filter((candidate) => candidate.toLowerCase().includes(name.toLowerCase()));
+  const nearest = nearestName(name, containing.length > 0 ? containing : known);
+  return badOption(`Unknown option ${show(name)} in ${source}; did you mean ${show(nearest)}?`);
 }
 
 export function checkObject(value: unknown, label: string, wanted = "an object"): Record<string, unknown> {

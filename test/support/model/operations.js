@@ -264,6 +264,16 @@ export function programs(maxLength) {
   return fc.noBias(fc.array(operation, { maxLength, size: "max" }));
 }
 
+/** Returns how many operations ran out of memory, which leaves the model as right as before. */
 export function perform(model, program) {
-  for (const [name, seed] of program) OPERATIONS[name][1](model, new Dice(seed));
+  let exhausted = 0;
+  for (const [name, seed] of program) {
+    try {
+      model.m.run(() => OPERATIONS[name][1](model, new Dice(seed)));
+    } catch (error) {
+      if (error.code !== "OUT_OF_MEMORY" && error.code !== "CRITICAL_REGION") throw error;
+      exhausted++;
+    }
+  }
+  return exhausted;
 }
