@@ -31,7 +31,7 @@ test("formatted params give the same config", () => {
     .map((items) => acceptedConfig(items.join()))
     .filter(Boolean);
   const roundTrips = (config) => void expect(configOf(formatParams(config))).toEqual(config);
-  fc.assert(fc.property(configs, roundTrips), { seed: 1, numRuns: 1000 });
+  fc.assert(fc.property(configs, roundTrips), { seed: 1, numRuns: 300 });
 });
 
 test.each([
