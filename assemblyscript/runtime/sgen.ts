@@ -1,0 +1,11 @@
+// What the host supplies, as the import module that has this file's name. src/assemblyscript/shim.ts describes each.
+
+export declare function refill(cursor: usize, id: u32, cellSize: usize, count: u32): void;
+export declare function allocateLarge(id: u32, size: usize): usize;
+export declare function allocateUnmanaged(size: usize): usize;
+export declare function freeUnmanaged(ptr: usize): void;
+export declare function remember(list: usize, count: u32): void;
+export declare function report(count: u32): void;
+export declare function pin(ptr: usize): bool;
+export declare function unpin(ptr: usize): bool;
+export declare function collect(): void;

@@ -1,0 +1,98 @@
+// sgen-gc/assemblyscript: runs an AssemblyScript program on this collector.
+
+import { SgenError, createHeap } from "../index.js";
+import type { Heap, HeapOptions } from "../index.js";
+import { linkImports } from "./environment.js";
+import { createHost } from "./host.js";
+import { readManifest } from "./manifest.js";
+import type { Manifest } from "./manifest.js";
+import { EXPORT_PREFIX } from "./shim.js";
+import type { ShimExports } from "./shim.js";
+import { Tracer } from "./tracer.js";
+
+export interface Instance<Exports = WebAssembly.Exports> {
+  /** The program's exports, with `memory`, `__new`, `__pin`, `__unpin` and `__collect`. */
+  readonly exports: Exports;
+  /** The program's own heap. Close it when done. */
+  readonly heap: Heap;
+}
+
+/** Instantiates a module that was compiled with this package's `asconfig.json`, and runs its top-level code. */
+export async function instantiate<Exports = WebAssembly.Exports>(
+  bytes: ArrayBuffer | ArrayBufferView | WebAssembly.Module,
+  imports?: WebAssembly.Imports,
+  heapOptions?: Omit<HeapOptions, "reserve">,
+): Promise<Instance<Exports>> {
+  const module = await compile(bytes);
+  const manifest = readManifest(module);
+  const tracer = new Tracer(manifest);
+  const heap = createModuleHeap(manifest, tracer, heapOptions ?? {});
+  try {
+    const host = createHost(heap, manifest, tracer, (pointer) => finalize(pointer));
+    const instance = await WebAssembly.instantiate(
+      module,
+      linkImports(module, imports ?? {}, host, heap.memory),
+    );
+    const shim = instance.exports as unknown as ShimExports;
+    const finalize = unwinding(shim.__sgen_finalize, shim);
+    tracer.attach(heap, shim);
+    shim.__sgen_start?.();
+    return { exports: programExports(instance.exports, shim) as Exports, heap };
+  } catch (error) {
+    heap.close();
+    throw error;
+  }
+}
+
+async function compile(bytes: unknown): Promise<WebAssembly.Module> {
+  if (bytes instanceof WebAssembly.Module) return bytes;
+  try {
+    return await WebAssembly.compile(bytes as BufferSource);
+  } catch (cause) {
+    const message = `instantiate needs the bytes of a .wasm file, or a WebAssembly.Module (${String(cause)})`;
+    throw new SgenError("BAD_MODULE", message, { cause });
+  }
+}
+
+function createModuleHeap(manifest: Manifest, tracer: Tracer, options: HeapOptions): Heap {
+  if (typeof options !== "object") throw new SgenError("BAD_OPTION", "The heap options must be an object");
+  if (options.reserve !== undefined) {
+    throw new SgenError("BAD_OPTION", "Leave out reserve: it follows from the module's own data");
+  }
+  const heap = createHeap({
+    ...options,
+    minor: options.minor ?? "sticky",
+    reserve: manifest.reserve,
+    client: tracer.extend(options.client),
+  });
+  if (!heap.traits.moving) return heap;
+  heap.close();
+  throw new SgenError(
+    "BAD_OPTION",
+    "AssemblyScript objects cannot move, so minor must be sticky. Check the options, params and SGEN_GC_PARAMS",
+  );
+}
+
+function programExports(all: WebAssembly.Exports, shim: ShimExports): WebAssembly.Exports {
+  const entries = Object.entries(all)
+    .filter(([name]) => !name.startsWith(EXPORT_PREFIX))
+    .map(([name, value]) => [name, typeof value === "function" ? unwinding(value as Call, shim) : value]);
+  return Object.freeze(Object.fromEntries(entries));
+}
+
+type Call = (...args: number[]) => unknown;
+
+/** A trap leaves its frames on the shadow stack, where they would keep garbage alive and in time fill it. */
+function unwinding(call: Call, shim: ShimExports): Call {
+  const { __sgen_stackPointer: stackPointer, __sgen_unwind: unwind } = shim;
+  const wrapper: Call = (...args) => {
+    const before = stackPointer();
+    try {
+      return call(...args);
+    } catch (error) {
+      unwind(before);
+      throw error;
+    }
+  };
+  return Object.defineProperty(wrapper, "length", { value: call.length });
+}

@@ -1,0 +1,3 @@
+export class Twin {
+  value: i32 = 2;
+}

@@ -1,0 +1,46 @@
+// Compiles the programs in ./assembly inside a scratch project that has this package installed.
+import asc from "assemblyscript/asc";
+import { cpSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { instantiate } from "sgen-gc/assemblyscript";
+import { afterAll, onTestFinished } from "vitest";
+
+export const CONFIG = "node_modules/sgen-gc/assemblyscript/asconfig.json";
+
+export function createProject() {
+  const folder = mkdtempSync(join(tmpdir(), "sgen as-"));
+  afterAll(() => rmSync(folder, { recursive: true }));
+  const copy = (from, to) => cpSync(new URL(from, import.meta.url), join(folder, to), { recursive: true });
+  copy("assembly", ".");
+  for (const name of ["package.json", "assemblyscript"])
+    copy(`../../${name}`, `node_modules/sgen-gc/${name}`);
+
+  /** Any warning fails the build. */
+  async function compile(...args) {
+    const { error, stderr } = await asc.main([...args, "--baseDir", folder, "--outFile", "out.wasm"]);
+    if (error || stderr.toString() !== "") throw new Error(stderr.toString());
+    return readFileSync(join(folder, "out.wasm"));
+  }
+  return { folder, compile, compileForSgen: (...args) => compile(...args, "--config", CONFIG) };
+}
+
+/** An instance whose heap is closed when the test ends. */
+export async function start(bytes, imports, heapOptions) {
+  const instance = await instantiate(bytes, imports, { maxHeapSize: "32m", ...heapOptions });
+  onTestFinished(() => instance.heap.close());
+  return instance;
+}
+
+export function readString(memory, pointer) {
+  const bytes = Buffer.from(memory.buffer);
+  return bytes.toString("utf16le", pointer, pointer + bytes.readUInt32LE(pointer - 4));
+}
+
+/** How many objects of each type survive a major collection. */
+export function census(heap) {
+  const counts = {};
+  heap.collect();
+  heap.walk({ object: (_, { name }) => void (counts[name] = (counts[name] ?? 0) + 1) });
+  return counts;
+}

@@ -1,0 +1,63 @@
+import { beforeAll, describe, expect, test } from "vitest";
+import { createProject, readString, start } from "./build.js";
+
+const PROGRAMS = [
+  "classes",
+  "arrays",
+  "strings",
+  "maps",
+  "sets",
+  "closures",
+  "typedArrays",
+  "sorting",
+  "statics",
+  "manyStores",
+  "unmanaged",
+];
+const BUILDS = { debug: ["--debug"], optimized: ["-O3", "--noAssert"] };
+
+const project = createProject();
+let stock;
+
+beforeAll(async () => {
+  stock = await WebAssembly.compile(await project.compile("programs.ts"));
+});
+
+function expected(program) {
+  const abort = () => expect.unreachable("the stock build aborted");
+  const { exports } = new WebAssembly.Instance(stock, { env: { abort }, programs: { checkpoint() {} } });
+  const text = readString(exports.memory, exports[program]());
+  expect(text).not.toBe("");
+  return text;
+}
+
+describe.each(Object.keys(BUILDS))("a %s build gives the stock runtime's result", (build) => {
+  let module;
+
+  beforeAll(async () => {
+    module = await WebAssembly.compile(await project.compileForSgen("programs.ts", ...BUILDS[build]));
+  });
+
+  async function check(program, debug, checkpoint) {
+    const imports = { programs: { checkpoint: () => checkpoint(heap) } };
+    const { exports, heap } = await start(module, imports, { checked: build === "debug", debug });
+    expect(readString(exports.memory, exports[program]())).toBe(expected(program));
+    heap.verify();
+    return heap.stats().collections;
+  }
+
+  test.each(PROGRAMS)("for %s, collecting at every allocation", async (program) => {
+    const { minor, major } = await check(program, { collectEvery: 1, poison: true }, (heap) =>
+      heap.collect(),
+    );
+    expect(minor).toBeGreaterThan(0);
+    expect(major).toBeGreaterThan(0);
+  });
+
+  // Batches have many objects only when collections are rarer.
+  test.each(PROGRAMS)("for %s, verifying minors between batches", async (program) => {
+    const debug = { poison: true, verify: true, checkRemset: true };
+    const { minor } = await check(program, debug, (heap) => heap.collect({ generation: 0 }));
+    expect(minor).toBeGreaterThan(0);
+  });
+});
