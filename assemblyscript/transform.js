@@ -29,6 +29,7 @@ export default class SgenTransform {
     const classes = describeClasses(program);
     const manifest = {
       version: MANIFEST_VERSION,
+      dataEnd: constant("~lib/memory/__data_end"),
       reserve:
         constant("~lib/memory/__heap_base") +
         constant(`${RUNTIME_PATH}layout/RESERVED_BYTES`) +

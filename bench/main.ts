@@ -16,6 +16,7 @@ const SUITES = [
   "heaps",
   "log",
   "probes",
+  "assemblyscript",
 ];
 const DEFAULT_RUNS = 3;
 

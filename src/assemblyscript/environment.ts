@@ -7,17 +7,18 @@ import type { ShimImports } from "./shim.js";
 
 /** Code units for one call of `String.fromCharCode`. */
 const CHUNK = 4096;
+const OVERFLOW_STRINGS_SIZE = 256;
 
 export function linkImports(
   module: WebAssembly.Module,
   given: WebAssembly.Imports,
   shim: ShimImports,
-  memory: RawMemory,
+  env: object,
 ): WebAssembly.Imports {
   if (given.env?.memory !== undefined) {
     throw new SgenError("BAD_ARGUMENT", "Leave env.memory out of the imports: the heap supplies the memory");
   }
-  const defaults: Record<string, object> = { env: standardImports(memory), [IMPORT_MODULE]: shim };
+  const defaults: Record<string, object> = { env, [IMPORT_MODULE]: shim };
   const linked: WebAssembly.Imports = Object.create(null);
   for (const { module: from, name } of WebAssembly.Module.imports(module)) {
     const value = given[from]?.[name] ?? Reflect.get(defaults[from] ?? {}, name);
@@ -30,11 +31,18 @@ export function linkImports(
   return linked;
 }
 
-function standardImports(memory: RawMemory): Record<string, unknown> {
+export function standardImports(memory: RawMemory, dataEnd: number): Record<string, unknown> {
   const text = (pointer: number): string => readString(memory, pointer >>> 0);
   const env: Record<string, unknown> = {
     memory: memory.wasm,
     abort(message: number, file: number, line: number, column: number): never {
+      // The compiler's check of the shadow stack passes two strings that it leaves out of the static data.
+      if (file >= dataEnd && file < dataEnd + OVERFLOW_STRINGS_SIZE) {
+        throw new SgenError(
+          "STACK_OVERFLOW",
+          "The program's shadow stack is full; asc's --stackSize sets its size",
+        );
+      }
       const place = file === 0 ? "" : ` in ${text(file)}:${line}:${column}`;
       throw new SgenError("MODULE_ABORTED", `${message === 0 ? "Aborted" : text(message)}${place}`);
     },

@@ -2,7 +2,7 @@
 
 import { SgenError, createHeap } from "../index.js";
 import type { Heap, HeapOptions } from "../index.js";
-import { linkImports } from "./environment.js";
+import { linkImports, standardImports } from "./environment.js";
 import { createHost } from "./host.js";
 import { readManifest } from "./manifest.js";
 import type { Manifest } from "./manifest.js";
@@ -29,10 +29,8 @@ export async function instantiate<Exports = WebAssembly.Exports>(
   const heap = createModuleHeap(manifest, tracer, heapOptions ?? {});
   try {
     const host = createHost(heap, manifest, tracer, (pointer) => finalize(pointer));
-    const instance = await WebAssembly.instantiate(
-      module,
-      linkImports(module, imports ?? {}, host, heap.memory),
-    );
+    const env = standardImports(heap.memory, manifest.dataEnd);
+    const instance = await WebAssembly.instantiate(module, linkImports(module, imports ?? {}, host, env));
     const shim = instance.exports as unknown as ShimExports;
     const finalize = unwinding(shim.__sgen_finalize, shim);
     tracer.attach(heap, shim);

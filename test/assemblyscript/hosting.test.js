@@ -1,5 +1,8 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { OutOfMemoryError } from "sgen-gc";
 import { instantiate } from "sgen-gc/assemblyscript";
+import { replayLog, writeHeapSnapshot } from "sgen-gc/tools";
 import { afterEach, beforeAll, describe, expect, test, vi } from "vitest";
 import { census, createProject, readString, start } from "./build.js";
 
@@ -124,6 +127,25 @@ describe("the heap", () => {
     expect(heard).toBe(minor + major);
   });
 
+  test("writes a snapshot with class names", async () => {
+    const { exports, heap } = await hosted();
+    exports.extend(3);
+    const path = join(project.folder, "app.heapsnapshot");
+    await writeHeapSnapshot(heap, path);
+    expect(JSON.parse(readFileSync(path, "utf8")).strings).toContain("Link");
+  });
+
+  test("writes a log in which replay finds what the program kept", async () => {
+    const log = join(project.folder, "app.sgenlog");
+    const { exports, heap } = await hosted({ log, nurserySize: "256k" });
+    exports.churn(10_000);
+    exports.extend(500);
+    const live = Object.values(census(heap)).reduce((sum, count) => sum + count);
+    exports.extend(7);
+    heap.close();
+    expect(await replayLog(log)).toMatchObject({ violations: [], truncated: false, liveObjects: live + 7 });
+  });
+
   test("gives zeroed, 16-aligned objects of every size", async () => {
     const { exports, heap } = await hosted({ debug: { poison: true } });
     const { u8, u32 } = heap.memory;
@@ -217,7 +239,7 @@ describe("the program and its heap stay usable after", () => {
       failure("MODULE_ABORTED", /^failed with 2 in hosted\.ts:\d+/),
     ],
     ["a trap", (exports) => exports.fail(true), WebAssembly.RuntimeError],
-    ["a stack overflow", (exports) => exports.recurse(0), /stack/],
+    ["a stack overflow", (exports) => exports.recurse(0), failure("STACK_OVERFLOW", /--stackSize/)],
   ])("%s", async (_, fail, error) => {
     const { exports, heap } = await hosted({ debug: { collectEvery: 50, poison: true } });
     exports.extend(3);

@@ -1,3 +1,5 @@
+import { join } from "node:path";
+import { replayLog } from "sgen-gc/tools";
 import { beforeAll, describe, expect, test } from "vitest";
 import { createProject, readString, start } from "./build.js";
 
@@ -23,9 +25,12 @@ beforeAll(async () => {
   stock = await WebAssembly.compile(await project.compile("programs.ts"));
 });
 
-function expected(program) {
+function instantiateStock() {
   const abort = () => expect.unreachable("the stock build aborted");
-  const { exports } = new WebAssembly.Instance(stock, { env: { abort }, programs: { checkpoint() {} } });
+  return new WebAssembly.Instance(stock, { env: { abort }, programs: { checkpoint() {} } }).exports;
+}
+
+function resultOf(exports, program) {
   const text = readString(exports.memory, exports[program]());
   expect(text).not.toBe("");
   return text;
@@ -41,7 +46,7 @@ describe.each(Object.keys(BUILDS))("a %s build gives the stock runtime's result"
   async function check(program, debug, checkpoint) {
     const imports = { programs: { checkpoint: () => checkpoint(heap) } };
     const { exports, heap } = await start(module, imports, { checked: build === "debug", debug });
-    expect(readString(exports.memory, exports[program]())).toBe(expected(program));
+    expect(resultOf(exports, program)).toBe(resultOf(instantiateStock(), program));
     heap.verify();
     return heap.stats().collections;
   }
@@ -59,5 +64,15 @@ describe.each(Object.keys(BUILDS))("a %s build gives the stock runtime's result"
     const debug = { poison: true, verify: true, checkRemset: true };
     const { minor } = await check(program, debug, (heap) => heap.collect({ generation: 0 }));
     expect(minor).toBeGreaterThan(0);
+  });
+
+  test("for them all in one heap, with a log that replays clean", async () => {
+    const log = join(project.folder, `${build}.sgenlog`);
+    const imports = { programs: { checkpoint: () => heap.collect({ generation: 0 }) } };
+    const { exports, heap } = await start(module, imports, { log, debug: { poison: true } });
+    const reference = instantiateStock();
+    for (const program of PROGRAMS) expect(resultOf(exports, program)).toBe(resultOf(reference, program));
+    heap.close();
+    expect(await replayLog(log)).toMatchObject({ violations: [], truncated: false });
   });
 });
