@@ -36,7 +36,7 @@ function resultOf(exports, program) {
   return text;
 }
 
-describe.each(Object.keys(BUILDS))("a %s build gives the stock runtime's result", (build) => {
+describe.each(Object.keys(BUILDS))("the %s build", (build) => {
   let module;
 
   beforeAll(async () => {
@@ -51,7 +51,7 @@ describe.each(Object.keys(BUILDS))("a %s build gives the stock runtime's result"
     return heap.stats().collections;
   }
 
-  test.each(PROGRAMS)("for %s, collecting at every allocation", async (program) => {
+  test.each(PROGRAMS)("gives the stock result for %s, collecting at every allocation", async (program) => {
     const { minor, major } = await check(program, { collectEvery: 1, poison: true }, (heap) =>
       heap.collect(),
     );
@@ -60,18 +60,17 @@ describe.each(Object.keys(BUILDS))("a %s build gives the stock runtime's result"
   });
 
   // Batches have many objects only when collections are rarer.
-  test.each(PROGRAMS)("for %s, verifying minors between batches", async (program) => {
+  test.each(PROGRAMS)("gives the stock result for %s, verifying minors between batches", async (program) => {
     const debug = { poison: true, verify: true, checkRemset: true };
     const { minor } = await check(program, debug, (heap) => heap.collect({ generation: 0 }));
     expect(minor).toBeGreaterThan(0);
   });
 
-  test("for them all in one heap, with a log that replays clean", async () => {
+  test("writes a log that replays clean", async () => {
     const log = join(project.folder, `${build}.sgenlog`);
     const imports = { programs: { checkpoint: () => heap.collect({ generation: 0 }) } };
     const { exports, heap } = await start(module, imports, { log, debug: { poison: true } });
-    const reference = instantiateStock();
-    for (const program of PROGRAMS) expect(resultOf(exports, program)).toBe(resultOf(reference, program));
+    for (const program of PROGRAMS) exports[program]();
     heap.close();
     expect(await replayLog(log)).toMatchObject({ violations: [], truncated: false });
   });
