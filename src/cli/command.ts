@@ -34,3 +34,16 @@ export function single(option: string): (text: string | string[]) => string {
     return text;
   };
 }
+
+const OUTPUT = {
+  alias: "o",
+  type: "string",
+  requiresArg: true,
+  demandOption: true,
+  coerce: single("output"),
+} as const;
+
+/** The `-o FILE` that a command cannot do without. */
+export function outputOption(describe: string): typeof OUTPUT & { describe: string } {
+  return { ...OUTPUT, describe };
+}

@@ -1,5 +1,5 @@
 import { EXPORT_FORMATS, exportLog } from "../../tools/export.js";
-import { defineCommand, single, wholeNumber } from "../command.js";
+import { defineCommand, outputOption, wholeNumber } from "../command.js";
 import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
 import { printBytes } from "../output.js";
 
@@ -14,14 +14,7 @@ export const exportCommand = defineCommand({
         coerce: wholeNumber("collection", 1),
         describe: "For a heapsnapshot: take it after this collection, not at the end",
       },
-      output: {
-        alias: "o",
-        type: "string",
-        requiresArg: true,
-        demandOption: true,
-        coerce: single("output"),
-        describe: "The file to write, or - for stdout",
-      },
+      output: outputOption("The file to write, or - for stdout"),
     }),
   async handler({ logs, format, collection, output }) {
     const toStdout = (data: Uint8Array | string): void => printBytes(Buffer.from(data));

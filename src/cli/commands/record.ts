@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import { recordLog } from "../../tools/record.js";
 import type { RecordOptions } from "../../tools/record.js";
-import { defineCommand, single, wordsAfterDashes } from "../command.js";
+import { defineCommand, outputOption, single, wordsAfterDashes } from "../command.js";
 import { diagnostics } from "../diagnostics.js";
 
 export const recordCommand = defineCommand({
@@ -9,14 +9,7 @@ export const recordCommand = defineCommand({
   describe: "Run a command and log its heaps",
   builder: (yargs) =>
     yargs.usage("$0 record -o FILE [options] -- COMMAND...").options({
-      output: {
-        alias: "o",
-        type: "string",
-        requiresArg: true,
-        demandOption: true,
-        coerce: single("output"),
-        describe: "The log to write",
-      },
+      output: outputOption("The log to write"),
       level: { choices: ["light", "full"] as const, default: "full" as const, describe: "How much to log" },
       limit: {
         type: "string",
