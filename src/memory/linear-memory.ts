@@ -1,5 +1,5 @@
 import { OutOfMemoryError, messageOf } from "../platform/errors.js";
-import { WASM_PAGE_SIZE, type Region } from "./geometry.js";
+import { MIB, WASM_PAGE_SIZE, type Region } from "./geometry.js";
 import kernelBytes from "./kernels.wasm.js";
 
 /** See `kernels.wat`. */
@@ -10,6 +10,9 @@ interface Kernels {
   subtractBits(keep: number, drop: number, size: number, refill: number): number;
 }
 
+const MAX_BALLAST = 128 * MIB;
+
+const ballast = new WeakMap<WebAssembly.Memory, ArrayBuffer>();
 const modules = new Map<Uint8Array, WebAssembly.Module>();
 
 /** One thread's views of the shared memory. It is made at its full size, since a growable view is slow. */
@@ -32,6 +35,14 @@ export class LinearMemory {
     } catch (error) {
       throw new OutOfMemoryError(`Could not reserve ${size} bytes of address space: ${messageOf(error)}`);
     }
+  }
+
+  /**
+   * Only V8's own major collection gives a memory back, and V8 does not count shared memory toward starting one. So
+   * a memory that is no longer needed gets an untouched buffer, which V8 does count, as big as the pages it used.
+   */
+  abandon(touchedBytes: number): void {
+    ballast.set(this.wasm, new ArrayBuffer(Math.min(touchedBytes, MAX_BALLAST)));
   }
 
   instantiate<Exports>(bytes: Uint8Array<ArrayBuffer>, imports: WebAssembly.ModuleImports): Exports {

@@ -12,6 +12,9 @@ import { Session } from "./mutator/session.js";
 import { Roots } from "./roots/roots.js";
 import { Spaces } from "./spaces.js";
 
+/** About what the smallest heap touches of them. */
+const SIDE_TABLE_BYTES = 256 * 1024;
+
 /** One thread's whole collector. Mutators and collector workers each build one over the same memory. */
 export class Runtime {
   readonly core: Core = new Core(this.shared, this.attachment, {
@@ -74,14 +77,17 @@ export class Runtime {
 
   /** Frees this thread's slot. On a broken heap it only lets go. */
   depart(): void {
-    const { world, events, registry, watchdog, tablesLock } = this.core;
+    const { world, events, registry, watchdog, tablesLock, memory, pool, map } = this.core;
     const { session } = this;
+    const touchedNursery = Math.min(this.roots.threads.youngBytes, map.nurseryEnd - map.nurseryStart);
+    const touched = SIDE_TABLE_BYTES + touchedNursery + pool.top - map.arena.start;
     const release = (isLast: boolean): void => {
       session.closed = true;
       session.depth = 0;
       session.arm();
       events.log?.close(isLast);
       registry.free(registry.slot);
+      if (isLast) memory.abandon(touched);
     };
     if (watchdog.broken) {
       events.hub.close();
