@@ -1,7 +1,7 @@
-import { HEADER_SIZE, LENGTH_WORD, MAX_SMALL_SIZE, TYPE_WORD } from "../../client/layout.js";
+import { ALIGNMENT, HEADER_SIZE, LENGTH_WORD, MAX_SMALL_SIZE, TYPE_WORD } from "../../client/layout.js";
 import type { Ref } from "../../client/types.js";
 import type { VTable } from "../../client/vtable.js";
-import { BLOCK_SIZE, KIB } from "../../memory/geometry.js";
+import { BLOCK_SIZE, KIB, alignDown } from "../../memory/geometry.js";
 import { OutOfMemoryError, SgenError, show } from "../../platform/errors.js";
 import { requireHeadroom, stackOverflow } from "../../platform/headroom.js";
 import { Ev, type Outcome } from "../../protocol/events.js";
@@ -19,8 +19,8 @@ export type Placement = "young" | "pinned" | "mature";
 type AllocationEvent = (typeof Ev)[
   "allocNursery" | "allocLarge" | "allocPinned" | "allocMature" | "allocDegraded"];
 
-/** Three full allocation buffers. */
-const TICK_BYTES = 96 * KIB;
+/** A tick comes with the first allocation buffer past this, which makes it about 100 KiB. */
+const TICK_BYTES = 88 * KIB;
 const MAX_LENGTH = 2 ** 32 - 1;
 /** The second major evacuates what the first found sparse. */
 const MAJORS_BEFORE_GIVING_UP = 2;
@@ -32,6 +32,7 @@ export class Allocator {
   private readonly u32 = this.core.memory.u32;
   private bytesSinceTick = 0;
   private allocationsSinceStress = 0;
+  private dice = 1;
 
   constructor(
     private readonly core: Core,
@@ -223,7 +224,7 @@ export class Allocator {
 
   private refill(size: number): boolean {
     const { nursery } = this.spaces;
-    const start = nursery.claim(size, Math.max(size, nursery.bufferSize));
+    const start = nursery.claim(size, Math.max(size, this.nextBufferSize()));
     if (start === 0) return false;
     this.session.shutInlineAllocation();
     this.thread.setBuffer(start, nursery.claimedEnd);
@@ -232,6 +233,14 @@ export class Allocator {
     if (this.core.events.wants(Ev.tlabAlloc))
       this.core.events.emit(Ev.tlabAlloc, start, nursery.claimedEnd - start);
     return true;
+  }
+
+  /** Ticks fall on the ends of buffers. If all were of one size, a loop could have them all fall on the same call. */
+  private nextBufferSize(): number {
+    const { bufferSize } = this.spaces.nursery;
+    if (!this.core.events.wants(Ev.allocationTick)) return bufferSize;
+    this.dice = (Math.imul(this.dice, 1664525) + 1013904223) | 0;
+    return bufferSize - alignDown((this.dice >>> 16) % (bufferSize / 4), ALIGNMENT);
   }
 
   /** `otherwise` is where else the object can go, once a collection has been tried. */
