@@ -1,0 +1,123 @@
+// Abuses the collector: `npm run soak -- [MINUTES] [SEED]`.
+// Each round runs the threads' shared model under random options while workers come and go and probes attach and
+// detach. Some rounds are near the heap's limit, above 2 GiB, verified at each collection, or logged and replayed.
+
+import assert from "node:assert/strict";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { createHeap } from "sgen-gc";
+import { replayLog } from "sgen-gc/tools";
+import { startWorker } from "../test/threads/pool.js";
+import { runModel } from "../test/threads/scenario.js";
+
+const minutes = Number(process.argv[2] ?? 20);
+const firstSeed = Number(process.argv[3] ?? Math.floor(Math.random() * 1e6));
+const PROBES = [
+  "gc-*",
+  "gc-obj-moved",
+  "gc-nursery-obj-alloc",
+  "gc-end",
+  "gc-major-swept",
+  "gc-allocation-tick",
+];
+
+function dice(seed) {
+  let state = Math.imul(seed, 0x9e3779b1);
+  const below = (n) => ((state = (Math.imul(state, 1664525) + 1013904223) | 0) >>> 8) % n;
+  return { below, pick: (...choices) => choices[below(choices.length)] };
+}
+
+function randomParams({ below, pick }) {
+  const moving = [
+    `major=${pick("marksweep-conc", "marksweep-conc-par")},compaction=${pick("stop-the-world", "concurrent")},minor=${pick("simple", "simple-par", "split")}`,
+    `major=marksweep,minor=${pick("simple", "simple-par", "split")}`,
+    `mode=${pick("balanced", "throughput", "pause")},dynamic-nursery`,
+  ];
+  const sometimes = [
+    "no-cementing",
+    "no-lazy-sweep",
+    "no-concurrent-sweep",
+    "no-precleaning",
+    "gray-queue-size=256",
+    "max-heap-size=3m",
+    "reserve=2g",
+  ];
+  const kind = pick(moving[0], moving[0], moving[0], moving[1], moving[2], "minor=sticky");
+  return [
+    kind,
+    `nursery-size=${pick("16k", "64k", "512k")}`,
+    `workers=${below(3)}`,
+    ...sometimes.filter(() => below(4) === 0),
+  ].join();
+}
+
+/** While the model runs: probes come and go, and so does a visitor, which leaves without a word. */
+async function meddle(heap, random) {
+  const visitor = startWorker();
+  await visitor.call("runAndStay", heap.share(), "(heap, m, Cell) => m.critical(() => m.alloc(Cell))");
+  for (let i = 0; i < 10; i++) {
+    const detach = heap.probes.on(random.pick(...PROBES), () => undefined, { threads: "all" });
+    await delay(random.below(5));
+    detach();
+    await delay(random.below(40));
+  }
+  await visitor.terminate();
+}
+
+async function round(seed, workers, log) {
+  const random = dice(seed);
+  const logged = random.below(3) === 0;
+  const options = {
+    seed,
+    steps: 1000,
+    params: randomParams(random),
+    checked: random.below(5) === 0,
+    debug: { verify: random.below(3) === 0 },
+    ...(logged && { log }),
+  };
+  const threads = 2 + random.below(workers.length - 1);
+  console.log(`seed ${seed}: ${threads} threads, ${JSON.stringify(options)}`);
+  const { stats, reachable } = await runModel(workers.slice(0, threads), {
+    ...options,
+    during: (heap) => meddle(heap, random),
+  });
+  if (logged) {
+    const { violations, liveObjects, truncated } = await replayLog(log);
+    assert.deepEqual(
+      { violations, liveObjects, truncated },
+      { violations: [], liveObjects: reachable, truncated: false },
+    );
+  }
+  return stats.collections.minor + stats.collections.major;
+}
+
+function manyHeaps() {
+  let peak = 0;
+  for (let i = 0; i < 10_000; i++) {
+    const heap = createHeap();
+    heap.mutator.run(() => heap.mutator.push(heap.mutator.alloc(heap.defineType({ name: "Cell", size: 8 }))));
+    heap.collect();
+    heap.close();
+    if (i % 100 === 0) peak = Math.max(peak, process.memoryUsage.rss() / 2 ** 20);
+  }
+  console.log(`10,000 heaps made and closed, with a peak RSS of ${Math.round(peak)} MiB`);
+  assert(peak < 1024);
+}
+
+manyHeaps();
+const folder = mkdtempSync(join(tmpdir(), "sgen-soak-"));
+const workers = Array.from({ length: 8 }, startWorker);
+const deadline = Date.now() + minutes * 60_000;
+let [seed, collections] = [firstSeed, 0];
+while (Date.now() < deadline) {
+  collections += await round(seed++, workers, join(folder, "soak.sgenlog"));
+  await workers.shift().terminate();
+  workers.push(startWorker());
+}
+await Promise.all(workers.map((worker) => worker.terminate()));
+rmSync(folder, { recursive: true });
+console.log(
+  `${seed - firstSeed} rounds and ${collections} collections in ${minutes} minutes, with nothing wrong`,
+);
