@@ -4,7 +4,7 @@ import { HEADER_SIZE } from "../protocol/mono/entries.js";
 import type { MonoFormat } from "../protocol/mono/entries.js";
 import { MonoReader } from "../protocol/mono/reader.js";
 import { LogReader } from "../protocol/read/reader.js";
-import type { TypeTable } from "../protocol/read/types.js";
+import type { LogEvent, LogHeader, LogVisitor, TypeTable } from "../protocol/read/types.js";
 import { naming, planReading } from "./input/identify.js";
 import type { Part } from "./input/identify.js";
 import type {
@@ -68,21 +68,37 @@ export async function readLog(
   }
 }
 
+/** A class, because V8 makes an object literal with a getter a dictionary, which halved the speed of reading. */
+class Relay implements LogVisitor {
+  private started = false;
+
+  constructor(
+    private readonly listener: LogListener,
+    private readonly isTail: boolean,
+  ) {}
+
+  get done(): boolean | undefined {
+    return this.listener.done;
+  }
+
+  header(header: LogHeader, types: TypeTable): void {
+    if (!this.started) this.listener.start?.({ format: "sgen-gc", header, types, isTail: this.isTail });
+    this.started = true;
+  }
+
+  event(event: LogEvent): void {
+    this.listener.event(event);
+  }
+
+  gap(reason: string): void {
+    this.listener.gap?.(reason);
+  }
+}
+
 async function readOurs(parts: readonly Part[], listener: LogListener, pump: Pump): Promise<Reading> {
   const isTail = parts[0].rotation !== 0;
-  const reader: LogReader = new LogReader(
-    {
-      header(header, types) {
-        if (header === reader.header) listener.start?.({ format: "sgen-gc", header, types, isTail });
-      },
-      event: listener.event.bind(listener),
-      gap: (reason) => listener.gap?.(reason),
-      get done() {
-        return listener.done;
-      },
-    },
-    parts.map(({ source }) => source.name),
-  );
+  const names = parts.map(({ source }) => source.name);
+  const reader = new LogReader(new Relay(listener, isTail), names);
   for (const { source } of parts) {
     if (listener.done) break;
     await naming(source, async () => {

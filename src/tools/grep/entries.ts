@@ -3,12 +3,13 @@
 import { EVENTS } from "../../protocol/events.js";
 import type { EventSpec, Field } from "../../protocol/events.js";
 import { fieldOf } from "../../protocol/mono/decoder.js";
+import type { MonoEntry } from "../../protocol/mono/decoder.js";
 import { MONO_ENTRIES, NS_PER_TICK } from "../../protocol/mono/entries.js";
 import type { MonoEntrySpec } from "../../protocol/mono/entries.js";
 import { MonoEvent } from "../../protocol/mono/to-events.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
 import { exactValue, readLog, typeName } from "../input.js";
-import type { LogInput, LogListener, LogSummary, ReadOptions } from "../input.js";
+import type { LogInfo, LogInput, LogListener, LogSummary, ReadOptions } from "../input.js";
 
 /** Their ids are Mono's type numbers. A `type` field holds the address of a vtable. */
 export const MONO_SPECS: readonly EventSpec[] = MONO_ENTRIES.map(({ type, name, fields }) => ({
@@ -34,26 +35,35 @@ export function readEntries(
   listener: LogListener,
   options: ReadOptions,
 ): Promise<LogSummary> {
-  let time = 0;
-  return readLog(
-    input,
-    {
-      start: (log) => listener.start?.(log),
-      event(event) {
-        if (!(event instanceof MonoEvent)) listener.event(event);
-      },
-      monoEntry(entry, number) {
-        const spec = MONO_SPECS[entry.spec.type];
-        if (spec.timed) time = Number(fieldOf(entry, "timestamp")) * NS_PER_TICK;
-        listener.event(new MonoEvent(spec, entry.values, entry.worker, number, time, 0));
-      },
-      gap: (reason) => listener.gap?.(reason),
-      get done() {
-        return listener.done;
-      },
-    },
-    options,
-  );
+  return readLog(input, new EntryRelay(listener), options);
+}
+
+class EntryRelay implements LogListener {
+  private time = 0;
+
+  constructor(private readonly listener: LogListener) {}
+
+  get done(): boolean | undefined {
+    return this.listener.done;
+  }
+
+  start(log: LogInfo): void {
+    this.listener.start?.(log);
+  }
+
+  event(event: LogEvent): void {
+    if (!(event instanceof MonoEvent)) this.listener.event(event);
+  }
+
+  monoEntry(entry: MonoEntry, number: number): void {
+    const spec = MONO_SPECS[entry.spec.type];
+    if (spec.timed) this.time = Number(fieldOf(entry, "timestamp")) * NS_PER_TICK;
+    this.listener.event(new MonoEvent(spec, entry.values, entry.worker, number, this.time, 0));
+  }
+
+  gap(reason: string): void {
+    this.listener.gap?.(reason);
+  }
 }
 
 export function fieldIndex(spec: EventSpec, name: string): number {
