@@ -5,6 +5,7 @@ import { Ev, type EventSpec } from "../events.js";
 import type { LogLevel, LogWriter, ThreadHost } from "../log-writer.js";
 import { ChunkBuffer } from "./buffer.js";
 import { Encoder } from "./encoder.js";
+import { hotEvents, type HotEvents } from "./hot-events.js";
 import type { LogSet } from "./log-set.js";
 import type { SharedLog } from "./shared.js";
 
@@ -13,8 +14,15 @@ const MIN_CHUNK_SIZE = KIB;
 /** Files rotate between chunks, so a small limit needs small chunks. */
 const MIN_CHUNKS_PER_FILE = 4;
 
+/** A light log has none of the hot events. */
+const ignore = (): void => undefined;
+
 export class Writer implements LogWriter {
   readonly level: LogLevel;
+  readonly allocNursery: HotEvents["allocNursery"];
+  readonly store: HotEvents["store"];
+  readonly rootPush: HotEvents["rootPush"];
+  readonly rootPop: HotEvents["rootPop"];
   private readonly levels: LogLevel[];
   private readonly light: Encoder | undefined;
   private readonly full: Encoder | undefined;
@@ -30,6 +38,11 @@ export class Writer implements LogWriter {
     this.drain(host.slot);
     this.light = this.encoderFor("light");
     this.full = this.encoderFor("full");
+    const hot = this.full && hotEvents(this.full);
+    this.allocNursery = hot?.allocNursery ?? ignore;
+    this.store = hot?.store ?? ignore;
+    this.rootPush = hot?.rootPush ?? ignore;
+    this.rootPop = hot?.rootPop ?? ignore;
   }
 
   write(event: EventSpec, values: readonly (number | string)[]): void {
@@ -38,22 +51,6 @@ export class Writer implements LogWriter {
     if (event === Ev.typeDefine) this.logs.rememberType(values[0] as number, values[1] as string);
     if (event.level === "light") this.light?.write(event, values, time);
     this.full?.write(event, values, time);
-  }
-
-  allocNursery(address: number, size: number, type: number): void {
-    this.full?.allocNursery(address, size, type);
-  }
-
-  store(object: number, offset: number, value: number): void {
-    this.full?.store(object, offset, value);
-  }
-
-  rootPush(value: number): void {
-    this.full?.rootPush(value);
-  }
-
-  rootPop(count: number): void {
-    this.full?.rootPop(count);
   }
 
   flush(): void {
