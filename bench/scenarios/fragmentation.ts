@@ -66,20 +66,25 @@ export function fragment(compaction: HeapOptions["compaction"], megabytes: numbe
       liveBytes += bufferBytes(index);
     }
 
-    // Dead buffers are not fragmentation, so blocks are counted when a major has just freed them. The program asks
-    // for none: it takes the fewest that it saw in use, looking every few steps.
-    let blockBytes = Infinity;
+    const blocksOverLiveNow = (): number => heap.stats().major.blockBytes / liveBytes;
+    let leastWhileBusy = Infinity;
     const majorsBefore = heap.stats().collections.major;
     const start = performance.now();
     const gapMs = longestGap(megabytes * STEPS_PER_MB, (index) => {
       step();
-      if (index % 64 === 0) blockBytes = Math.min(blockBytes, heap.stats().major.blockBytes);
+      if (index % 64 === 0) leastWhileBusy = Math.min(leastWhileBusy, blocksOverLiveNow());
     });
     const ms = performance.now() - start;
+    const majors = heap.stats().collections.major - majorsBefore;
+
+    // While the program works, blocks also hold buffers that died during the last cycle, which is not
+    // fragmentation. One more cycle, with the program idle, frees those.
+    heap.waitFor("cycle");
+    heap.collect({ concurrent: true });
+    heap.waitFor("cycle");
 
     let check = 0;
     for (let i = 0; i < survivorCount; i++) check = mix(check, getI32(getRef(getRoot(survivors), i * 4), 0));
-    const majors = heap.stats().collections.major - majorsBefore;
-    return { check, metrics: { ms, gapMs, blocksOverLive: blockBytes / liveBytes, majors } };
+    return { check, metrics: { ms, gapMs, blocksOverLive: blocksOverLiveNow(), leastWhileBusy, majors } };
   });
 }
