@@ -7,6 +7,18 @@ import { read, Unfinished } from "./reader.js";
 import { Scheme } from "./scheme.js";
 import { SchemeError } from "./values.js";
 
+let midLine = false;
+
+function write(text: string): void {
+  process.stdout.write(text);
+  if (text !== "") midLine = !text.endsWith("\n");
+}
+
+/** A prompt would erase an unfinished line, and a result would run on from it. */
+function finishLine(): void {
+  if (midLine) write("\n");
+}
+
 function readSource(path: string): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
@@ -32,12 +44,15 @@ async function repl(scheme: Scheme): Promise<void> {
     try {
       for (const form of read(text, "input")) {
         const result = scheme.evaluate(form);
-        if (result !== undefined) console.log(result);
+        if (result === undefined) continue;
+        finishLine();
+        write(`${result}\n`);
       }
     } catch (error) {
       if (error instanceof Unfinished) unfinished = error;
       else report(error);
     }
+    finishLine();
     lines.setPrompt(unfinished ? "  " : "> ");
     if (output) lines.prompt();
   }
@@ -45,7 +60,7 @@ async function repl(scheme: Scheme): Promise<void> {
 }
 
 async function main(paths: string[]): Promise<void> {
-  const scheme = new Scheme((text) => process.stdout.write(text));
+  const scheme = new Scheme(write);
   try {
     if (paths.length === 0) await repl(scheme);
     for (const path of paths) for (const form of read(readSource(path), path)) scheme.evaluate(form);

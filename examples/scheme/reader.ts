@@ -101,6 +101,7 @@ class Reader {
     if (token.startsWith('"')) return { kind: "string", text: this.unescape(token.slice(1, -1)) };
     if (token.startsWith("#")) return this.hashed(token);
     if (token === ")" || token === "]" || token === ".") this.fail(`unexpected ${token}`);
+    if (/\p{Cc}/u.test(token)) this.fail(`a control character in ${JSON.stringify(token)}`);
     return parseNumber(token) ?? token;
   }
 

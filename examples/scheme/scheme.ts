@@ -71,7 +71,7 @@ export class Scheme {
         executeWill: (will) => this.machine.callThunk(this.objects.m.getRef(will, Will.thunk)),
       },
       finalizersPending: () => (this.machine.finalizersPending = true),
-      cleanCaches: () => this.heap.mutator.run(() => this.symbols.prune()),
+      cleanCaches: () => this.symbols.prune(),
     };
   }
 }

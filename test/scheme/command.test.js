@@ -28,9 +28,11 @@ it("refuses a file that is not UTF-8", () => {
 });
 
 it("reads forms across lines in the REPL, and goes on after an error", () => {
-  expect(scheme([], "(define (square x)\n  (* x x))\n(oops)\n(square 12) 'next\n")).toMatchObject({
+  expect(
+    scheme([], "(define (square x)\n  (* x x))\n(oops)\n(square 12) (display 1) 'next\n(display 2)\n"),
+  ).toMatchObject({
     status: 0,
-    stdout: "144\nnext\n",
+    stdout: "144\n1\nnext\n2\n",
     stderr: "input:1: oops is not defined\n",
   });
 });

@@ -67,6 +67,7 @@ describe("with a collection at every allocation", () => {
     ["(lambda () (when 1 (define x 1)))", "the definition of x is not directly in a body"],
     ["\n(a\n(b)", "test:2: this ( is never closed"],
     ['"abc', 'this " is never closed'],
+    ["(a \x1b[0m)", 'a control character in "\\u001b"'],
     ["(a]", "unexpected ]"],
     ["#\\nope", "unknown syntax #\\nope"],
     ['(open-input-file "no such file")', "ENOENT"],
