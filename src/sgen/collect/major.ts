@@ -50,12 +50,11 @@ export class MajorCollector {
     const { tracer, pinning } = phases;
     const { evacuation } = spaces.major;
 
-    const dirtyRuns = phases.beginTracing(1);
-    const markerRuns = [core.modUnionCards.take(core.pool.top), core.deferredCards.take(core.pool.top)];
+    const dirtyRuns = this.withMarkersCards(phases.beginTracing(1));
     spaces.cementing.reset(resumes);
     if (resumes) evacuation.whitenEvacuating();
     phases.pinRoots();
-    if (resumes) for (const runs of [dirtyRuns, ...markerRuns]) tracer.scanCards(runs, true);
+    if (resumes) tracer.scanCards(dirtyRuns, true);
     phases.traceRoots();
     phases.finishTracing();
     if (core.config.debug.checkMarks) phases.verifier.checkMarks(!phases.overrides.skipConservativeRoots);
@@ -66,6 +65,15 @@ export class MajorCollector {
     core.flags[Flag.WATCH_OLD_STORES] = Number(core.sticky);
     phases.reclaim(spaces.nursery.size, () => this.sweep(fullSweep || core.sticky || !core.config.lazySweep));
     phases.announceEnd(1);
+  }
+
+  /** Takes the marker's cards too. They are merged, since a busy card tends to be in all three tables. */
+  private withMarkersCards(dirtyRuns: readonly number[]): number[] {
+    const { modUnionCards, deferredCards, pool } = this.core;
+    for (const runs of [dirtyRuns, deferredCards.take(pool.top)]) {
+      for (let i = 0; i < runs.length; i += 2) modUnionCards.dirtyRange(runs[i], runs[i + 1]);
+    }
+    return modUnionCards.take(pool.top);
   }
 
   private sweep(full: boolean): void {

@@ -1,5 +1,6 @@
 // The paths that V8 inlines into the program. They are closures over fixed-length views, each as short as it can be,
 // because the inliner's budget counts bytecode. They check nothing that the session's limits do not check for them.
+// A stored value has `| 0` on it, without which V8 converts it by way of a float.
 
 import type { HeapType, Ref } from "../../client/types.js";
 import type { VTable } from "../../client/vtable.js";
@@ -86,7 +87,7 @@ export function inlinePaths(
         if (size <= MAX_SMALL_SIZE && end <= limits[ALLOC_LIMIT]) {
           u32[bufferTop] = end;
           u32[start >>> 2] = (type as VTable).address;
-          u32[(start >>> 2) + 1] = length;
+          u32[(start >>> 2) + 1] = length | 0;
           return (start + HEADER_SIZE) as Ref;
         }
       }
@@ -96,7 +97,7 @@ export function inlinePaths(
     getRef: (ref, offset) => u32[(ref + offset) >>> 2] as Ref,
 
     setRef: (ref, offset, value) => {
-      u32[(ref + offset) >>> 2] = value;
+      u32[(ref + offset) >>> 2] = value | 0;
       if (ref >= nurseryEnd) remember(ref + offset, value);
     },
 
@@ -107,7 +108,7 @@ export function inlinePaths(
     push: (ref) => {
       const slot = u32[rootTop];
       if (slot >= limits[ROOT_CEILING]) slow.pushFailed();
-      u32[slot] = ref;
+      u32[slot] = ref | 0;
       u32[rootTop] = slot + 1;
       return slot as RootSlot;
     },
@@ -122,7 +123,7 @@ export function inlinePaths(
     getRoot: (slot) => u32[slot] as Ref,
 
     setRoot: (slot, ref) => {
-      u32[slot] = ref;
+      u32[slot] = ref | 0;
     },
 
     // A plain load is enough: the thread that is stopping the world waits until this sees it.

@@ -1,6 +1,7 @@
 import { SgenError, show } from "../../platform/errors.js";
 import { Ev, HANDLE_KINDS, type HandleKind } from "../../protocol/events.js";
 import type { Core } from "../core.js";
+import { Flag } from "../counters.js";
 import { HANDLES_PER_GROUP, HANDLE_SIZE } from "../memory-map.js";
 
 /** A handle is its entry's generation times this, plus the entry's index. A generation is never used twice. */
@@ -44,7 +45,7 @@ export class Handles {
 
   create(target: number, kind: HandleKind): number {
     const { entries, core } = this;
-    const kindIndex = HANDLE_KINDS.indexOf(kind);
+    const kindIndex = indexOfKind(kind);
     if (kindIndex < 0) {
       throw new SgenError(
         "BAD_ARGUMENT",
@@ -56,7 +57,7 @@ export class Handles {
     }
     const index = this.takeEntry();
     if (kind === "toggle") Atomics.add(this.state, TOGGLES, 1);
-    entries[2 * index + TARGET] = target;
+    entries[2 * index + TARGET] = target | 0;
     entries[2 * index + META] = (entries[2 * index + META] + (1 << KIND_BITS)) | (kindIndex + 1);
     if (core.sticky || kind === "toggle" || core.objects.isYoung(target)) this.flagYoung(index);
     const handle = this.handleAt(index);
@@ -79,7 +80,7 @@ export class Handles {
     const { entries, state, core } = this;
     if (typeof handle !== "number") throw badHandle(handle);
     const index = handle & (INDICES - 1);
-    core.tablesLock.acquire();
+    const locked = this.lock();
     try {
       if (!this.isLive(handle)) throw badHandle(handle);
       if ((entries[2 * index + META] & KIND_MASK) === TOGGLE_KIND) Atomics.sub(state, TOGGLES, 1);
@@ -90,7 +91,7 @@ export class Handles {
         state[FIRST_FREE] = index + 1;
       }
     } finally {
-      core.tablesLock.release();
+      if (locked) core.tablesLock.release();
     }
     if (core.events.full) core.events.emit(Ev.handleFree, handle);
   }
@@ -142,13 +143,20 @@ export class Handles {
     }
   }
 
+  /** Until the heap is shared there is no one to keep out. */
+  private lock(): boolean {
+    if (this.core.flags[Flag.SHARED] === 0) return false;
+    this.core.tablesLock.acquire();
+    return true;
+  }
+
   private flagYoung(index: number): void {
-    this.youngGroups[Math.floor(index / HANDLES_PER_GROUP)] = 1;
+    this.youngGroups[(index / HANDLES_PER_GROUP) | 0] = 1;
   }
 
   private takeEntry(): number {
     const { state, entries, core } = this;
-    core.tablesLock.acquire();
+    const locked = this.lock();
     try {
       const index = state[FIRST_FREE] === 0 ? state[ENTRIES_USED] : state[FIRST_FREE] - 1;
       if (2 * index === entries.length)
@@ -158,9 +166,15 @@ export class Handles {
       state[COUNT]++;
       return index;
     } finally {
-      core.tablesLock.release();
+      if (locked) core.tablesLock.release();
     }
   }
+}
+
+/** A loop, which V8 inlines and folds where the kind is a constant. */
+function indexOfKind(kind: HandleKind): number {
+  for (let index = 0; index < HANDLE_KINDS.length; index++) if (HANDLE_KINDS[index] === kind) return index;
+  return -1;
 }
 
 function badHandle(handle: unknown): SgenError {

@@ -35,6 +35,8 @@ export const MODE_MARK = 8;
 export const MODE_MOVING = 16;
 /** Other tracers are at work. */
 export const MODE_ATOMIC = 32;
+/** Leave white old targets to the concurrent marker, on mod-union cards. */
+export const MODE_FEED_MARKER = 64;
 
 /** A gray entry with this bit is not an object, but the address from which to go on with a large array. */
 export const GRAY_SLICE = 1;

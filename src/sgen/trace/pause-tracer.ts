@@ -153,6 +153,7 @@ export class PauseTracer extends Tracer {
       (seesOld ? L.MODE_SEE_OLD : 0) |
       (this.marksOld && !this.onReach ? L.MODE_MARK : 0) |
       (this.spaces.major.evacuation.movingCount > 0 ? L.MODE_MOVING : 0) |
+      (this.feedsMarker ? L.MODE_FEED_MARKER : 0) |
       (this.parallel ? L.MODE_ATOMIC : 0);
     this.gray.set(this.ctx, L.CTX_MODE, mode);
   }

@@ -10,6 +10,8 @@
   (import "env" "allocatedBits" (global $allocatedBits i32))
   (import "env" "whiteBits" (global $whiteBits i32))
   (import "env" "blockMoves" (global $blockMoves i32))
+  (import "env" "modUnionCards" (global $modUnionCards i32))
+  (import "env" "modUnionSummary" (global $modUnionSummary i32))
   (import "env" "sizeClasses" (global $sizeClasses i32))
 
   ;; Scans the object $ref, or if that is 0 the slots of $pattern in [$run, $runEnd); then up to $budget gray objects.
@@ -106,7 +108,16 @@
               (i32.shl (i32.shr_u (local.get $value) (i32.const {CARD_SHIFT})) (i32.const 2))))
             (local.set $bit (i32.shl (i32.const 1) (i32.shr_u (local.get $value) (i32.const {GRANULE_SHIFT}))))
             (br_if $next (i32.eqz (i32.and (local.tee $i (i32.load (local.get $word))) (local.get $bit))))
-            (br_if $slowVisit (i32.eqz (i32.and (local.get $mode) (i32.const {MODE_MARK}))))
+            (if (i32.eqz (i32.and (local.get $mode) (i32.const {MODE_MARK})))
+              (then
+                (br_if $slowVisit (i32.eqz (i32.and (local.get $mode) (i32.const {MODE_FEED_MARKER}))))
+                (i32.store8
+                  (i32.add (global.get $modUnionCards) (i32.shr_u (local.get $slot) (i32.const {CARD_SHIFT})))
+                  (i32.const 1))
+                (i32.store8
+                  (i32.add (global.get $modUnionSummary) (i32.shr_u (local.get $slot) (i32.const {SUMMARY_SHIFT})))
+                  (i32.const 1))
+                (br $next)))
             (br_if $slowVisit (i32.eq (local.get $top) (i32.load offset={CTX_GRAY_LIMIT} (local.get $ctx))))
             (if (i32.and (local.get $mode) (i32.const {MODE_ATOMIC}))
               (then (br_if $next (i32.eqz (i32.and (local.get $bit)

@@ -71,7 +71,7 @@ export abstract class Tracer implements EdgeVisitor {
   }
 
   private get kernel(): Kernel {
-    const { memory, map } = this.core;
+    const { memory, map, modUnionCards } = this.core;
     return (this.instance ??= memory.instantiate<Kernel>(traceBytes, {
       visit: (slot: number) => this.visit(slot >>> 0),
       scan: (entry: number) => this.scanEntry(entry >>> 0),
@@ -80,6 +80,8 @@ export abstract class Tracer implements EdgeVisitor {
       allocatedBits: map.allocatedBits.start,
       whiteBits: map.whiteBits.start,
       blockMoves: map.blockMoves.start,
+      modUnionCards: modUnionCards.cards.byteOffset,
+      modUnionSummary: modUnionCards.summary.byteOffset,
       sizeClasses: map.sizeClasses.start,
     }));
   }
