@@ -38,7 +38,7 @@ export class PagePool {
   constructor(
     private readonly memory: LinearMemory,
     private readonly layout: PoolLayout,
-    private readonly onChange: (start: number, size: number, taken: boolean) => void,
+    readonly onChange: (start: number, size: number, taken: boolean) => void,
   ) {}
 
   get usedBytes(): number {
@@ -54,7 +54,7 @@ export class PagePool {
     return this.owners[address >>> PAGE_SHIFT];
   }
 
-  /** Returns an aligned block, not zeroed, or 0. */
+  /** Returns an aligned block, not zeroed, or 0. Once its own tables agree, the caller calls `onChange`. */
   takeBlock(): number {
     if (this.usedBytes + BLOCK_SIZE > this.layout.poolLimit) return 0;
     for (let word = this.state[FIRST_WORD_WITH_BLOCK]; word < this.words; word++) {
@@ -75,6 +75,7 @@ export class PagePool {
     const top = this.top;
     const start = this.claim(page, size / PAGE_SIZE, owner);
     if (start < top) this.memory.kernels.fill(start, 0, Math.min(size, top - start));
+    this.onChange(start, size, true);
     return start;
   }
 
@@ -120,13 +121,13 @@ export class PagePool {
     return -1;
   }
 
+  /** It makes no call, so a full JS stack cannot cut it short. */
   private claim(first: number, count: number, owner: number): number {
     for (let page = first; page < first + count; page++) this.used[page >>> 5] |= 1 << page;
     this.state[USED_PAGES] += count;
     this.state[FRESH_PAGE] = Math.max(this.state[FRESH_PAGE], first + count);
     const start = this.layout.arena.start + first * PAGE_SIZE;
-    this.setOwner(start, count * PAGE_SIZE, owner);
-    this.onChange(start, count * PAGE_SIZE, true);
+    for (let page = 0; page < count; page++) this.owners[(start >>> PAGE_SHIFT) + page] = owner;
     return start;
   }
 }

@@ -2,6 +2,7 @@ import type { RawMemory } from "../client/client.js";
 import { arrayLayout, fixedLayout, stringLayout, type TypeLayout } from "../client/definition.js";
 import type { ArrayTypeDefinition, HeapType, StringTypeDefinition, TypeDefinition } from "../client/types.js";
 import { SgenError, show } from "../platform/errors.js";
+import { requireHeadroom } from "../platform/headroom.js";
 import { canShareMemory, onThreadExit, onWorkerExit } from "../platform/threads.js";
 import type { Probes } from "../probes/probes.js";
 import type { CollectRequest, CollectResult, IdleOptions } from "./api/collect.js";
@@ -78,6 +79,7 @@ export class AttachedHeap implements Heap {
     const { roots, session, allocator } = this.#open;
     session.requireNotInCallback("add a root range");
     const bytes = roots.ranges.measure(request);
+    requireHeadroom();
     return session.run(() => {
       const address = request.address ?? allocator.insist(bytes, () => roots.ranges.takePages(bytes));
       return roots.ranges.add({ address, slots: request.slots, kind: request.kind });
@@ -200,6 +202,7 @@ export class AttachedHeap implements Heap {
 
   #define(layout: TypeLayout, finalize: unknown): HeapType {
     const { core, session } = this.#open;
+    requireHeadroom();
     return session.run(() => core.types.define(layout, finalize));
   }
 

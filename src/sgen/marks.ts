@@ -55,14 +55,27 @@ export class Marks {
   /** Records `count` finished objects, `stride` apart. Their block or pages are the caller's alone. */
   add(ref: number, count = 1, stride = 0): void {
     const { allocated, white, marking } = this;
-    for (; count > 0; count--, ref += stride) {
-      // A precleaner may be reading this card, and must not see the bit before the header.
-      if (marking) this.addBlack(ref);
+    while (count > 0) {
+      const word = ref >>> CARD_SHIFT;
+      let bits = 0;
+      for (; count > 0 && ref >>> CARD_SHIFT === word; count--, ref += stride) bits |= bitOf(ref);
+      // A precleaner may be reading this card, and must not see a bit before its header.
+      if (marking) Atomics.or(allocated, word, bits);
       else {
-        allocated[ref >>> CARD_SHIFT] |= bitOf(ref);
-        white[ref >>> CARD_SHIFT] |= bitOf(ref);
+        allocated[word] |= bits;
+        white[word] |= bits;
       }
     }
+  }
+
+  /** The start of the first granule from `ref`'s on that has an object, or `limit` if that is lower. */
+  nextAllocated(ref: number, limit: number): number {
+    let word = ref >>> CARD_SHIFT;
+    let bits = this.allocated[word] & -bitOf(ref);
+    while (bits === 0 && (word + 1) * CARD_SIZE < limit) bits = this.allocated[++word];
+    return bits === 0
+      ? limit
+      : Math.min(limit, word * CARD_SIZE + ((31 - Math.clz32(bits & -bits)) << GRANULE_SHIFT));
   }
 
   addBlack(ref: number): void {

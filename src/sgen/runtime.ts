@@ -83,7 +83,7 @@ export class Runtime {
     const touched = SIDE_TABLE_BYTES + touchedNursery + pool.top - map.arena.start;
     const release = (isLast: boolean): void => {
       session.closed = true;
-      session.depth = 0;
+      session.inside = false;
       session.arm();
       events.log?.close(isLast);
       registry.free(registry.slot);

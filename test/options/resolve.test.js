@@ -64,7 +64,7 @@ describe("defaults", () => {
     ["mode=pause", 256 * K, M, 32 * M],
     ["mode=pause,nursery-size=2m", 2 * M, 2 * M, 2 * M],
     ["mode=pause,no-dynamic-nursery", 4 * M, 4 * M, 4 * M],
-    ["mode=pause,minor=sticky", 4 * M, 4 * M, 4 * M],
+    ["minor=sticky", 512 * K, 4 * M, 32 * M],
     ["dynamic-nursery,nursery-size=64m", 512 * K, 64 * M, 64 * M],
     ["dynamic-nursery,nursery-size=4k", 4 * K, 4 * K, 32 * M],
   ])("the nursery under %s", (params, minNurserySize, nurserySize, maxNurserySize) => {

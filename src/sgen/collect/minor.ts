@@ -40,7 +40,7 @@ export class MinorCollector {
     const promoted = phases.finishTracing();
 
     // Only a nursery that had filled up says anything about its size.
-    const resizes = minNurserySize < maxNurserySize && trigger === "nursery-full";
+    const resizes = !core.sticky && minNurserySize < maxNurserySize && trigger === "nursery-full";
     const size = resizes
       ? this.policy.nextNurserySize(core.now() - startTime, promoted)
       : this.spaces.nursery.size;

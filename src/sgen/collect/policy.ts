@@ -34,12 +34,19 @@ export class Policy {
 
   /** What survived is not known until the sweep is over. */
   majorDue(requested: number): boolean {
-    return !this.spaces.major.sweeper.pending && this.oldBytes + requested > this.majorThreshold;
+    // A sticky heap keeps its young objects among the old.
+    const young = this.core.sticky ? this.allocatedSince(0) : 0;
+    return !this.spaces.major.sweeper.pending && this.oldBytes - young + requested > this.majorThreshold;
   }
 
-  /** A sticky heap has no nursery to fill, so it collects after as many bytes. */
+  /** A sticky heap has no nursery to fill, so it collects after as many bytes. A dynamic one follows the old heap. */
   get stickyMinorDue(): boolean {
-    return this.core.sticky && this.allocatedSince(0) >= this.core.config.nurserySize;
+    const { sticky, config } = this.core;
+    if (!sticky) return false;
+    const young = this.allocatedSince(0);
+    return (
+      young >= Math.max(config.nurserySize, Math.min(this.spaces.oldBytes - young, config.maxNurserySize))
+    );
   }
 
   allocatedSince(generation: number): number {

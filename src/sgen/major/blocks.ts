@@ -51,10 +51,12 @@ export class Blocks {
   takeNew(kind: number): number {
     const block = this.core.pool.takeBlock() >>> BLOCK_SHIFT;
     if (block === 0) return 0;
-    this.setSwept(block);
+    // No call comes before the tables agree, so a full JS stack cannot leave them apart.
+    Atomics.store(this.epochs, block, this.state[EPOCH]);
     this.kinds[block] = kind;
     this.liveCells[block] = 0;
     this.state[COUNT]++;
+    this.core.pool.onChange(block * BLOCK_SIZE, BLOCK_SIZE, true);
     return this.noteTaken(block);
   }
 

@@ -65,9 +65,7 @@ export class CellAllocator {
     const run = kind * RUN_WORDS;
     const size = runs[run + CELL_SIZE];
     const limit = Math.min(runs[run + LIMIT], runs[run + CURSOR] + max * size);
-    let ref = runs[run + CURSOR];
-    while (ref < limit && !this.core.marks.isAllocated(ref)) ref += size;
-    return (ref - runs[run + CURSOR]) / size;
+    return Math.ceil((this.core.marks.nextAllocated(runs[run + CURSOR], limit) - runs[run + CURSOR]) / size);
   }
 
   /** Takes the cells just found, which now hold finished objects. */

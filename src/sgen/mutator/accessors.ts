@@ -5,7 +5,7 @@ import type { Core } from "../core.js";
 import type { Inline } from "./inline.js";
 
 /** The plain accessors, which trust their arguments. Checking, logging and compaction wrap them. */
-export function plainAccessors(core: Core, { getRef, setRef, writeBarrier }: Inline): Accessors {
+export function plainAccessors(core: Core, { getRef, setRef, barrier }: Inline): Accessors {
   const { LENGTH_WORD, HEADER_SIZE } = layout;
   const { objects, cards } = core;
   const { buffer, u8, u16, i32, u32, f64 } = core.memory;
@@ -16,16 +16,15 @@ export function plainAccessors(core: Core, { getRef, setRef, writeBarrier }: Inl
   const u64 = new BigUint64Array(buffer);
 
   const exchangeRef = (ref: Ref, offset: number, value: Ref): Ref => {
-    const previous = Atomics.exchange(u32, (ref + offset) >>> 2, value);
-    writeBarrier(ref, offset);
-    return previous as Ref;
+    barrier(ref, offset, value);
+    return Atomics.exchange(u32, (ref + offset) >>> 2, value) as Ref;
   };
 
   // prettier-ignore
   return {
     getRef,
     setRef,
-    writeBarrier,
+    writeBarrier: (ref, offset) => barrier(ref, offset, getRef(ref, offset)),
     getI8: (ref, offset) => i8[ref + offset],
     setI8: (ref, offset, value) => { i8[ref + offset] = value | 0; },
     getU8: (ref, offset) => u8[ref + offset],
@@ -51,8 +50,8 @@ export function plainAccessors(core: Core, { getRef, setRef, writeBarrier }: Inl
     storeRef: (ref, offset, value) => { exchangeRef(ref, offset, value); },
     exchangeRef,
     compareExchangeRef: (ref, offset, expected, value) => {
+      barrier(ref, offset, value);
       const previous = Atomics.compareExchange(u32, (ref + offset) >>> 2, expected, value);
-      writeBarrier(ref, offset);
       return (previous === expected >>> 0 ? expected : previous) as Ref;
     },
     loadI32: (ref, offset) => Atomics.load(i32, (ref + offset) >>> 2),

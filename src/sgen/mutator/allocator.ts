@@ -115,7 +115,7 @@ export class Allocator {
 
   private prepare(): void {
     const { session, collector } = this;
-    if (session.depth === 0 || session.inCallback) {
+    if (!session.inside || session.inCallback) {
       session.requireNotInCallback("allocate");
       session.requireInside("allocate");
     }
@@ -248,8 +248,9 @@ export class Allocator {
     const { cells } = this;
     const ref = cells.peek(kind);
     if (ref !== 0) return ref;
-    requireHeadroom();
     this.session.poll();
+    // Taking a block is safe with the stack full. Sweeping is not.
+    if (this.spaces.major.sweeper.pending) requireHeadroom();
     this.collector.checkpoint("allowance", BLOCK_SIZE);
     return this.insist(size, () => cells.find(kind) || (otherwise?.() ?? 0));
   }

@@ -186,6 +186,10 @@ export class BulkOperations implements Bulk {
     const holder = objects.resolveForWrite(to) as Ref;
     const target = holder + toOffset;
     const source = objects.resolve(from) + fromOffset;
+    if (hasRefs && size > 0 && !objects.isYoung(holder)) {
+      cards.dirtyRange(target, target + size);
+      events.emit(Ev.barrier, target, size);
+    }
     if (!hasRefs || (target | source) % SLOT_SIZE !== 0) memory.kernels.copy(target, source, size);
     else {
       const words = size >>> 2;
@@ -199,9 +203,6 @@ export class BulkOperations implements Bulk {
       }
       if (tail) memory.u8.set(tail, target + 4 * words);
     }
-    if (!hasRefs || size === 0 || objects.isYoung(holder)) return;
-    cards.dirtyRange(target, target + size);
-    events.emit(Ev.barrier, target, size);
   }
 }
 

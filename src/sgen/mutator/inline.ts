@@ -13,19 +13,13 @@ import { Flag } from "../counters.js";
 import * as threadState from "../roots/thread-state.js";
 import * as sessions from "./session.js";
 
-export type Inline = Pick<
-  Mutator,
-  | "alloc"
-  | "allocArray"
-  | "getRef"
-  | "setRef"
-  | "writeBarrier"
-  | "push"
-  | "pop"
-  | "getRoot"
-  | "setRoot"
-  | "safepoint"
->;
+type InlineCall =
+  "alloc" | "allocArray" | "getRef" | "setRef" | "push" | "pop" | "getRoot" | "setRoot" | "safepoint";
+
+export interface Inline extends Pick<Mutator, InlineCall> {
+  /** The write barrier for a store of `value`. */
+  barrier(ref: Ref, offset: number, value: Ref): void;
+}
 
 export interface SlowPaths {
   alloc(type: HeapType): Ref;
@@ -57,10 +51,13 @@ export function inlinePaths(
   const bufferTop = thread.record + threadState.TLAB_TOP;
   const rootTop = thread.record + threadState.ROOT_TOP;
 
-  /** For a slot of an old object. No safepoint comes between a store and this. */
+  /**
+   * For a slot of an old object. Cards are taken only in pauses, so it can come before the store, where neither a
+   * stack overflow nor the thread's death can leave a store without it.
+   */
   const remember = (slot: number, value: number): void => {
-    if (value < nurseryStart || (value & IMMEDIATE_BITS) !== 0) return;
-    if (value >= nurseryEnd && flags[WATCH_OLD_STORES] === 0) return;
+    if (value >= nurseryEnd ? flags[WATCH_OLD_STORES] === 0 : value < nurseryStart) return;
+    if ((value & IMMEDIATE_BITS) !== 0) return;
     cards[slot >>> CARD_SHIFT] = 1;
     summary[slot >>> SUMMARY_SHIFT] = 1;
   };
@@ -97,12 +94,12 @@ export function inlinePaths(
     getRef: (ref, offset) => u32[(ref + offset) >>> 2] as Ref,
 
     setRef: (ref, offset, value) => {
-      u32[(ref + offset) >>> 2] = value | 0;
       if (ref >= nurseryEnd) remember(ref + offset, value);
+      u32[(ref + offset) >>> 2] = value | 0;
     },
 
-    writeBarrier: (ref, offset) => {
-      if (ref >= nurseryEnd) remember(ref + offset, u32[(ref + offset) >>> 2]);
+    barrier: (ref, offset, value) => {
+      if (ref >= nurseryEnd) remember(ref + offset, value);
     },
 
     push: (ref) => {

@@ -85,7 +85,7 @@ export function rootAccess(
     : { push: inline.push, getRoot: inline.getRoot, setRoot: inline.setRoot };
 
   const freeHandle = (handle: Handle): void => {
-    if (session.depth === 0) return session.run(() => freeHandle(handle));
+    if (!session.inside) return session.run(() => freeHandle(handle));
     requireSettled("free a handle");
     handles.free(handle);
   };
@@ -111,12 +111,12 @@ export function rootAccess(
     getRangeRoot: (range, index) => Atomics.load(u32, rangeWord(range, index)) as Ref,
     setRangeRoot: (range, index, value) => {
       const word = rangeWord(range, index);
+      if (range.kind === "barriered") cards.dirty(word * SLOT_SIZE);
       const previous = Atomics.exchange(
         u32,
         word,
         range.kind === "conservative" ? value : check.value(value),
       );
-      if (range.kind === "barriered") cards.dirty(word * SLOT_SIZE);
       if (!events.full) return;
       if (flags[Flag.SHARED] === 0) events.emit(Ev.store, range.address, index * SLOT_SIZE, value >>> 0);
       else events.emit(Ev.exchange, range.address, index * SLOT_SIZE, value >>> 0, previous);
@@ -131,7 +131,7 @@ export function rootAccess(
       return handles.create(pins ? objects.resolveForWrite(ref) : check.value(ref), kind) as Handle;
     },
     deref: (handle) => {
-      if (session.depth === 0) {
+      if (!session.inside) {
         if (!core.config.checked) return session.run(() => handles.deref(handle) as Ref);
         session.requireInside("read a handle");
       }

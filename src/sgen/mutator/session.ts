@@ -15,8 +15,8 @@ const ABOVE_ANY_WORD = 2 ** 30;
 /** Where this thread stands: outside the heap or inside, in a critical region, or in a callback. */
 export class Session {
   readonly limits = new Uint32Array(new ArrayBuffer(128));
-  /** Nested `run` calls. A blocking section sets it aside. */
-  depth = 0;
+  /** Inside `run`, and not in a blocking section of it. */
+  inside = false;
   criticalDepth = 0;
   closed = false;
   /** Called when the outermost critical region ends. */
@@ -40,30 +40,23 @@ export class Session {
 
   /** Inside `run`, even if in a blocking section of it. */
   get isBusy(): boolean {
-    return this.depth + this.blockingDepth > 0;
+    return this.inside || this.blockingDepth > 0;
   }
 
   run<T>(fn: () => T): T {
     requireSynchronous(fn, "run");
-    if (this.depth === 0) this.enter(1);
-    else this.depth++;
-    const { thread } = this;
-    const { rootTop, frameWords } = thread;
+    if (this.inside) return this.scope(fn);
+    this.enter();
     try {
-      return fn();
+      return this.scope(fn);
     } finally {
-      this.depth--;
-      if (!this.closed) {
-        thread.popTo(rootTop);
-        if (thread.frameWords > frameWords) thread.resizeFrames(frameWords);
-        if (this.depth === 0) this.leave(true);
-      }
+      if (!this.closed) this.leave(true);
     }
   }
 
   critical<T>(fn: () => T): T {
     requireSynchronous(fn, "critical");
-    if (this.depth === 0) return this.run(() => this.critical(fn));
+    if (!this.inside) return this.run(() => this.critical(fn));
     this.core.registry.addFragile(1);
     this.criticalDepth++;
     try {
@@ -81,21 +74,19 @@ export class Session {
   blocking<T>(fn: () => T, scan = true): T {
     requireSynchronous(fn, "blocking");
     this.requireMayBlock("block");
-    const { depth, thread } = this;
-    if (depth === 0) return fn();
+    const { thread } = this;
+    if (!this.inside) return fn();
     if (!scan && (thread.rootTop > thread.rootBase || thread.frameWords > 0)) {
       throw new SgenError("BAD_REQUEST", "A thread that has roots on its stacks cannot opt out of scanning");
     }
     requireHeadroom();
-    this.depth = 0;
     this.blockingDepth++;
     try {
       this.leave(scan);
       return fn();
     } finally {
       this.blockingDepth--;
-      this.depth = depth;
-      if (!this.closed) this.enter(depth);
+      if (!this.closed) this.enter();
     }
   }
 
@@ -112,16 +103,13 @@ export class Session {
   /** Leaves every `run` at once, for a thread that is exiting from inside one. */
   abandon(): void {
     this.criticalDepth = this.guards = 0;
-    if (this.depth === 0) return;
-    this.depth = 0;
-    this.arm();
-    this.core.world.leave();
+    if (this.inside) this.leave(false);
   }
 
   /** A safepoint. */
   poll(): void {
     const { world } = this.core;
-    if (!world.stopRequested || this.depth === 0 || this.criticalDepth > 0 || this.guards > 0) return;
+    if (!world.stopRequested || !this.inside || this.criticalDepth > 0 || this.guards > 0) return;
     requireHeadroom();
     this.stopped(() => world.park());
   }
@@ -137,8 +125,8 @@ export class Session {
   }
 
   guarded<T>(callback: () => T): T {
-    this.guards++;
     this.shutInlineAllocation();
+    this.guards++;
     try {
       return callback();
     } finally {
@@ -154,7 +142,7 @@ export class Session {
   /** Opens or shuts the inline paths, to suit the state that this thread is now in. */
   arm(): void {
     const { limits, thread } = this;
-    const inside = this.depth > 0 && !this.closed;
+    const inside = this.inside && !this.closed;
     const inline =
       inside && this.guards === 0 && this.allocatesInline && !this.core.events.hub.wants(Ev.allocNursery);
     limits[ALLOC_LIMIT] = inline ? thread.bufferEnd : 0;
@@ -167,7 +155,7 @@ export class Session {
   }
 
   requireInside(action: string): void {
-    if (this.depth > 0 && !this.closed) return;
+    if (this.inside && !this.closed) return;
     this.requireOpen();
     throw new SgenError("OUTSIDE_RUN", `Cannot ${action} outside run: wrap the code in mutator.run(() => …)`);
   }
@@ -184,29 +172,44 @@ export class Session {
       throw new SgenError("CRITICAL_REGION", `Cannot ${action} inside a critical region`);
   }
 
-  private enter(depth: number): void {
-    this.requireOpen();
-    // Being cut short between announcing itself and leaving again would hold up every other thread.
-    if (this.core.world.stopRequested) requireHeadroom();
-    this.core.world.enter();
-    this.depth = depth;
-    this.arm();
+  private scope<T>(fn: () => T): T {
+    const { thread } = this;
+    const { rootTop, frameWords } = thread;
     try {
+      return fn();
+    } finally {
+      if (!this.closed) {
+        thread.popTo(rootTop);
+        if (thread.frameWords > frameWords) thread.resizeFrames(frameWords);
+      }
+    }
+  }
+
+  /** A thread that was left announced as running, by a stack overflow here, would hold up every other. */
+  private enter(): void {
+    const { world } = this.core;
+    this.requireOpen();
+    try {
+      if (!world.tryEnter()) {
+        requireHeadroom();
+        world.enter();
+      }
+      this.inside = true;
+      this.arm();
       this.callClientRoots("retract");
     } catch (error) {
-      this.depth = 0;
-      this.arm();
+      this.leave(false);
       throw error;
     }
   }
 
   private leave(scan: boolean): void {
     try {
-      this.depth = 1;
       if (scan) this.callClientRoots("publish");
     } finally {
-      this.depth = 0;
-      this.arm();
+      this.inside = false;
+      this.limits[ALLOC_LIMIT] = this.limits[ROOT_CEILING] = 0;
+      this.limits[ROOT_FLOOR] = ABOVE_ANY_WORD;
       this.core.world.leave();
     }
   }

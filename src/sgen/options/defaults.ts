@@ -16,8 +16,8 @@ export function withDefaults(given: Given): CollectorConfig {
   const lowPause = mode?.name === "pause";
   const minor = values.minor ?? collectorsFor(mode).minor;
   const major = values.major ?? (minor === "sticky" ? "marksweep" : collectorsFor(mode).major);
-  const resizable = minor === "simple" || minor === "simple-par";
-  const dynamic = dynamicNursery ?? (resizable && mode !== undefined && values.nurserySize === undefined);
+  const resizable = minor === "sticky" || (minor !== "split" && mode !== undefined);
+  const dynamic = dynamicNursery ?? (resizable && values.nurserySize === undefined);
   return {
     evacuationThreshold: minor === "sticky" ? 0 : 66,
     evacuationMaxBytes: lowPause && values.compaction === "stop-the-world" ? 256 * KIB : 4 * GIB,
@@ -67,7 +67,7 @@ export function refuseConflicts(config: CollectorConfig, { given, labels }: Sett
   if (config.softHeapLimit > config.maxHeapSize) {
     refuse("softHeapLimit", `is ${formatSize(config.softHeapLimit)}, more than ${limit}`);
   }
-  if (given.dynamicNursery && (config.minor === "split" || config.minor === "sticky")) {
+  if (given.dynamicNursery && config.minor === "split") {
     refuse("dynamicNursery", `needs a simple nursery, but ${labels.minor} is ${config.minor}`);
   }
   if (config.minor === "sticky") {

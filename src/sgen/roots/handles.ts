@@ -56,10 +56,10 @@ export class Handles {
       throw new SgenError("MISSING_CALLBACK", "A toggle handle needs a client with toggleStatus");
     }
     const index = this.takeEntry();
+    if (core.sticky || kind === "toggle" || core.objects.isYoung(target)) this.flagYoung(index);
     if (kind === "toggle") Atomics.add(this.state, TOGGLES, 1);
     entries[2 * index + TARGET] = target | 0;
     entries[2 * index + META] = (entries[2 * index + META] + (1 << KIND_BITS)) | (kindIndex + 1);
-    if (core.sticky || kind === "toggle" || core.objects.isYoung(target)) this.flagYoung(index);
     const handle = this.handleAt(index);
     if (core.events.full) core.events.emit(Ev.handleCreate, handle, kindIndex, target >>> 0);
     return handle;
