@@ -103,6 +103,7 @@ export class Pauses {
   private reap(slot: number): void {
     const { events, registry } = this.core;
     events.log?.drain(slot);
+    this.threads.of(slot).logInterruptedStore();
     events.emit(Ev.threadDetach, registry.idOf(slot), 1);
     events.hub.releaseThread(slot);
     this.threads.of(slot).reset();

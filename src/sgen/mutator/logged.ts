@@ -56,7 +56,12 @@ export function loggedPaths(
 }
 
 /** Stores of references. In a shared heap each is an exchange, so that replay can apply racing ones in any order. */
-export function loggedAccessors(inner: Accessors, core: Core, log: LogWriter): Accessors {
+export function loggedAccessors(
+  inner: Accessors,
+  core: Core,
+  log: LogWriter,
+  thread: ThreadState,
+): Accessors {
   const { events, cards, flags, objects } = core;
   const { nurseryEnd } = core.map;
   const { setRef } = inner;
@@ -64,14 +69,18 @@ export function loggedAccessors(inner: Accessors, core: Core, log: LogWriter): A
   const logBarrier = (ref: Ref, offset: number): void => {
     if (ref >= nurseryEnd && cards.isDirty(ref + offset)) events.emit(Ev.barrier, ref + offset, SLOT_SIZE);
   };
-  const logExchange = (ref: Ref, offset: number, value: Ref, previous: Ref): Ref => {
+  const logExchange = (ref: Ref, offset: number, value: Ref, previous: Ref): void => {
     if (flags[Flag.SHARED] === 0) log.store(ref, offset, value >>> 0);
     else events.emit(Ev.exchange, ref, offset, value >>> 0, previous >>> 0);
     logBarrier(ref, offset);
+  };
+  const exchangeRef: Accessors["exchangeRef"] = (ref, offset, value) => {
+    thread.noteUnloggedStore(ref, offset);
+    const previous = inner.exchangeRef(ref, offset, value);
+    logExchange(ref, offset, value, previous);
+    thread.noteUnloggedStore(0, 0);
     return previous;
   };
-  const exchangeRef: Accessors["exchangeRef"] = (ref, offset, value) =>
-    logExchange(ref, offset, value, inner.exchangeRef(ref, offset, value));
 
   return {
     ...inner,
@@ -84,8 +93,11 @@ export function loggedAccessors(inner: Accessors, core: Core, log: LogWriter): A
     storeRef: (ref, offset, value) => void exchangeRef(ref, offset, value),
     exchangeRef,
     compareExchangeRef: (ref, offset, expected, value) => {
+      thread.noteUnloggedStore(ref, offset);
       const previous = inner.compareExchangeRef(ref, offset, expected, value);
-      return previous === expected ? logExchange(ref, offset, value, previous) : previous;
+      if (previous === expected) logExchange(ref, offset, value, previous);
+      thread.noteUnloggedStore(0, 0);
+      return previous;
     },
     writeBarrier: (ref, offset) => {
       inner.writeBarrier(ref, offset);

@@ -23,7 +23,9 @@ export function createMutator(runtime: Runtime): { mutator: Mutator; close(): vo
 
   const plain = inlinePaths(core, session, thread, slow);
   const inline = log ? loggedPaths(plain, core, log, session, thread, slow) : plain;
-  const direct = log ? loggedAccessors(plainAccessors(core, plain), core, log) : plainAccessors(core, plain);
+  const direct = log
+    ? loggedAccessors(plainAccessors(core, plain), core, log, thread)
+    : plainAccessors(core, plain);
   const forwarding = core.config.compaction === "concurrent" ? forwardingAccessors(direct, core) : direct;
   const accessors = core.config.checked ? checkedAccessors(forwarding, check) : forwarding;
   const bulk = new BulkOperations(core, spaces, roots.finalizers, check, direct);

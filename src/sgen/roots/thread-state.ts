@@ -1,3 +1,4 @@
+import { SLOT_SIZE } from "../../client/layout.js";
 import { SgenError } from "../../platform/errors.js";
 import { Ev } from "../../protocol/events.js";
 import type { Core } from "../core.js";
@@ -15,6 +16,9 @@ const FRAME_WORDS = 3;
 const SUSPENSIONS = 4;
 /** Atomic: 1 while it runs an ordinary finalizer, and 2 for a critical one. */
 const FINALIZING = 5;
+/** Under a full log: the object and offset of a store that may not be in the log yet. The object is 0 if none is. */
+const UNLOGGED_OBJECT = 6;
+const UNLOGGED_OFFSET = 7;
 // F64s: bytes allocated by all threads that ever had this slot. The first counts the whole of the present buffer.
 const YOUNG_BYTES = 4;
 const OLD_BYTES = 5;
@@ -136,6 +140,20 @@ export class ThreadState {
     if (this.core.events.full) this.core.events.emit(Ev.frameSet, index, word >>> 0);
   }
 
+  noteUnloggedStore(ref: number, offset: number): void {
+    this.u32[this.record + UNLOGGED_OFFSET] = offset | 0;
+    this.u32[this.record + UNLOGGED_OBJECT] = ref | 0;
+  }
+
+  /** For a thread that was killed: logs the slot that it was storing to, as it now stands. The world is stopped. */
+  logInterruptedStore(): void {
+    const [ref, offset] = [this.u32[this.record + UNLOGGED_OBJECT], this.u32[this.record + UNLOGGED_OFFSET]];
+    const { events, objects } = this.core;
+    if (ref === 0) return;
+    events.emit(Ev.store, ref, offset, this.u32[(ref + offset) >>> 2]);
+    if (!objects.isYoung(ref)) events.emit(Ev.barrier, ref + offset, SLOT_SIZE);
+  }
+
   addSuspensions(change: number): void {
     this.u32[this.record + SUSPENSIONS] += change;
     Atomics.add(this.core.flags, Flag.SUSPENDED, change);
@@ -147,6 +165,7 @@ export class ThreadState {
     this.u32[this.record + ROOT_TOP] = this.rootBase;
     this.u32[this.record + FRAME_WORDS] = 0;
     this.addSuspensions(-this.u32[this.record + SUSPENSIONS]);
+    this.noteUnloggedStore(0, 0);
     this.finalizing = 0;
   }
 }

@@ -98,7 +98,8 @@ export class Model {
   /** Collects completely, and asserts that exactly what is reachable is left. Returns how many objects that is. */
   settle() {
     const { heap, m } = this;
-    for (let round = 0; round < 2; round++) {
+    // What only a queued object refers to is found dead a round later.
+    for (let round = 0; round < 2 || heap.stats().finalization.pending > 0; round++) {
       heap.runFinalizers();
       heap.collect();
     }
