@@ -180,6 +180,7 @@ export class AttachedHeap implements Heap {
     const { core, session } = this.#open;
     if (!canShareMemory)
       throw new SgenError("UNSUPPORTED", "Only a cross-origin-isolated page can share a heap");
+    if (!this.#watchesOthers) core.registry.identify();
     // The plain stores logged so far do not commute with another thread's, so they go out first.
     if (Atomics.exchange(core.flags, Flag.SHARED, 1) === 0) session.run(() => core.events.log?.flush());
     this.#watchOthers();

@@ -60,13 +60,17 @@ export class Registry {
       this.slot = slot;
       this.id = Atomics.add(words, LAST_ID, 1) + 1;
       words[record + IS_COLLECTOR] = Number(isCollector);
-      words[record + KERNEL_ID] = kernelThreadId();
-      words[record + HOST_ID] = hostThreadId();
-      words[record + FRAGILE] = 0;
+      words[record + KERNEL_ID] = words[record + HOST_ID] = words[record + FRAGILE] = 0;
       Atomics.store(words, record + ID, this.id);
       return true;
     }
     return false;
+  }
+
+  /** Lets other threads name this one and tell that it has died. It takes milliseconds, so a lone thread does not. */
+  identify(): void {
+    Atomics.store(this.words, this.slot * RECORD_WORDS + HOST_ID, hostThreadId());
+    Atomics.store(this.words, this.slot * RECORD_WORDS + KERNEL_ID, kernelThreadId());
   }
 
   free(slot: number): void {

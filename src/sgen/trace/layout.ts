@@ -19,6 +19,9 @@ export const CTX_OWNER = 36;
 export const CTX_BUSY = 40;
 /** In the first context only: something is on the overflow cards. */
 export const CTX_OVERFLOWED = 44;
+/** While it scans the cells on cards: their size, and whether white ones are passed over. */
+export const CTX_CELL_STRIDE = 48;
+export const CTX_MARKED_ONLY = 52;
 export const CTX_OFFER = 64;
 export const CTX_SIZE = 1024;
 

@@ -14,9 +14,25 @@
   (import "env" "modUnionSummary" (global $modUnionSummary i32))
   (import "env" "sizeClasses" (global $sizeClasses i32))
 
-  ;; Scans the object $ref, or if that is 0 the slots of $pattern in [$run, $runEnd); then up to $budget gray objects.
-  (func $trace (export "trace")
-    (param $ctx i32) (param $ref i32) (param $run i32) (param $runEnd i32) (param $pattern i32) (param $budget i32)
+  ;; The young slots among the 32 from $slots, as bits.
+  (func $youngSlots (param $slots i32) (result i32)
+    (local $start v128) (local $span v128) (local $bits i32) (local $i i32)
+    (local.set $start (i32x4.splat (global.get $nurseryStart)))
+    (local.set $span (i32x4.splat (i32.sub (global.get $nurseryEnd) (global.get $nurseryStart))))
+    (loop $next
+      (local.set $bits (i32.or (local.get $bits) (i32.shl
+        (i32x4.bitmask (i32x4.lt_u
+          (i32x4.sub (v128.load (i32.add (local.get $slots) (i32.shl (local.get $i) (i32.const 2)))) (local.get $start))
+          (local.get $span)))
+        (local.get $i))))
+      (br_if $next (i32.lt_u (local.tee $i (i32.add (local.get $i) (i32.const 4))) (i32.const 32))))
+    (local.get $bits))
+
+  ;; Scans, in turn: the slots of $pattern in [$run, $runEnd); the object $ref; the objects in the cells from $cell
+  ;; below $cellsEnd, which the context describes; and up to $budget gray objects. Any of them may be 0.
+  (func (export "trace")
+    (param $ctx i32) (param $run i32) (param $runEnd i32) (param $pattern i32) (param $ref i32)
+    (param $cell i32) (param $cellsEnd i32) (param $budget i32)
     ;; The slots still to visit are the set $bits from $base, then the run.
     (local $base i32) (local $bits i32) (local $slot i32) (local $value i32)
     (local $mode i32) (local $top i32) (local $word i32) (local $bit i32)
@@ -39,10 +55,37 @@
               (local.set $i (i32.shr_u (i32.sub (local.get $runEnd) (local.get $run)) (i32.const 2)))
               (if (i32.lt_u (local.get $i) (i32.const 32))
                 (then (local.set $bits
-                  (i32.and (local.get $bits) (i32.sub (i32.shl (i32.const 1) (local.get $i)) (i32.const 1))))))
+                  (i32.and (local.get $bits) (i32.sub (i32.shl (i32.const 1) (local.get $i)) (i32.const 1)))))
+                (else
+                  ;; Old targets do not matter to a minor, nor to the marker on a card that it will look at anyway.
+                  (if (if (result i32) (i32.and (local.get $mode) (i32.const {MODE_FEED_MARKER}))
+                        (then (i32.and
+                          (i32.load8_u (i32.add (global.get $modUnionCards)
+                            (i32.shr_u (local.get $run) (i32.const {CARD_SHIFT}))))
+                          (i32.load8_u (i32.add (global.get $modUnionCards)
+                            (i32.shr_u (i32.add (local.get $run) (i32.const 124)) (i32.const {CARD_SHIFT}))))))
+                        (else (i32.eqz (i32.and (local.get $mode) (i32.const {MODE_SEE_OLD})))))
+                    (then (local.set $bits (i32.and (local.get $bits) (call $youngSlots (local.get $run))))))))
               (local.set $run (i32.add (local.get $run) (i32.const 128)))
               (local.set $budget (i32.sub (local.get $budget) (i32.const 1)))
               (br $next)))
+
+          ;; Take the next cell, if it holds an object that counts.
+          (if (i32.lt_u (local.get $cell) (local.get $cellsEnd))
+            (then
+              (local.set $i (local.get $cell))
+              (local.set $cell (i32.add (local.get $cell) (i32.load offset={CTX_CELL_STRIDE} (local.get $ctx))))
+              (local.set $word (i32.shl (i32.shr_u (local.get $i) (i32.const {CARD_SHIFT})) (i32.const 2)))
+              ;; Atomic, so that an object that a mutator has just made is seen whole or not at all.
+              (local.set $bit (i32.atomic.load (i32.add (global.get $allocatedBits) (local.get $word))))
+              (if (i32.load offset={CTX_MARKED_ONLY} (local.get $ctx))
+                (then (local.set $bit (i32.and (local.get $bit)
+                  (i32.xor (i32.const -1) (i32.load (i32.add (global.get $whiteBits) (local.get $word))))))))
+              (br_if $next (i32.eqz (i32.and (i32.const 1)
+                (i32.shr_u (local.get $bit) (i32.shr_u (local.get $i) (i32.const {GRANULE_SHIFT}))))))
+              (br_if $next
+                (i32.and (i32.const {FORWARDED}) (i32.load (i32.sub (local.get $i) (i32.const {HEADER_SIZE})))))
+              (local.set $ref (local.get $i))))
 
           ;; Take the next object.
           (if (i32.eqz (local.get $ref))
@@ -203,25 +246,4 @@
       (i32.store offset={CTX_GRAY_TOP} (local.get $ctx) (local.get $top))
       (call $visit (local.get $slot))
       (local.set $top (i32.load offset={CTX_GRAY_TOP} (local.get $ctx)))
-      (br $next)))
-
-  ;; Scans the objects among the cells $ref, $ref + $stride… below $end. $skipWhite is 0 or -1.
-  (func (export "traceCells")
-    (param $ctx i32) (param $ref i32) (param $end i32) (param $stride i32) (param $skipWhite i32)
-    (local $word i32) (local $bits i32)
-    (loop $next
-      (if (i32.ge_u (local.get $ref) (local.get $end)) (then (return)))
-      (local.set $word (i32.shl (i32.shr_u (local.get $ref) (i32.const {CARD_SHIFT})) (i32.const 2)))
-      ;; Atomic, so that an object that a mutator has just made is seen whole or not at all.
-      (local.set $bits (i32.atomic.load (i32.add (global.get $allocatedBits) (local.get $word))))
-      (local.set $bits (i32.and (local.get $bits) (i32.xor (i32.const -1)
-        (i32.and (local.get $skipWhite) (i32.load (i32.add (global.get $whiteBits) (local.get $word)))))))
-      (if (i32.and (i32.const 1)
-            (i32.shr_u (local.get $bits) (i32.shr_u (local.get $ref) (i32.const {GRANULE_SHIFT}))))
-        (then
-          (if (i32.eqz (i32.and (i32.const {FORWARDED})
-                (i32.load (i32.sub (local.get $ref) (i32.const {HEADER_SIZE})))))
-            (then (call $trace
-              (local.get $ctx) (local.get $ref) (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 0))))))
-      (local.set $ref (i32.add (local.get $ref) (local.get $stride)))
       (br $next))))

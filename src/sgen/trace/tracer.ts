@@ -7,13 +7,21 @@ import { cellSizeOf, cellsOf } from "../major/size-classes.js";
 import type { Spaces } from "../spaces.js";
 import type { EdgeVisitor } from "../types/object-model.js";
 import type { GrayPool } from "./gray-pool.js";
-import { CTX_SCANNED, GRAY_SLICE, SLICE_SIZE } from "./layout.js";
+import { CTX_CELL_STRIDE, CTX_MARKED_ONLY, CTX_SCANNED, GRAY_SLICE, SLICE_SIZE } from "./layout.js";
 import traceBytes from "./trace.wasm.js";
 
 /** See `trace.wat`. */
 interface Kernel {
-  trace(ctx: number, ref: number, run: number, runEnd: number, pattern: number, budget: number): void;
-  traceCells(ctx: number, ref: number, end: number, stride: number, skipWhite: number): void;
+  trace(
+    ctx: number,
+    run: number,
+    runEnd: number,
+    pattern: number,
+    ref: number,
+    cell: number,
+    cellsEnd: number,
+    budget: number,
+  ): void;
 }
 
 /** Finds the slots of objects and of cards. What to do with each is up to the subclass, and to the kernel's mode. */
@@ -45,7 +53,7 @@ export abstract class Tracer implements EdgeVisitor {
   /** Scans about `budget` gray objects. */
   drainSome(budget: number): void {
     this.gray.set(this.ctx, CTX_SCANNED, this.gray.get(this.ctx, CTX_SCANNED) + budget);
-    this.kernel.trace(this.ctx, 0, 0, 0, 0, budget);
+    this.kernel.trace(this.ctx, 0, 0, 0, 0, 0, 0, budget);
     this.core.registry.beat();
   }
 
@@ -53,12 +61,13 @@ export abstract class Tracer implements EdgeVisitor {
   scanCards(runs: readonly number[], markedOnly: boolean): void {
     const { pool, map, registry } = this.core;
     this.lastOnCards = 0;
+    this.gray.set(this.ctx, CTX_MARKED_ONLY, Number(markedOnly));
     for (let i = 0; i < runs.length; i += 2) {
       for (let start = Math.max(runs[i], map.nurseryEnd); start < runs[i + 1];) {
         const owner = pool.ownerOf(start);
         const unit = owner === Owner.BLOCK ? BLOCK_SIZE : PAGE_SIZE;
         const end = Math.min(runs[i + 1], alignDown(start, unit) + unit);
-        if (owner === Owner.BLOCK) this.scanBlockCards(start, end, markedOnly);
+        if (owner === Owner.BLOCK) this.scanBlockCards(start, end);
         else this.scanLargeCards(start, end, markedOnly);
         start = end;
       }
@@ -67,7 +76,7 @@ export abstract class Tracer implements EdgeVisitor {
   }
 
   protected scanObject(ref: number): void {
-    this.kernel.trace(this.ctx, ref, 0, 0, 0, 0);
+    this.kernel.trace(this.ctx, 0, 0, 0, ref, 0, 0, 0);
   }
 
   private get kernel(): Kernel {
@@ -112,13 +121,13 @@ export abstract class Tracer implements EdgeVisitor {
     if (start >= limit) return;
     const end = start + Math.ceil((limit - start) / elementSize) * elementSize;
     if (type.layout.ephemerons) this.foundEphemerons(start, end);
-    else if (type.scan.pattern !== 0) this.kernel.trace(this.ctx, 0, start, end, type.scan.pattern, 0);
+    else if (type.scan.pattern !== 0) this.kernel.trace(this.ctx, start, end, type.scan.pattern, 0, 0, 0, 0);
     else
       for (let element = start; element < end; element += elementSize)
         for (const offset of elementRefs) this.visit(element + offset);
   }
 
-  private scanBlockCards(start: number, end: number, markedOnly: boolean): void {
+  private scanBlockCards(start: number, end: number): void {
     const { blocks, sweeper } = this.spaces.major;
     // The dead objects of an unswept block may point anywhere.
     sweeper.ensureSwept(start >>> BLOCK_SHIFT);
@@ -130,7 +139,8 @@ export abstract class Tracer implements EdgeVisitor {
     const cells = Math.min(Math.ceil((end - base) / size), cellsOf(kind));
     if (first === this.lastOnCards) first += size;
     this.lastOnCards = base + (cells - 1) * size + HEADER_SIZE;
-    this.kernel.traceCells(this.ctx, first, this.lastOnCards + 1, size, markedOnly ? -1 : 0);
+    this.gray.set(this.ctx, CTX_CELL_STRIDE, size);
+    this.kernel.trace(this.ctx, 0, 0, 0, 0, first, this.lastOnCards + 1, 0);
   }
 
   private scanLargeCards(start: number, end: number, markedOnly: boolean): void {
