@@ -27,7 +27,7 @@ import { CTX_SIZE } from "./trace/layout.js";
 export const MAX_TYPES = 65536;
 /** A record of a few words has two cache lines to itself. */
 export const RECORD_SIZE = 128;
-export const ALLOCATOR_SIZE = KIB;
+export const ALLOCATOR_SIZE = 2 * KIB;
 export const FRAME_STACK_SIZE = 256 * KIB;
 export const SCAN_START_SHIFT = 13;
 export const HANDLE_SIZE = 8;
@@ -60,7 +60,7 @@ function tableSizes(config: Config, span: number, nurserySpan: number) {
     markingState: RECORD_SIZE,
     compactionState: RECORD_SIZE,
     poolState: RECORD_SIZE,
-    blockState: 4 * RECORD_SIZE,
+    blockState: KIB,
     sweepState: RECORD_SIZE,
     evacuationState: RECORD_SIZE,
     largeState: RECORD_SIZE,

@@ -1,5 +1,7 @@
-import { ALIGNMENT, MAX_SMALL_SIZE } from "../../client/layout.js";
+import { ALIGNMENT, HAS_REFS, MAX_SMALL_SIZE } from "../../client/layout.js";
+import type { VTable } from "../../client/vtable.js";
 import { BLOCK_SIZE } from "../../memory/geometry.js";
+import { LEAF_KIND } from "../trace/layout.js";
 
 /** Every class from 64 up is a multiple of 16, so an object whose size is one has a 16-aligned cell. */
 // prettier-ignore
@@ -8,24 +10,27 @@ const CELL_SIZES = [
   672, 848, 1088, 1360, 1808, 2336, 2720, 3264, 4096, 5456, MAX_SMALL_SIZE,
 ];
 
-/** A block's kind is its size class counted from 1, plus this if its objects never move. 0 is no block. */
-const PINNED_KIND = 32;
+/** A block's kind is its size class counted from 1, plus `LEAF_KIND`, plus this if its objects never move. 0 is no block. */
+const PINNED_KIND = 2 * LEAF_KIND;
 export const KINDS = 2 * PINNED_KIND;
 
-/** The kind of movable block for each object size, in units of the alignment. */
+/** The size class for each object size, in units of the alignment. */
 export const KIND_BY_SIZE = Uint8Array.from(
   { length: MAX_SMALL_SIZE / ALIGNMENT + 1 },
   (_, units) => CELL_SIZES.findIndex((size) => size >= units * ALIGNMENT) + 1,
 );
 
-export const MOVABLE_KINDS: readonly number[] = CELL_SIZES.map((_, index) => index + 1);
+export const MOVABLE_KINDS: readonly number[] = CELL_SIZES.flatMap((_, index) => [
+  index + 1,
+  index + 1 + LEAF_KIND,
+]);
 
-export function kindFor(size: number, pinned: boolean): number {
-  return KIND_BY_SIZE[size >>> 3] + (pinned ? PINNED_KIND : 0);
+export function kindFor(type: VTable, size: number, pinned: boolean): number {
+  return KIND_BY_SIZE[size >>> 3] + (type.scan.flags & HAS_REFS ? 0 : LEAF_KIND) + (pinned ? PINNED_KIND : 0);
 }
 
 export function cellSizeOf(kind: number): number {
-  return CELL_SIZES[(kind % PINNED_KIND) - 1];
+  return CELL_SIZES[(kind % LEAF_KIND) - 1];
 }
 
 export function cellsOf(kind: number): number {

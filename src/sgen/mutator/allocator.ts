@@ -71,7 +71,7 @@ export class Allocator {
       throw new SgenError("BAD_LENGTH", `maxCount must be a whole number from 1 up, not ${show(maxCount)}`);
     }
     const size = type.inlineSize;
-    const kind = kindFor(size, true);
+    const kind = kindFor(type, size, true);
     const stride = cellSizeOf(kind);
     const first = this.findCell(kind, size);
     const count = cells.freeCells(kind, core.config.debug.collectEvery > 0 ? 1 : maxCount);
@@ -150,7 +150,7 @@ export class Allocator {
     }
 
     const wantsNursery = placement === "young" && !core.sticky;
-    const kind = kindFor(size, placement === "pinned");
+    const kind = kindFor(type, size, placement === "pinned");
     const ref = wantsNursery ? this.findYoung(kind, size) : this.findCell(kind, size);
     if (ref < core.map.nurseryEnd) {
       this.stamp(ref, type, length);

@@ -46,6 +46,9 @@ export const GRAY_SLICE = 1;
 /** Longer runs of slots are scanned in slices, so that no step is long and no array floods the gray stack. */
 export const SLICE_SIZE = 8192;
 
+/** In a block's kind: its objects have no references, so marking one need not touch it. */
+export const LEAF_KIND = 32;
+
 // A cell allocator's place in one block, for each kind of cell.
 export const RUN_CURSOR = 0;
 export const RUN_LIMIT = 4;

@@ -168,7 +168,7 @@ export class PauseTracer extends Tracer {
       if (word & STAYS) return ref;
       const type = this.core.types.byTypeWord(word) ?? objects.typeOf(ref);
       const size = objects.sizeOf(ref, type);
-      const kind = kindFor(size, false);
+      const kind = kindFor(type, size, false);
       const young = config.minor === "split" ? nursery.placeSurvivor(ref, size) : 0;
       const copy = young || this.cells.find(kind);
       if (copy === 0) {
@@ -239,7 +239,7 @@ export class PauseTracer extends Tracer {
     const { evacuation } = this.spaces.major;
     if (evacuation.moveOf(ref) !== Move.EVACUATE || objects.isForwarded(ref)) return 0;
     const size = objects.sizeOf(ref);
-    const kind = kindFor(size, false);
+    const kind = kindFor(objects.typeOf(ref), size, false);
     const copy = this.cells.find(kind);
     if (copy === 0) {
       evacuation.cancel(ref);

@@ -9,6 +9,7 @@
   (import "env" "nurseryEnd" (global $nurseryEnd i32))
   (import "env" "allocatedBits" (global $allocatedBits i32))
   (import "env" "whiteBits" (global $whiteBits i32))
+  (import "env" "blockKinds" (global $blockKinds i32))
   (import "env" "blockMoves" (global $blockMoves i32))
   (import "env" "modUnionCards" (global $modUnionCards i32))
   (import "env" "modUnionSummary" (global $modUnionSummary i32))
@@ -166,6 +167,8 @@
               (then (br_if $next (i32.eqz (i32.and (local.get $bit)
                 (i32.atomic.rmw.and (local.get $word) (i32.xor (local.get $bit) (i32.const -1)))))))
               (else (i32.store (local.get $word) (i32.xor (local.get $i) (local.get $bit)))))
+            (br_if $next (i32.and (i32.const {LEAF_KIND}) (i32.load8_u
+              (i32.add (global.get $blockKinds) (i32.shr_u (local.get $value) (i32.const {BLOCK_SHIFT}))))))
             (i32.store (local.get $top) (local.get $value))
             (local.set $top (i32.add (local.get $top) (i32.const 4)))
             (br $next)))
@@ -194,7 +197,10 @@
                   (i32.mul (local.get $i) (i32.load offset=4 (local.get $value))))))))
             (local.set $cells (i32.add (i32.load offset={CTX_ALLOCATOR} (local.get $ctx)) (i32.shl
               (i32.load8_u (i32.add (global.get $sizeClasses) (i32.shr_u (local.get $copySize) (i32.const 3))))
-              (i32.const {RUN_SHIFT}))))))
+              (i32.const {RUN_SHIFT}))))
+            (if (i32.eqz (i32.and (local.get $copyFlags) (i32.const {HAS_REFS})))
+              (then (local.set $cells
+                (i32.add (local.get $cells) (i32.shl (i32.const {LEAF_KIND}) (i32.const {RUN_SHIFT}))))))))
         (br_if $slowVisit (i32.eq (local.get $top) (i32.load offset={CTX_GRAY_LIMIT} (local.get $ctx))))
 
         ;; Find a free cell in the block that this size is being allocated from.

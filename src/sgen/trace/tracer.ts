@@ -7,7 +7,14 @@ import { cellSizeOf, cellsOf } from "../major/size-classes.js";
 import type { Spaces } from "../spaces.js";
 import type { EdgeVisitor } from "../types/object-model.js";
 import type { GrayPool } from "./gray-pool.js";
-import { CTX_CELL_STRIDE, CTX_MARKED_ONLY, CTX_SCANNED, GRAY_SLICE, SLICE_SIZE } from "./layout.js";
+import {
+  CTX_CELL_STRIDE,
+  CTX_MARKED_ONLY,
+  CTX_SCANNED,
+  GRAY_SLICE,
+  LEAF_KIND,
+  SLICE_SIZE,
+} from "./layout.js";
 import traceBytes from "./trace.wasm.js";
 
 /** See `trace.wat`. */
@@ -88,6 +95,7 @@ export abstract class Tracer implements EdgeVisitor {
       nurseryEnd: map.nurseryEnd,
       allocatedBits: map.allocatedBits.start,
       whiteBits: map.whiteBits.start,
+      blockKinds: map.blockKinds.start,
       blockMoves: map.blockMoves.start,
       modUnionCards: modUnionCards.cards.byteOffset,
       modUnionSummary: modUnionCards.summary.byteOffset,
@@ -132,7 +140,7 @@ export abstract class Tracer implements EdgeVisitor {
     // The dead objects of an unswept block may point anywhere.
     sweeper.ensureSwept(start >>> BLOCK_SHIFT);
     const kind = blocks.kinds[start >>> BLOCK_SHIFT];
-    if (kind === 0) return;
+    if (kind === 0 || kind & LEAF_KIND) return;
     const size = cellSizeOf(kind);
     const base = alignDown(start, BLOCK_SIZE);
     let first = base + alignDown(start - base, size) + HEADER_SIZE;
