@@ -17,6 +17,7 @@ const SUITES = [
   "log",
   "probes",
   "assemblyscript",
+  "objects",
 ];
 const DEFAULT_RUNS = 3;
 

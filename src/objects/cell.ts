@@ -28,6 +28,7 @@ export interface Host {
 export const CELL: unique symbol = Symbol("cell");
 export const INSPECT: unique symbol = Symbol.for("nodejs.util.inspect.custom");
 export const EXPIRED = -1;
+export const EXPIRED_TEXT = "[expired view]";
 
 export function expired(): never {
   throw new SgenError(
@@ -69,7 +70,7 @@ export class Cell implements Located {
 
   /** What `console.log` shows. It copies one level more than is shown, so that a cut does not look empty. */
   inspect(depth: number | null): unknown {
-    return this.index === EXPIRED ? "[expired view]" : this.host.copyOut(this.ref, (depth ?? Infinity) + 1);
+    return this.index === EXPIRED ? EXPIRED_TEXT : this.host.copyOut(this.ref, (depth ?? Infinity) + 1);
   }
 }
 

@@ -5,7 +5,7 @@ import { badArgument, checkCallback } from "./errors.js";
 import { schemaFor } from "./schema.js";
 import type { Fields } from "./schema.js";
 import { ArrayCell } from "./views/array.js";
-import { eachStruct } from "./views/struct.js";
+import { structLoop } from "./views/each-struct.js";
 
 declare const target: unique symbol;
 
@@ -39,7 +39,8 @@ export function struct<const F extends Fields>(name: string, fields: F): StructC
     const cell = cellOf(array);
     if (!(cell instanceof ArrayCell)) throw badArgument("the view of an array", array);
     checkCallback(visit);
-    eachStruct(cell, schema, visit);
+    cell.poll();
+    structLoop(cell.host, schema)(cell, visit);
   }
   return Object.assign(schema.Class, { each }) as unknown as StructClass<StructValue<F>>;
 }

@@ -1,22 +1,21 @@
-// Copies a JS graph into the heap, breadth first, so that depth costs no stack.
+// Copies a JS graph into the heap. An object gets an empty shell when it is first seen, and is filled at once, while
+// it is in the cache. Past a certain depth the filling is put off, so that the stack is no limit.
 //
-// An object gets an empty shell when it is first seen, and is filled when its turn comes. Nothing refers to the
-// copy until the caller publishes it, so plain stores do, and a failure leaves only garbage behind.
+// Nothing refers to the copy until the caller publishes it, so plain stores do, and a failure leaves only garbage.
 
 import { SgenError } from "../../index.js";
-import type { Mutator, Ref } from "../../index.js";
+import type { Mutator, Ref, RootSlot } from "../../index.js";
 import { cellOf, EXPIRED } from "../cell.js";
 import type { BlockingQueue } from "../concurrent.js";
 import { describe } from "../errors.js";
 import { CONTENT, QUEUE_CAPACITY, QUEUE_CLOSED } from "../heap/layout.js";
 import type { Kind } from "../heap/layout.js";
 import { elementAt } from "../heap/lists.js";
-import { locate } from "../heap/model.js";
 import type { Model } from "../heap/model.js";
 import type { Scalar, Scalars } from "../heap/numeric.js";
 import { valueAt } from "../heap/records.js";
 import { RootList } from "../heap/root-list.js";
-import { Shape } from "../heap/shapes.js";
+import type { Shape } from "../heap/shapes.js";
 import { createTypedArray } from "../heap/typed-arrays.js";
 import { ANYTHING, isPrimitive, TRUE } from "../heap/words.js";
 import type { Word } from "../heap/words.js";
@@ -24,10 +23,20 @@ import { fits, schemaOfPrototype } from "../schema.js";
 import type { Instance, Schema } from "../schema.js";
 import { classify, typedArrayName } from "./classify.js";
 import { pathOf } from "./path.js";
+import { RecentStrings } from "./recent-strings.js";
+import { Visited } from "./visited.js";
 
-/** V8 refuses a Map of more than 2^24 entries. */
-const MAP_LIMIT = 2 ** 23;
-const NO_PARENT = -1;
+const MAX_DEPTH = 16;
+
+/** An object on its way into the heap. */
+interface Task {
+  readonly source: object;
+  readonly plan: Shape | Kind;
+  /** Of its shell. */
+  readonly index: number;
+  /** The object that first referred to it. */
+  readonly parent: Task | undefined;
+}
 
 /** Inside `run`. The result is good until the thread next allocates. */
 export function copyIn(model: Model, value: unknown, key: unknown): Word {
@@ -39,15 +48,18 @@ export function copyIn(model: Model, value: unknown, key: unknown): Word {
 
 class CopyIn {
   private readonly m: Mutator;
+  private readonly visited = new Visited();
+  /** By an object's number in `visited`. */
   private readonly shells: RootList;
-  // Beside each shell: what it copies, how to fill it, and the shell that first referred to it.
-  private readonly sources: object[] = [];
-  private readonly plans: (Shape | Kind)[] = [];
-  private readonly parents: number[] = [];
-  private seen = new Map<object, number>();
-  private readonly seenEarlier: Map<object, number>[] = [];
-  private readonly shapes = new Map<Shape, number>();
-  private current = NO_PARENT;
+  private readonly shapes: RootList;
+  private readonly shapeIndexes = new Map<Shape, number>();
+  private readonly strings: RecentStrings;
+  private readonly postponed: Task[] = [];
+  /** The object that is being filled. */
+  private task: Task | undefined = undefined;
+  /** Holds its shell. */
+  private slot = 0 as RootSlot;
+  private depth = 0;
 
   constructor(
     private readonly model: Model,
@@ -55,28 +67,27 @@ class CopyIn {
   ) {
     this.m = model.m;
     this.shells = new RootList(model);
+    this.shapes = new RootList(model);
+    this.strings = new RecentStrings(model);
   }
 
   run(value: unknown): Word {
     const root = this.model.root(this.encode(value));
-    for (this.current = 0; this.current < this.sources.length; this.current++) {
-      this.m.safepoint();
-      this.fill(this.sources[this.current], this.plans[this.current]);
-    }
+    for (let task; (task = this.postponed.pop());) this.perform(task);
     return root.ref;
   }
 
   private encode(value: unknown): Word {
+    if (typeof value === "number") return this.model.primitives.encodeNumber(value);
+    return typeof value === "string" ? this.strings.encode(value) : this.encodeOther(value);
+  }
+
+  private encodeOther(value: unknown): Word {
     if (isPrimitive(value)) return this.model.primitives.encode(value);
     if (typeof value !== "object") this.refuse(value, describe(value));
     const source = value as object;
-    let index = this.seen.get(source);
-    for (let i = 0; index === undefined && i < this.seenEarlier.length; i++)
-      index = this.seenEarlier[i].get(source);
-    if (index !== undefined) return this.shells.at(index);
-
     const cell = cellOf(source);
-    if (cell === undefined) return this.shells.at(this.discover(source));
+    if (cell === undefined) return this.shells.at(this.visited.visit(source) ?? this.discover(source));
     if (cell.index !== EXPIRED && cell.host.model !== this.model)
       this.refuse(value, "a view of another heap");
     return cell.ref;
@@ -85,34 +96,37 @@ class CopyIn {
   private discover(source: object): number {
     const kind = classify(source) ?? this.refuse(source, describe(source));
     const shape = kind === "object" ? this.model.shapes.forKeys(Object.keys(source)) : undefined;
-    const index = this.add(
-      shape ? this.createShaped(shape) : this.create(source, kind),
-      source,
-      shape ?? kind,
-    );
-    if (this.seen.size === MAP_LIMIT) {
-      this.seenEarlier.push(this.seen);
-      this.seen = new Map();
-    }
-    this.seen.set(source, index);
+    const index = this.shells.add(shape ? this.createShaped(shape) : this.create(source, kind));
+    const task = { source, plan: shape ?? kind, index, parent: this.task };
+    if (this.depth < MAX_DEPTH) this.perform(task);
+    else this.postponed.push(task);
     return index;
   }
 
-  private add(shell: Ref, source: object, plan: Shape | Kind): number {
-    this.sources.push(source);
-    this.plans.push(plan);
-    this.parents.push(this.current);
-    return this.shells.add(shell);
+  private perform(task: Task): void {
+    const { m, task: outer, slot } = this;
+    this.task = task;
+    this.slot = m.push(this.shells.at(task.index));
+    this.depth++;
+    m.safepoint();
+    const { source, plan } = task;
+    if (typeof plan !== "string") this.fillShaped(source as Instance, plan);
+    else if (plan === "array") this.fillList(source as unknown[]);
+    else this.fillOther(source, plan);
+    this.depth--;
+    m.pop();
+    this.task = outer;
+    this.slot = slot;
   }
 
   private createShaped(shape: Shape): Ref {
-    let index = this.shapes.get(shape);
+    let index = this.shapeIndexes.get(shape);
     if (index === undefined) {
-      index = this.add(this.model.shapes.materialize(shape), shape, "shape");
-      this.shapes.set(shape, index);
+      index = this.shapes.add(this.model.shapes.materialize(shape));
+      this.shapeIndexes.set(shape, index);
     }
     const object = this.m.allocArray(this.model.types.object, shape.keys.length);
-    this.m.setRef(object, CONTENT, this.shells.at(index));
+    this.m.setRef(object, CONTENT, this.shapes.at(index));
     return object;
   }
 
@@ -142,11 +156,8 @@ class CopyIn {
 
   // Encoding may move the shell, so each of these encodes first and looks the shell up afterwards.
 
-  private fill(source: object, plan: Shape | Kind): void {
-    if (plan instanceof Shape) return this.fillShaped(source as Instance, plan);
+  private fillOther(source: object, plan: Kind): void {
     switch (plan) {
-      case "array":
-        return this.fillList(source as unknown[]);
       case "object":
         return this.fillDictionary(source);
       case "map":
@@ -163,7 +174,7 @@ class CopyIn {
   }
 
   private get shell(): Ref {
-    return this.shells.at(this.current);
+    return this.m.getRoot(this.slot);
   }
 
   private write<T>(setter: (ref: Ref, offset: number, value: T) => void, offset: number, value: T): void {
@@ -171,9 +182,10 @@ class CopyIn {
   }
 
   private fillShaped(source: Instance, { keys }: Shape): void {
+    const { m, slot } = this;
     for (let i = 0; i < keys.length; i++) {
       const word = this.encode(source[keys[i]]);
-      this.m.setRef(this.shell, valueAt(i), word);
+      m.setRef(m.getRoot(slot), valueAt(i), word);
     }
   }
 
@@ -198,9 +210,8 @@ class CopyIn {
 
   private fillTable(entries: Iterable<[unknown, unknown]>, kind: Kind): void {
     const { m, model } = this;
-    const shell = locate(() => this.shell);
     m.run(() => {
-      const [keyRoot, valueRoot] = [model.root(0), model.root(TRUE)];
+      const [shell, keyRoot, valueRoot] = [model.root(this.shell), model.root(0), model.root(TRUE)];
       for (const [key, value] of entries) {
         m.safepoint();
         if (!isPrimitive(key)) keyRoot.ref = this.encode(key);
@@ -231,8 +242,7 @@ class CopyIn {
 
   private refuse(value: unknown, what: string): never {
     const chain = [value];
-    for (let index = this.current; index !== NO_PARENT; index = this.parents[index])
-      chain.push(this.sources[index]);
+    for (let { task } = this; task; task = task.parent) chain.push(task.source);
     throw new SgenError("BAD_VALUE", `Cannot store ${what}, at ${pathOf(this.key, chain.reverse())}`);
   }
 }

@@ -34,13 +34,17 @@ export class Primitives {
 
   /** May allocate. */
   encode(value: Primitive): Word {
-    if (typeof value === "number") return isSmallInteger(value) ? integerWord(value) : this.box(value);
+    if (typeof value === "number") return this.encodeNumber(value);
     const { types } = this.space;
     if (typeof value === "string")
       return this.narrow(types.latin1, value) || this.m.allocString(types.utf16, value);
     if (typeof value === "boolean") return value ? TRUE : FALSE;
     if (typeof value === "bigint") return this.narrow(types.bigint, value.toString(16));
     return value === null ? NULL : UNDEFINED;
+  }
+
+  encodeNumber(value: number): Word {
+    return isSmallInteger(value) ? integerWord(value) : this.box(value);
   }
 
   decode(ref: Ref, kind: Kind): Primitive {

@@ -9,7 +9,7 @@ const INITIAL_CAPACITY = 8;
 /** A list of objects that follows them as they move. It lasts until the enclosing `run` ends. */
 export class RootList {
   length = 0;
-  protected capacity = INITIAL_CAPACITY;
+  private capacity = INITIAL_CAPACITY;
   protected readonly m: Mutator;
   protected readonly slots: Rooted;
 
@@ -45,45 +45,57 @@ export class RootList {
 
 /** A root list that holds each object once. It goes by identity hash, since addresses do not last. */
 export class IdentityList extends RootList {
-  // Hash chains, newest first. A link is an index plus one.
-  private buckets = new Int32Array(INITIAL_CAPACITY);
-  private links = new Int32Array(INITIAL_CAPACITY);
-  private hashes = new Int32Array(INITIAL_CAPACITY);
+  /** Pairs of a hash and an index, in linear probing, at most half full. No hash is 0. */
+  private table = new Int32Array(2 * INITIAL_CAPACITY);
+  private hashes = new Int32Array(INITIAL_CAPACITY / 2);
 
   /** The object's index; it is added if it is new. May allocate. */
   intern(ref: Ref): number {
-    const hash = this.m.hash(ref);
-    for (let link = this.buckets[hash & (this.buckets.length - 1)]; link !== 0; link = this.links[link - 1]) {
-      if (this.hashes[link - 1] === hash && this.m.same(this.at(link - 1), ref)) return link - 1;
+    if (this.length === this.hashes.length) this.rehash();
+    const { m, table } = this;
+    const hash = m.hash(ref);
+    let place = firstPlace(table, hash);
+    for (; table[place] !== 0; place = nextPlace(table, place)) {
+      if (table[place] === hash && m.same(this.at(table[place + 1]), ref)) return table[place + 1];
     }
-    if (this.length === this.buckets.length) this.rehash();
     const index = this.add(ref);
-    this.hashes[index] = hash;
-    this.chain(index);
+    table[place] = this.hashes[index] = hash;
+    table[place + 1] = index;
     return index;
   }
 
-  /** Lets go of the objects from `length` on. */
+  /** Lets go of the objects from `length` on. The newest goes first, so no search needs to pass over its gap. */
   truncate(length: number): void {
+    const { table } = this;
     while (this.length > length) {
       const last = this.length - 1;
+      let place = firstPlace(table, this.hashes[last]);
+      while (table[place + 1] !== last) place = nextPlace(table, place);
       this.m.setRef(this.slots.ref, last * SLOT, 0);
-      this.buckets[this.hashes[last] & (this.buckets.length - 1)] = this.links[last];
+      table[place] = 0;
       this.length = last;
     }
   }
 
-  private chain(index: number): void {
-    const bucket = this.hashes[index] & (this.buckets.length - 1);
-    this.links[index] = this.buckets[bucket];
-    this.buckets[bucket] = index + 1;
-  }
-
   private rehash(): void {
-    const size = this.buckets.length * 2;
-    const hashes = new Int32Array(size);
+    const table = new Int32Array(this.table.length * 2);
+    const hashes = new Int32Array(this.hashes.length * 2);
     hashes.set(this.hashes);
-    [this.hashes, this.links, this.buckets] = [hashes, new Int32Array(size), new Int32Array(size)];
-    for (let index = 0; index < this.length; index++) this.chain(index);
+    for (let index = 0; index < this.length; index++) {
+      let place = firstPlace(table, hashes[index]);
+      while (table[place] !== 0) place = nextPlace(table, place);
+      table[place] = hashes[index];
+      table[place + 1] = index;
+    }
+    this.table = table;
+    this.hashes = hashes;
   }
+}
+
+function firstPlace(table: Int32Array, hash: number): number {
+  return (hash << 1) & (table.length - 1);
+}
+
+function nextPlace(table: Int32Array, place: number): number {
+  return (place + 2) & (table.length - 1);
 }

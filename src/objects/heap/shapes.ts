@@ -29,13 +29,17 @@ export class Shape {
   }
 }
 
-interface TrieNode {
-  shape: Shape | undefined;
-  next: Map<string, TrieNode> | undefined;
+class TrieNode {
+  shape: Shape | undefined = undefined;
+  next: Map<string, TrieNode> | undefined = undefined;
+  /** The child that was taken last. Rows of a table take the same one every time. */
+  likely: TrieNode | undefined = undefined;
+
+  constructor(readonly key: string) {}
 }
 
 export class Shapes {
-  private trie: TrieNode = { shape: undefined, next: undefined };
+  private trie = new TrieNode("");
   private trieNodes = 0;
   private readonly byId = new Map<number, Shape>();
 
@@ -48,19 +52,22 @@ export class Shapes {
   /** Undefined for the keys of a dictionary. */
   forKeys(keys: readonly string[]): Shape | undefined {
     if (keys.length > MAX_KEYS) return undefined;
-    if (this.trieNodes > LOCAL_LIMIT) [this.trie.next, this.trieNodes] = [undefined, 0];
+    if (this.trieNodes > LOCAL_LIMIT) [this.trie, this.trieNodes] = [new TrieNode(""), 0];
     let node = this.trie;
     for (const key of keys) {
-      let child = node.next?.get(key);
-      if (child === undefined) {
-        if (key.length > MAX_KEY_LENGTH) return undefined;
-        child = { shape: undefined, next: undefined };
-        (node.next ??= new Map()).set(key, child);
-        this.trieNodes++;
-      }
-      node = child;
+      if (key.length > MAX_KEY_LENGTH) return undefined;
+      node = node.likely?.key === key ? node.likely : (node.likely = this.child(node, key));
     }
     return (node.shape ??= new Shape(keys));
+  }
+
+  private child(node: TrieNode, key: string): TrieNode {
+    let child = node.next?.get(key);
+    if (child === undefined) {
+      (node.next ??= new Map()).set(key, (child = new TrieNode(key)));
+      this.trieNodes++;
+    }
+    return child;
   }
 
   /** What a shape in the heap stands for. */

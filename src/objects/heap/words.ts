@@ -15,7 +15,7 @@ export const FALSE = 0b10010 as Word;
 export const TRUE = 0b11010 as Word;
 
 const TAG_BITS = 3;
-const TAG_MASK = 0b111;
+export const TAG_MASK = 0b111;
 const CONSTANTS = [undefined, null, false, true];
 
 /** Something that knows where an object is now, however often it has moved. */

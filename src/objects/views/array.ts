@@ -3,7 +3,7 @@
 import { CELL, cellOf, INSPECT, KeyedCell } from "../cell.js";
 import { ABSENT } from "../heap/words.js";
 import type { Word } from "../heap/words.js";
-import { checkIndex, clampIndex, commonTraps, dataProperty, PlainTarget, toIndex } from "./proxies.js";
+import { checkIndex, clampIndex, commonTraps, dataProperty, inspectTarget, toIndex } from "./proxies.js";
 import type { Target } from "./proxies.js";
 
 /** `Array.isArray` looks at a proxy's target. */
@@ -12,7 +12,7 @@ class ArrayTarget extends Array implements Target<ArrayCell> {
     super();
   }
 }
-Object.defineProperty(ArrayTarget.prototype, INSPECT, { value: PlainTarget.prototype[INSPECT] });
+Object.defineProperty(ArrayTarget.prototype, INSPECT, { value: inspectTarget });
 
 export class ArrayCell extends KeyedCell {
   createView(): object {

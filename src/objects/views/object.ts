@@ -1,8 +1,10 @@
-import { CELL, KeyedCell } from "../cell.js";
+import { CELL } from "../cell.js";
+import type { Host } from "../cell.js";
 import { badArgument } from "../errors.js";
+import type { Shape } from "../heap/shapes.js";
 import { ABSENT } from "../heap/words.js";
 import type { Word } from "../heap/words.js";
-import { commonTraps, dataProperty, PlainTarget } from "./proxies.js";
+import { commonTraps, dataProperty, TargetCell } from "./proxies.js";
 import type { Target } from "./proxies.js";
 
 function checkKey(key: unknown): string {
@@ -10,14 +12,25 @@ function checkKey(key: unknown): string {
   throw badArgument("a string as the key of a shared object", key);
 }
 
-export class ObjectCell extends KeyedCell {
+export class ObjectCell extends TargetCell {
+  /** The shape that it had when the view was made. It never has another. */
+  private readonly shape: Shape | undefined;
+
+  constructor(host: Host, index: number) {
+    super(host, index);
+    this.shape = host.model.records.shapeOf(this.ref);
+  }
+
   createView(): object {
-    return new Proxy(new PlainTarget(this), traps);
+    return new Proxy(this, traps);
   }
 
   own(key: string | symbol): Word {
     const ref = this.poll();
-    return typeof key === "string" ? this.host.model.records.get(ref, key) : ABSENT;
+    if (typeof key !== "string") return ABSENT;
+    const { records } = this.host.model;
+    const index = this.shape?.indexes.get(key);
+    return index === undefined ? records.get(ref, key) : records.getInline(ref, index, key);
   }
 
   load(key: unknown): unknown {

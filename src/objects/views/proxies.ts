@@ -1,25 +1,32 @@
 // What the views that are proxies have in common.
 
 import { SgenError } from "../../index.js";
-import { CELL, INSPECT } from "../cell.js";
-import type { Cell, KeyedCell } from "../cell.js";
+import { cellOf, INSPECT, KeyedCell } from "../cell.js";
+import type { Cell } from "../cell.js";
 import { describe, unsupported } from "../errors.js";
 import { ANYTHING } from "../heap/words.js";
 
 const MAX_INDEX = 2 ** 32 - 2;
 const ZERO = "0".charCodeAt(0);
 
-/** A proxy's target. It holds no data, and exists for `console.log`, which looks past the traps. */
+/** A proxy's target is its cell, or stands for it. It holds none of the object's data. */
 export interface Target<C extends Cell> {
   readonly cell: C;
 }
 
-export class PlainTarget<C extends Cell> implements Target<C> {
-  constructor(readonly cell: C) {}
+/** For a target: `console.log` looks past the traps, and calls this on the proxy or on the target. */
+export function inspectTarget(this: Target<Cell>, depth: number | null): unknown {
+  return (cellOf(this) ?? this.cell).inspect(depth);
+}
 
-  [INSPECT](depth: number | null): unknown {
-    // Node calls this on the proxy, or with showProxy on the target.
-    return ((this as { [CELL]?: Cell })[CELL] ?? this.cell).inspect(depth);
+/** A cell that is the target of its own view, which saves an object for each. */
+export abstract class TargetCell extends KeyedCell {
+  get cell(): this {
+    return this;
+  }
+
+  get [INSPECT](): typeof inspectTarget {
+    return inspectTarget;
   }
 }
 

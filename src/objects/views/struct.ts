@@ -1,20 +1,12 @@
 // The view of a struct: a class for each schema and store, whose accessors are closures over constants. V8 inlines
 // them as it would generated code, and a Content Security Policy has nothing to forbid.
 
-import { SgenError } from "../../index.js";
-import type { Mutator, Ref, RootSlot } from "../../index.js";
-import { CELL, expired, EXPIRED, KeyedCell } from "../cell.js";
+import { CELL, KeyedCell } from "../cell.js";
 import type { Host } from "../cell.js";
-import { describe } from "../errors.js";
-import { CONTENT, ELEMENTS_END, ELEMENTS_START } from "../heap/layout.js";
-import { elementAt } from "../heap/lists.js";
 import type { Scalar } from "../heap/numeric.js";
-import { ABSENT, ANYTHING, isReference } from "../heap/words.js";
+import { ANYTHING } from "../heap/words.js";
 import type { Field, Instance, Schema } from "../schema.js";
-import type { ArrayCell } from "./array.js";
 import { ClassView, imitate } from "./class-view.js";
-
-type ViewClass = new (cell: StructCell) => object;
 
 export class StructCell extends KeyedCell {
   createView(): object {
@@ -53,19 +45,7 @@ export class StructCell extends KeyedCell {
   }
 }
 
-/** The cell of a view that lasts for one call. Its index is a slot of the root stack. */
-class BorrowedCell extends StructCell {
-  override get ref(): Ref {
-    return this.index === EXPIRED ? expired() : this.host.model.m.getRoot(this.index as RootSlot);
-  }
-
-  /** The loop polls once for each struct. */
-  override poll(): Ref {
-    return this.ref;
-  }
-}
-
-function accessorsFor(host: Host, schema: Schema, field: Field): PropertyDescriptor {
+export function accessorsFor(host: Host, schema: Schema, field: Field): PropertyDescriptor {
   const { model } = host;
   const { m } = model;
   const { name, numeric, offset } = field;
@@ -94,64 +74,34 @@ function accessorsFor(host: Host, schema: Schema, field: Field): PropertyDescrip
   };
 }
 
-const viewClasses = new WeakMap<Host, Map<Schema, ViewClass>>();
-
-function viewClassFor(host: Host, schema: Schema): ViewClass {
-  let classes = viewClasses.get(host);
-  if (!classes) viewClasses.set(host, (classes = new Map()));
-  const known = classes.get(schema);
-  if (known) return known;
-
-  class StructView extends ClassView<StructCell> {
-    toJSON(): Instance {
-      return Object.fromEntries(schema.fields.map(({ name }) => [name, Reflect.get(this, name)]));
-    }
-  }
-  for (const field of schema.fields) {
-    Object.defineProperty(StructView.prototype, field.name, accessorsFor(host, schema, field));
-  }
-  imitate(StructView, schema.Class);
-  classes.set(schema, StructView);
-  return StructView;
-}
-
-/** Visits an array of structs through views that enter no table, and that V8 can often avoid making at all. */
-export function eachStruct(
-  array: ArrayCell,
+/** Gives a class of views its fields, and makes its instances those of the schema's class. */
+export function defineFields(
+  View: { prototype: object },
   schema: Schema,
-  visit: (view: never, index: number) => void,
+  accessors: (field: Field) => PropertyDescriptor,
 ): void {
-  const { host } = array;
-  const m: Mutator = host.model.m;
-  array.poll();
-  const View = viewClassFor(host, schema);
-  const { id } = host.model.schemas.typeFor(schema);
-  m.run(() => {
-    const elements = m.push(m.loadRef(array.ref, CONTENT));
-    const current = m.push(ABSENT);
-    const start = m.getI32(m.getRoot(elements), ELEMENTS_START);
-    const length = m.loadI32(m.getRoot(elements), ELEMENTS_END) - start;
-    let cell: BorrowedCell | undefined;
-    try {
-      for (let index = 0; index < length; index++) {
-        m.safepoint();
-        // A plain load: the struct was published by an atomic store, and is read only through this address.
-        const word = m.getRef(m.getRoot(elements), elementAt(start + index));
-        if (word === ABSENT) continue;
-        if (!isReference(word) || m.typeOf(word).id !== id) {
-          throw new SgenError(
-            "BAD_VALUE",
-            `Element ${index} is ${describe(host.decode(word))}, not a ${schema.name}`,
-          );
-        }
-        m.setRoot(current, word);
-        cell = new BorrowedCell(host, current);
-        cell.view = new View(cell);
-        visit(cell.view as never, index);
-        cell.index = EXPIRED;
-      }
-    } finally {
-      if (cell) cell.index = EXPIRED;
-    }
-  });
+  for (const field of schema.fields) Object.defineProperty(View.prototype, field.name, accessors(field));
+  function toJSON(this: Instance): Instance {
+    return Object.fromEntries(schema.fields.map(({ name }) => [name, this[name]]));
+  }
+  Object.defineProperty(View.prototype, "toJSON", { value: toJSON });
+  imitate(View, schema.Class);
 }
+
+/** Remembers what `make` gives for each store and schema. */
+export function perSchema<T>(make: (host: Host, schema: Schema) => T): typeof make {
+  const made = new WeakMap<Host, Map<Schema, T>>();
+  return (host, schema) => {
+    let bySchema = made.get(host);
+    if (!bySchema) made.set(host, (bySchema = new Map()));
+    let value = bySchema.get(schema);
+    if (!value) bySchema.set(schema, (value = make(host, schema)));
+    return value;
+  };
+}
+
+const viewClassFor = perSchema((host, schema): new (cell: StructCell) => object => {
+  class StructView extends ClassView<StructCell> {}
+  defineFields(StructView, schema, (field) => accessorsFor(host, schema, field));
+  return StructView;
+});

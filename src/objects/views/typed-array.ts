@@ -2,14 +2,14 @@
 
 import { SgenError } from "../../index.js";
 import type { Ref } from "../../index.js";
-import { CELL, cellOf, KeyedCell } from "../cell.js";
+import { CELL, cellOf } from "../cell.js";
 import { unsupported } from "../errors.js";
 import type { Numeric, Scalar, Scalars } from "../heap/numeric.js";
 import { numericOf, readScalars, writeScalars } from "../heap/typed-arrays.js";
-import { checkIndex, clampIndex, commonTraps, dataProperty, PlainTarget, toIndex } from "./proxies.js";
+import { checkIndex, clampIndex, commonTraps, dataProperty, TargetCell, toIndex } from "./proxies.js";
 import type { Target } from "./proxies.js";
 
-export class TypedArrayCell extends KeyedCell {
+export class TypedArrayCell extends TargetCell {
   readonly numeric: Numeric = numericOf(this.host.model.m, this.ref);
   /** It never changes, so it bounds every access. */
   readonly length: number = this.host.model.m.length(this.ref);
@@ -17,7 +17,7 @@ export class TypedArrayCell extends KeyedCell {
   private readonly write = this.numeric.writer(this.host.model.m);
 
   createView(): object {
-    return new Proxy(new PlainTarget(this), traps);
+    return new Proxy(this, traps);
   }
 
   at(index: number): Scalar | undefined {

@@ -1,0 +1,54 @@
+// The document of the shared-object benchmarks. 50,000 rows are 5 MB as JSON.
+
+export const ROWS = 50_000;
+
+export interface Row {
+  id: number;
+  name: string;
+  price: number;
+  count: number;
+  tags: string[];
+  size: { w: number; h: number };
+}
+
+export interface Document {
+  rows: Row[];
+}
+
+const TAGS = ["red", "green", "blue", "small", "large", "new", "sale"];
+
+export function makeRows(count: number, first = 0): Row[] {
+  const rows = Array.from({ length: count }, (_, i): Row => {
+    const id = first + i;
+    const tags = [TAGS[id % 7], TAGS[(id * 3) % 5]];
+    return {
+      id,
+      name: `item-${id}`,
+      price: (id % 1000) + 0.25,
+      count: id % 17,
+      tags,
+      size: { w: id % 640, h: id % 480 },
+    };
+  });
+  // As a program gets a document: parsed, which also lays it out compactly.
+  return JSON.parse(JSON.stringify(rows)) as Row[];
+}
+
+export function sumTwoFields({ rows }: Document): number {
+  let total = 0;
+  for (let i = 0, { length } = rows; i < length; i++) {
+    const row = rows[i];
+    total += row.price + row.count;
+  }
+  return total;
+}
+
+/** Reads every value of the rows from `start` up to `end`. */
+export function readRows(rows: readonly Row[], start: number, end: number): number {
+  let total = 0;
+  for (let i = start; i < end; i++) {
+    const { id, name, price, count, tags, size } = rows[i];
+    total += id + name.length + price + count + tags[0].length + tags[1].length + size.w + size.h;
+  }
+  return total;
+}
