@@ -10,8 +10,8 @@ export type {
 } from "./client/types.js";
 export { OutOfMemoryError, SgenError } from "./platform/errors.js";
 export type { ErrorCode } from "./platform/errors.js";
-export type { AllocationSampler, AllocationSite, SamplerOptions } from "./probes/allocation-sampler.js";
 export { logCollections } from "./probes/collection-log.js";
+export type * from "./probes/firings.js";
 export type * from "./probes/probes.js";
 export { ProfilerMask } from "./probes/profiler.js";
 export type { MoveBatch, Profiler, ProfilerSession, ProfilerState } from "./probes/profiler.js";

@@ -2,66 +2,60 @@
 // sample, and stands for all the bytes since the tick before.
 
 import { SgenError, show } from "../platform/errors.js";
-import type { Probes } from "./probes.js";
+import { Dispatcher } from "./dispatcher.js";
+import type { AllocationSampler, AllocationSite, Probes, SamplerOptions } from "./probes.js";
 
-export interface SamplerOptions {
-  /** How many frames tell one site from another. The default is 8. */
-  depth?: number;
-}
+/** More frames than lie between an allocating call and the dispatcher. */
+const LIBRARY_DEPTH = 12;
 
-export interface AllocationSite {
-  /** Frames as the engine prints them, the allocating one first. */
-  readonly stack: readonly string[];
-  /** `Namespace.Name`. */
-  readonly type: string;
-  readonly samples: number;
-  /** An estimate. */
-  readonly bytes: number;
-}
-
-export interface AllocationSampler {
-  /** The sites so far, with the most bytes first. */
-  sites(): AllocationSite[];
-  /** Stops sampling, and returns the sites. */
-  stop(): AllocationSite[];
-}
-
-/** More than lie between an allocating call and a listener. */
-const LIBRARY_DEPTH = 32;
-
-function frames(limit: number): string[] {
+/** Frames as text, from the caller of `below` down. Each costs microseconds, so no more are taken than `limit`. */
+function frames(below: (...args: never[]) => unknown, limit: number): string[] {
+  const holder = { stack: "" };
   const before = Error.stackTraceLimit;
   Error.stackTraceLimit = limit;
-  const { stack } = new Error();
+  Error.captureStackTrace(holder, below);
   Error.stackTraceLimit = before;
-  const lines = String(stack).split("\n");
-  return lines.filter((line) => line && !/^Error:? *$/.test(line)).map((line) => line.replace(/^\s*at /, ""));
+  const lines = String(holder.stack).split("\n");
+  return lines
+    .filter((line) => line && !/^Error\b[^(@]*$/.test(line))
+    .map((line) => line.replace(/^\s*at /, ""));
 }
 
 /** The library's folder as stacks spell it, which source maps can change. In a bundle there is none. */
-function libraryFolder(ownFrame: string): string | undefined {
-  return /([^\s(@]+[\\/])probes[\\/]allocation-sampler\.[jt]s/.exec(ownFrame)?.[1];
+function libraryFolder(): string | undefined {
+  const [ownFrame = ""] = frames(frames, 1);
+  return /([^(]*[\\/])probes[\\/]allocation-sampler\.[jt]s/
+    .exec(ownFrame)?.[1]
+    .replace(/^libraryFolder@/, "");
 }
 
-function callerStack(depth: number): string[] {
-  const all = frames(depth + LIBRARY_DEPTH);
-  const folder = libraryFolder(all[0] ?? "");
+function callerStack(depth: number, folder: string | undefined): string[] {
+  const all = frames(Dispatcher.prototype.fire, depth + LIBRARY_DEPTH);
   if (folder === undefined) return all;
+  // A frame with no place is one of the engine's own functions.
   const first = all.findIndex((frame) => !frame.includes(folder) && /:\d+|wasm/.test(frame));
   return first < 0 ? [] : all.slice(first, first + depth);
 }
 
-export function sampleAllocations(probes: Probes, { depth = 8 }: SamplerOptions = {}): AllocationSampler {
-  if (!Number.isInteger(depth) || depth < 1) {
-    throw new SgenError("BAD_ARGUMENT", `depth is a whole number of frames above 0, not ${show(depth)}.`);
+export function sampleAllocations(
+  probes: Probes,
+  { depth = 8, interval = 1 }: SamplerOptions = {},
+): AllocationSampler {
+  for (const [name, value] of Object.entries({ depth, interval })) {
+    if (Number.isInteger(value) && value > 0) continue;
+    throw new SgenError("BAD_ARGUMENT", `${name} is a whole number above 0, not ${show(value)}.`);
   }
+  const folder = libraryFolder();
   const found = new Map<string, AllocationSite>();
+  let unsampled = 0;
   const detach = probes.on("gc-allocation-tick", (bytes, _large, _address, _size, namespace, name) => {
-    const stack = callerStack(depth);
+    if ((unsampled += bytes) < interval) return;
+    const stack = callerStack(depth, folder);
     const type = namespace ? `${namespace}.${name}` : name;
     const key = JSON.stringify([type, stack]);
     const site = found.get(key) ?? { samples: 0, bytes: 0 };
-    found.set(key, { stack, type, samples: site.samples + 1, bytes: site.bytes + bytes });
+    found.set(key, { stack, type, samples: site.samples + 1, bytes: site.bytes + unsampled });
+    unsampled = 0;
   });
   const sites = (): AllocationSite[] => [...found.values()].sort((a, b) => b.bytes - a.bytes);
   return {

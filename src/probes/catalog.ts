@@ -1,7 +1,8 @@
 // What probes there are, and how an event's fields become a listener's arguments.
 
 import { EVENTS, type EventSpec, type Field } from "../protocol/events.js";
-import type { ProbeInfo, ProbeParameters, ProbeValue } from "./probes.js";
+import type { ProbeValue } from "./firings.js";
+import type { ProbeInfo, ProbeParameters } from "./probes.js";
 
 export const OWN_PROVIDER = "sgen";
 

@@ -4,7 +4,7 @@ import type { Channel } from "node:diagnostics_channel";
 import { builtin } from "../platform/node.js";
 import { EVENTS } from "../protocol/events.js";
 import type { Probe } from "./catalog.js";
-import type { ProbeFiring } from "./probes.js";
+import type { ProbeFiring } from "./firings.js";
 
 const diagnostics = builtin("node:diagnostics_channel");
 

@@ -1,7 +1,8 @@
 // One structured line for each collection, on a logger that the caller supplies. pino's fits, and is not imported.
 
 import { SgenError, show } from "../platform/errors.js";
-import type { ProbeEvent, Probes } from "./probes.js";
+import type { ProbeEvent } from "./firings.js";
+import type { Probes } from "./probes.js";
 
 type LogMethod = (fields: object, message: string) => void;
 
@@ -55,7 +56,7 @@ class CollectionLog {
       const sizes = { nurseryBytes, majorBytes, largeBytes, committedBytes, allocatedBytes, promotedBytes };
       Object.assign(
         this.running[generation]?.fields ?? {},
-        { usedBytes: nurseryBytes + majorBytes + largeBytes },
+        { heapBytes: nurseryBytes + majorBytes + largeBytes },
         sizes,
       );
     } else this.endCollection(args[0], timestamp);

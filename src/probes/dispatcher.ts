@@ -10,7 +10,7 @@ import { MAX_PROBES, viewRegion } from "./layout.js";
 import { Mailroom } from "./mailroom.js";
 import type { Selection } from "./patterns.js";
 import type { ProbeHost } from "./probe-hub.js";
-import type { ProbeFiring, ProbeValue } from "./probes.js";
+import type { ProbeFiring, ProbeValue } from "./firings.js";
 import { decodeRecords, encodeRecord } from "./records.js";
 
 export interface Subscriber {

@@ -6,7 +6,8 @@ import { describe } from "./catalog.js";
 import { Dispatcher } from "./dispatcher.js";
 import { isPattern, select } from "./patterns.js";
 import type { ProbeHost, ProbeHub } from "./probe-hub.js";
-import type { ListenOptions, ProbeFiring, Probes } from "./probes.js";
+import type { ProbeFiring } from "./firings.js";
+import type { ListenOptions, Probes } from "./probes.js";
 import { attachProfiler } from "./profiler-session.js";
 import { defineProvider } from "./providers.js";
 

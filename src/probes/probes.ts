@@ -1,44 +1,7 @@
-// The public face of the probes. Names and argument types derive from the event table.
+// The public face of the probes.
 
-import type { Ev, Field } from "../protocol/events.js";
-import type { AllocationSampler, SamplerOptions } from "./allocation-sampler.js";
+import type { ProbeArguments, ProbeEvent, ProbeFiring, ProbeName, ProbeValue } from "./firings.js";
 import type { Profiler, ProfilerSession } from "./profiler.js";
-
-type ProbeSpec = Extract<(typeof Ev)[keyof typeof Ev], { readonly probe: true }>;
-
-type ArgumentsOf<Kind> = Kind extends "type"
-  ? [namespace: string, name: string]
-  : Kind extends "flag"
-    ? [0 | 1]
-    : Kind extends readonly (infer Name)[]
-      ? [Name]
-      : [number];
-
-type Flatten<Fields> = Fields extends readonly [infer First extends Field, ...infer Rest]
-  ? [...ArgumentsOf<First[1]>, ...Flatten<Rest>]
-  : [];
-
-/** The arguments of each of the collector's probes. */
-export type ProbeArguments = { [Spec in ProbeSpec as Spec["name"]]: Flatten<Spec["fields"]> };
-export type ProbeName = keyof ProbeArguments;
-export type ProbeValue = number | string;
-
-/** One firing. It is the listener's to keep. */
-export interface ProbeFiring<Name extends string = string, Args = readonly ProbeValue[]> {
-  /** `"sgen"` for the collector's own probes. */
-  readonly provider: string;
-  readonly name: Name;
-  readonly args: Args;
-  /** The `heap.threadId` of the thread that fired it. */
-  readonly thread: number;
-  /** Nanoseconds since the heap was made. */
-  readonly timestamp: number;
-}
-
-/** A firing of one of these collector probes. Testing its `name` narrows its `args`. */
-export type ProbeEvent<Name extends ProbeName = ProbeName> = {
-  [Each in Name]: ProbeFiring<Each, ProbeArguments[Each]>;
-}[Name];
 
 export interface ProbeInfo {
   readonly provider: string;
@@ -59,6 +22,30 @@ export interface ListenOptions {
 export interface ClientProbe {
   (...args: ProbeValue[]): void;
   readonly enabled: boolean;
+}
+
+export interface SamplerOptions {
+  /** How many frames tell one site from another. The default is 8. */
+  depth?: number;
+  /** The least bytes between samples. By default every tick is one, about every 100 KiB. */
+  interval?: number;
+}
+
+export interface AllocationSite {
+  /** Frames as the engine prints them, the allocating one first. */
+  readonly stack: readonly string[];
+  /** `Namespace.Name`. */
+  readonly type: string;
+  readonly samples: number;
+  /** An estimate. */
+  readonly bytes: number;
+}
+
+export interface AllocationSampler {
+  /** The sites so far, with the most bytes first. */
+  sites(): AllocationSite[];
+  /** Stops sampling, and returns the sites. */
+  stop(): AllocationSite[];
 }
 
 /** `heap.probes`. Each `on` returns the function that detaches. */

@@ -6,7 +6,7 @@ import { Ev } from "../protocol/events.js";
 import { OWN_PROVIDER } from "./catalog.js";
 import type { Dispatcher, SubscriptionControl } from "./dispatcher.js";
 import type { Selection } from "./patterns.js";
-import type { ProbeFiring } from "./probes.js";
+import type { ProbeFiring } from "./firings.js";
 import {
   CALLBACKS,
   ProfilerMask,

@@ -1,6 +1,6 @@
 // What a profiler is: one object with many callbacks, and a mask that says which are called.
 
-import type { ProbeEvent, ProbeName } from "./probes.js";
+import type { ProbeEvent, ProbeName } from "./firings.js";
 
 export const ProfilerMask = Object.freeze({
   collections: 1,

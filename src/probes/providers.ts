@@ -5,7 +5,8 @@ import { Ev, type EventSpec } from "../protocol/events.js";
 import { fullName, OWN_PROVIDER, type Probe } from "./catalog.js";
 import type { Dispatcher } from "./dispatcher.js";
 import type { ProbeHost } from "./probe-hub.js";
-import type { ClientProbe, ProbeParameters, ProbeValue } from "./probes.js";
+import type { ProbeValue } from "./firings.js";
+import type { ClientProbe, ProbeParameters } from "./probes.js";
 
 // With these limits the longest event fits in one chunk of an inbox.
 const MAX_PARAMETERS = 10;

@@ -3,7 +3,7 @@
 
 import { EVENTS } from "../protocol/events.js";
 import { CHUNK_SIZE } from "./layout.js";
-import type { ProbeValue } from "./probes.js";
+import type { ProbeValue } from "./firings.js";
 
 export type RecordVisitor = (id: number, values: ProbeValue[], thread: number, timestamp: number) => void;
 

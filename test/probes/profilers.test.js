@@ -139,6 +139,18 @@ describe("allocation", () => {
     }
   });
 
+  test("is sampled no more often than asked", () => {
+    const { probes, m, Pair } = open();
+    const sampler = probes.sampleAllocations({ interval: 1_000_000 });
+    m.run(() => {
+      for (let i = 0; i < 250_000; i++) m.alloc(Pair);
+    });
+    expect(sampler.stop()).toMatchObject([
+      { samples: 3, bytes: expect.toSatisfy((bytes) => bytes >= 3_000_000) },
+    ]);
+    expect(() => probes.sampleAllocations({ depth: 0 })).toThrow("depth is a whole number above 0, not 0");
+  });
+
   test("is traced to its call sites, in proportion", () => {
     const { probes, m, Pair } = open();
     const limit = Error.stackTraceLimit;

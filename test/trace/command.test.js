@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
@@ -78,6 +78,13 @@ describe("trace over a command", () => {
 describe("trace over a log", () => {
   test("finds a shipped script by its name", () => {
     expect(sgen("trace", "-q", "-s", "pauses", "--log", LOG).stdout).toMatch(/^minor +55 +617811 +24632$/m);
+  });
+
+  test("takes rotated files as a shell lists them", () => {
+    const files = [0, 1].map((i) => `test/fixtures/mono/cache-rotated.binprot.${i}`);
+    const { collectionsEnded } = JSON.parse(readFileSync("test/fixtures/mono/cache-rotated.expected.json", "utf8"));
+    const { stdout } = sgen("trace", "-n", "gc-end { @ = count() }", "--log", ...files);
+    expect(Number(stdout)).toBe(collectionsEnded.minor + collectionsEnded.major);
   });
 
   test("reads a file saved on Windows, and names it in an error", () => {

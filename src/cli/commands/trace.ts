@@ -44,11 +44,12 @@ function handleSignals(child: { kill(signal?: number): boolean }): void {
 }
 
 export const traceCommand = defineCommand({
-  command: "trace",
+  command: "trace [more..]",
   describe: "Run a D script over a command or a log",
   builder: (yargs) =>
     yargs
-      .usage("$0 trace (-n SCRIPT | -s FILE) (--log LOG | -- COMMAND...)")
+      .usage("$0 trace (-n SCRIPT | -s FILE) (--log LOG... | -- COMMAND...)")
+      .positional("more", { type: "string", array: true, describe: "With --log, the log's other rotated files" })
       .options({
         n: { type: "string", requiresArg: true, array: true, conflicts: "s", describe: "The script itself" },
         s: {
@@ -61,22 +62,22 @@ export const traceCommand = defineCommand({
           type: "string",
           requiresArg: true,
           array: true,
-          describe: "A log, ours or Mono's. Repeat it for rotated files. - is stdin",
+          describe: "A log, ours or Mono's. - is stdin",
         },
         q: { type: "boolean", describe: "Accepted for DTrace's sake: the output is always quiet" },
       })
       .example("$0 trace -s pauses.d -- node app.js", "")
       .example("$0 trace -n 'gc-end { @[arg0] = count(); }' --log app.log", ""),
   async handler(args) {
-    const { n: texts, s: file, log } = args;
+    const { n: texts, s: file, log, more = [] } = args;
     const command = wordsAfterDashes(args);
     const script = file === undefined ? texts?.join("\n") : readScript(file);
     if (script === undefined) throw new Error("Give a script with -n SCRIPT or -s FILE");
-    if ((log === undefined) === (command.length === 0))
+    if (log ? command.length > 0 : command.length === 0 || more.length > 0)
       throw new Error("Give either --log LOG or -- COMMAND");
 
     const tracing = log
-      ? traceLog(logFiles(log), script, { write: print, ...WITH_PROGRESS })
+      ? traceLog(logFiles([...log, ...more]), script, { write: print, ...WITH_PROGRESS })
       : traceProcess(command, script, { write: print, onSpawn: handleSignals });
     const result = await tracing.catch((error: unknown) => {
       const isInFile = file !== undefined && error instanceof SgenError && error.code === "BAD_SCRIPT";

@@ -3,7 +3,8 @@
 import { KIB } from "../../memory/geometry.js";
 import { argumentsOf, COLLECTOR_PROBES, OWN_PROVIDER, type TypeLookup } from "../../probes/catalog.js";
 import { CALLBACKS } from "../../probes/profiler.js";
-import type { ProbeInfo, ProbeValue } from "../../probes/probes.js";
+import type { ProbeValue } from "../../probes/firings.js";
+import type { ProbeInfo } from "../../probes/probes.js";
 import { Ev, EVENTS, type EventSpec } from "../../protocol/events.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
 import { exactValue } from "../input.js";
@@ -51,9 +52,10 @@ export class Feed {
   }
 
   private argumentsOf(event: LogEvent): Firing["args"] {
-    const values = Array.from(event.values.subarray(0, event.spec.fields.length), (value, i) =>
-      Number.isSafeInteger(value) ? value : exactValue(event, i),
-    );
+    const values: (number | bigint)[] = [];
+    for (let i = 0; i < event.spec.fields.length; i++) {
+      values.push(Number.isSafeInteger(event.values[i]) ? event.values[i] : exactValue(event, i));
+    }
     return argumentsOf(event.spec, values, this.typeOf);
   }
 

@@ -1,6 +1,6 @@
 // A script is compiled to closures over one `Machine`.
 
-import type { ProbeFiring } from "../../../probes/probes.js";
+import type { ProbeFiring } from "../../../probes/firings.js";
 import { quote, refuse, type Position } from "../language/scanner.js";
 import type { Call } from "../language/syntax.js";
 import type { Type, Value } from "../language/types.js";
