@@ -32,7 +32,9 @@ export async function currentPage() {
   for (const [headings, ...rows] of TABLES) {
     const index = blocks.findIndex((block) => block.startsWith(`| ${headings[0]} `));
     if (index < 0) throw new Error(`${PAGE} has no table headed "${headings[0]}"`);
-    blocks[index] = [headings, headings.map(() => "-"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+    blocks[index] = [headings, headings.map(() => "-"), ...rows]
+      .map((cells) => `| ${cells.join(" | ")} |`)
+      .join("\n");
   }
   return format(blocks.join("\n\n"), { ...(await resolveConfig(PAGE)), filepath: PAGE });
 }

@@ -43,7 +43,7 @@ const CHANNEL_INTEREST = new Uint8Array(MAX_PROBES).map((_, id) => (CHANNELS[id]
 
 /** Those with an inbox, which must be read before the thread ends. */
 const receivers = new Set<Dispatcher>();
-const flushAll = (): void => receivers.forEach((dispatcher) => dispatcher.flush());
+const flushAll = (): void => receivers.forEach((dispatcher) => dispatcher.flushUnasked());
 
 export class Dispatcher {
   readonly declarations: Declarations;
@@ -136,6 +136,16 @@ export class Dispatcher {
     this.report(new SgenError("LIMIT_REACHED", `${lost} probe events of other threads were lost. ${advice}`));
   }
 
+  /** There is no caller to throw at. Only a broken heap makes it fail, so it is not tried again. */
+  flushUnasked(): void {
+    try {
+      this.flush();
+    } catch (error) {
+      receivers.delete(this);
+      this.reportFailure("Reading other threads' probe events", error);
+    }
+  }
+
   /** Runs a client's code. What it throws is reported, and goes no further. */
   call(what: string, callback: () => void): void {
     try {
@@ -183,7 +193,7 @@ export class Dispatcher {
 
   private startReceiving(ids: ReadonlySet<number>): void {
     this.mailroom.listenTo(ids);
-    if (receivers.size === 0) nodeProcess?.on("exit", flushAll);
+    nodeProcess?.off("exit", flushAll).on("exit", flushAll);
     receivers.add(this);
     if (!this.waiting) void this.receive();
   }
@@ -199,7 +209,7 @@ export class Dispatcher {
     this.waiting = true;
     while (receivers.has(this)) {
       await this.mailroom.arrival();
-      this.flush();
+      this.flushUnasked();
     }
     this.waiting = false;
   }

@@ -139,6 +139,19 @@ describe("allocation", () => {
     }
   });
 
+  test("is shared fairly between sites that take turns", () => {
+    const { probes, m, Pair } = open();
+    const sampler = probes.sampleAllocations({ depth: 1 });
+    m.run(() => {
+      for (let i = 0; i < 1_000_000; i++) {
+        m.alloc(Pair);
+        m.alloc(Pair);
+      }
+    });
+    const [first, second] = sampler.stop();
+    expect(first.bytes / (first.bytes + second.bytes)).toBeLessThan(0.65);
+  });
+
   test("is sampled no more often than asked", () => {
     const { probes, m, Pair } = open();
     const sampler = probes.sampleAllocations({ interval: 1_000_000 });

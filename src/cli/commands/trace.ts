@@ -49,7 +49,11 @@ export const traceCommand = defineCommand({
   builder: (yargs) =>
     yargs
       .usage("$0 trace (-n SCRIPT | -s FILE) (--log LOG... | -- COMMAND...)")
-      .positional("more", { type: "string", array: true, describe: "With --log, the log's other rotated files" })
+      .positional("more", {
+        type: "string",
+        array: true,
+        describe: "With --log, the log's other rotated files",
+      })
       .options({
         n: { type: "string", requiresArg: true, array: true, conflicts: "s", describe: "The script itself" },
         s: {

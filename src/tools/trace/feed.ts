@@ -27,20 +27,23 @@ export interface Origin {
   readonly time: number;
 }
 
-export class Feed {
+export abstract class Feed {
   /** The names of the wanted probes that have fired. */
   readonly fired = new Set<string>();
   private readonly wanted: ReadonlySet<EventSpec>;
   /** No log holds allocation ticks, so they are counted out from its allocations. By thread. */
   private readonly bytesSinceTick = new Map<number, number>();
   private readonly typeOf: TypeLookup = (id) => this.types.get(id);
+  /** A subclass sets these from the log's header. */
+  protected types: TypeTable = new Map();
+  protected origin: Origin = { thread: 0, time: 0 };
 
-  constructor(
-    private readonly tracer: Tracer,
-    private readonly types: TypeTable,
-    private readonly origin: Origin = { thread: 0, time: 0 },
-  ) {
+  constructor(protected readonly tracer: Tracer) {
     this.wanted = new Set(COLLECTOR_PROBES.flatMap((probe) => (tracer.wants(probe) ? EVENTS[probe.id] : [])));
+  }
+
+  get done(): boolean {
+    return this.tracer.done;
   }
 
   event(event: LogEvent): void {

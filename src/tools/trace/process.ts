@@ -7,6 +7,7 @@ import { setImmediate, setTimeout } from "node:timers/promises";
 import { COLLECTOR_PROBES } from "../../probes/catalog.js";
 import type { LogLevel } from "../../protocol/log-writer.js";
 import { LogReader } from "../../protocol/read/reader.js";
+import type { LogHeader, TypeTable } from "../../protocol/read/types.js";
 import { parseDebug } from "../../sgen/options/debug.js";
 import { NS_PER_MS } from "../pauses.js";
 import { recordLog, type RecordOptions } from "../record.js";
@@ -26,23 +27,27 @@ function levelFor(tracer: Tracer): LogLevel {
   return needsFull || logs.some(({ level }) => level === "full") ? "full" : "light";
 }
 
-/** Each reader feeds the tracer from one more heap, on a clock that starts now. */
+/** One of the command's heaps. Its times count from when the trace started. */
+class HeapFeed extends Feed {
+  constructor(
+    tracer: Tracer,
+    private readonly index: number,
+    private readonly startTime: number,
+  ) {
+    super(tracer);
+  }
+
+  header({ heap }: LogHeader, types: TypeTable): void {
+    this.types = types;
+    const time = Math.max(heap.startTime - this.startTime, 0) * NS_PER_MS;
+    this.origin = { thread: THREADS_PER_HEAP * this.index, time };
+  }
+}
+
 function readersFor(tracer: Tracer): () => LogReader {
   const startTime = Date.now();
   let heaps = 0;
-  return () => {
-    let feed: Feed | undefined;
-    return new LogReader({
-      header({ heap }, types) {
-        const time = Math.max(heap.startTime - startTime, 0) * NS_PER_MS;
-        feed ??= new Feed(tracer, types, { thread: THREADS_PER_HEAP * heaps++, time });
-      },
-      event: (event) => feed?.event(event),
-      get done() {
-        return tracer.done;
-      },
-    });
-  };
+  return () => new LogReader(new HeapFeed(tracer, heaps++, startTime));
 }
 
 /** Until the command has ended and all is read, or the script exits. */
