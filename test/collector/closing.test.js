@@ -205,6 +205,25 @@ test.each(["minor", "major"])(
     }),
 );
 
+test.each([0, 4])("every entry of a large old table is found by its cards, after a prefix of %i", (size) =>
+  inHeap({}, ({ heap, m, pair, minor, valueOf, count }) => {
+    const Table = heap.defineArrayType({ name: "Table", elementSize: 8, ephemerons: true, prefix: { size } });
+    const [table, key] = [m.allocArray(Table, 2000), m.allocPinned(Table, 0)];
+    [table, key].forEach((ref) => m.push(ref));
+    const entries = times(70, (i) => size + 8 * i);
+    entries.forEach((entry) => m.setRef(table, entry, key));
+    for (const entry of entries) {
+      m.setRef(table, entry + 4, pair(entry));
+      minor();
+      expect(valueOf(m.getRef(table, entry + 4))).toBe(entry);
+      m.setRef(table, entry, pair(-1));
+      minor();
+      expect([m.getRef(table, entry), m.getRef(table, entry + 4)]).toEqual([TOMBSTONE, 0]);
+    }
+    expect(count()).toBe(70);
+  }),
+);
+
 test("a table that is reached only as another's value works", () =>
   inHeap({}, (fixture) => {
     const { m, pair, major, valueOf } = fixture;

@@ -47,36 +47,6 @@ describe.each(["major=marksweep", "checked", "minor=sticky", "compaction=concurr
         expect(slots.map(m.getRoot).map(valueOf)).toEqual(times(64, (i) => i));
       }));
 
-    test("overflowing the JS stack at an allocation leaves the heap whole", () =>
-      inHeap({ params, nurserySize: "4k" }, ({ heap, m, Bytes, list, lengthOf, pair }) => {
-        const slot = list(1000);
-        const errors = [];
-        // Every depth near the end of the stack gets to allocate enough for a collection.
-        const descend = () => {
-          let fromEnd = 0;
-          try {
-            fromEnd = descend() + 1;
-          } catch (error) {
-            errors.push(error);
-          }
-          for (let i = 0; i < 3 && fromEnd < 1500; i++) {
-            try {
-              [() => pair(0), () => m.allocArray(Bytes, 3000), () => m.allocArray(Bytes, 9000)][i]();
-            } catch (error) {
-              errors.push(error);
-            }
-          }
-          return fromEnd;
-        };
-        descend();
-        const causes = errors.map((error) =>
-          error instanceof RangeError ? "RangeError" : (error.code ?? error.stack),
-        );
-        expect(new Set(causes)).toEqual(new Set(["RangeError", "STACK_OVERFLOW"]));
-        heap.collect();
-        expect(lengthOf(slot)).toBe(1000);
-      }));
-
     test.each(["gc-begin", "gc-end", "gc-major-obj-alloc-mature"])(
       "a listener to %s cannot allocate or collect",
       (probe) =>

@@ -194,6 +194,15 @@ describe("overrides", () => {
       expect([before.major > 0, collections().minor > before.minor]).toEqual([true, true]);
     }));
 
+  test("an explicit minor in a suspension brings no major with it", () =>
+    inHeap({}, ({ heap, m, list, minor }) => {
+      heap.suspendCollection(() => {
+        list(100_000, m.allocMature);
+        minor();
+      });
+      expect(heap.stats().collections).toEqual({ minor: 1, major: 0 });
+    }));
+
   test("a contradictory or malformed request is refused, and nothing is collected", () => {
     const { heap } = open();
     const requests = [

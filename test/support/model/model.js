@@ -8,6 +8,11 @@ import { SHAPES, STRUCT, TABLE, TRACED, VECTOR } from "./shapes.js";
 
 export const isNode = (value) => typeof value === "object";
 
+/** `values` are its words by offset, and `entries` its ephemerons. One with an `address` must never move. */
+export function blankNode(shape, length, address) {
+  return { shape, length, address, values: new Map(), entries: new Map() };
+}
+
 export class Model {
   /** `{ handle, kind, node }` for each weak, tracking and toggle handle. */
   weak = [];
@@ -50,8 +55,7 @@ export class Model {
     const args = shape.isArray ? [type, length] : [type];
     const inNursery = shape.isArray ? m.allocArray : m.alloc;
     const ref = { nursery: inNursery, pinned: m.allocPinned, mature: m.allocMature }[space](...args);
-    const node = { shape, length, values: new Map(), entries: new Map(), address: space === "pinned" && ref };
-    return this.adopt(node, ref);
+    return this.adopt(blankNode(shape, length, space === "pinned" ? ref : 0), ref);
   }
 
   /** Gives a new object its id. */

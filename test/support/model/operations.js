@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { isNode } from "./model.js";
+import { blankNode, isNode } from "./model.js";
 import { PAIR, STRUCTS, TABLE, VECTOR } from "./shapes.js";
 
 class Dice {
@@ -103,6 +103,28 @@ const OPERATIONS = {
       keep(model, dice, { node: fan, ref: m.pop() });
     },
   ],
+  /** Enough old slots that point at one pinned young object to cement it. */
+  cement: [
+    1,
+    (model, dice) => {
+      const { m } = model;
+      const { node, ref } = model.allocate(VECTOR, 1100, "mature");
+      const slot = m.push(ref);
+      const target = model.allocate(PAIR);
+      const holder = { node, ref: m.getRoot(slot) };
+      for (const offset of slotsOf(node)) model.link(holder, offset, target);
+      keep(model, dice, holder);
+      model.setRoot(dice.of(model.roots.filter((root) => root.pins)), target);
+    },
+  ],
+  batch: [
+    1,
+    (model, dice) => {
+      const { first, stride, count } = model.m.allocBatch(model.types.get(PAIR), 1 + dice.below(100));
+      const ref = first + stride * dice.below(count);
+      keep(model, dice, model.adopt(blankNode(PAIR, 0, ref), ref));
+    },
+  ],
   churn: [
     5,
     (model, dice) => {
@@ -197,7 +219,7 @@ const OPERATIONS = {
       if (!table) return;
       const key = pick(model, dice);
       model.link(value, 8, dice.of([key, pick(model, dice)]));
-      const offset = 8 + 8 * dice.below(table.node.length);
+      const offset = 12 + 8 * dice.below(table.node.length);
       model.m.setRef(table.ref, offset, key.ref);
       model.m.setRef(table.ref, offset + 4, value.ref);
       table.node.entries.set(offset, { key: key.node, value: value.node });

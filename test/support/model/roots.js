@@ -7,10 +7,8 @@ function movable(get, set) {
 /** It remembers the address in JS, which is only right if the object really stays where it is. */
 function pinning(pin) {
   let address = 0;
-  return movable(
-    () => address,
-    (ref, interior) => pin((address = ref), ref && ref + interior),
-  );
+  const set = (ref, interior) => pin((address = ref), ref && ref + interior);
+  return { value: 0, pins: true, get: () => address, set };
 }
 
 function handleSetter(m, kind, holder) {

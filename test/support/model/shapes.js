@@ -39,9 +39,10 @@ export const STRUCTS = array(
 );
 /** The layout of one element of `STRUCTS`, less its first word. */
 export const STRUCT = { name: "Struct", size: 8, refs: [4] };
+/** Its prefix makes some entries straddle two cards. */
 export const TABLE = array(
   "Table",
-  { elementSize: 8, ephemerons: true, prefix: { size: 8 } },
+  { elementSize: 8, ephemerons: true, prefix: { size: 12 } },
   () => [],
   () => [4],
 );
