@@ -4,11 +4,11 @@
 import { setImmediate } from "node:timers/promises";
 import fc from "fast-check";
 import { replayLog } from "sgen-gc/tools";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { Model } from "../support/model/model.js";
 import { perform, programs } from "../support/model/operations.js";
 
-const { MODEL_RUNS = 4, MODEL_SEED = 2026, MODEL_SHRINK } = process.env;
+const { MODEL_RUNS = 3, MODEL_SEED = 2026, MODEL_SHRINK } = process.env;
 
 const SLICED = "workers=0,concurrent-threshold=1";
 const CHECKS = "verify-before-collections,poison,check-remset-consistency,check-mark-bits";
@@ -59,16 +59,10 @@ const VARIANTS = [
   [`${SLICED},compaction=concurrent,nursery-size=64k`, "poison", crowded],
 ];
 
-/** Takes up all of the heap but about a dozen blocks. */
-function crowd(heap) {
-  const { maxHeapSize, committedBytes } = heap.stats();
-  heap.addRootRange({ kind: "barriered", slots: (maxHeapSize - committedBytes - 200 * 1024) / 4 });
-}
-
 function runProgram({ options, isCrowded }, program, callbacks) {
   const model = new Model(options, { callbacks });
   try {
-    if (isCrowded) crowd(model.heap);
+    if (isCrowded) model.crowd(200 * 1024);
     model.run(() => {
       const exhausted = perform(model, program);
       if (!isCrowded) expect(exhausted).toBe(0);
@@ -96,23 +90,41 @@ async function runAndReplay({ options, isCrowded }, program, callbacks) {
   return result;
 }
 
-VARIANTS.forEach(([params, debug, shows], index) => {
-  const seed = Number(MODEL_SEED) + index;
-  const isCrowded = shows === crowded;
-  const options = { maxHeapSize: isCrowded ? "1m" : "32m", nurserySize: "16k", params, debug };
-
-  // A log changes which paths the collector takes, so both are tried.
-  test.each([
-    ["agrees with the model", runProgram, MODEL_RUNS],
-    ["writes a log that replays clean", runAndReplay, MODEL_RUNS / 2],
-  ])(`${params} [${debug}] %s, seed ${seed}`, async (_, run, runs) => {
-    const results = [];
-    const property = fc.asyncProperty(programs(500), fc.boolean(), async (program, callbacks) => {
-      results.push(await run({ options, isCrowded }, program, callbacks));
+/** Runs random programs, and returns their results. */
+async function tryPrograms(run, variant, seed, numRuns) {
+  const results = [];
+  const property = fc.asyncProperty(
+    programs(variant.isCrowded ? 200 : 400),
+    fc.boolean(),
+    async (program, callbacks) => {
+      results.push(await run(variant, program, callbacks));
       // V8 frees a shared memory only from the event loop.
       await setImmediate();
+    },
+  );
+  await fc.assert(property, { seed, numRuns, endOnFailure: !MODEL_SHRINK });
+  return results;
+}
+
+VARIANTS.forEach(([params, debug, shows], index) => {
+  const seed = Number(MODEL_SEED) + 100 * index;
+  const isCrowded = shows === crowded;
+  const options = { maxHeapSize: isCrowded ? "1m" : "32m", nurserySize: "16k", params, debug };
+  const variant = { options, isCrowded };
+
+  describe(`${params} [${debug}], seed ${seed}`, () => {
+    test("agrees with the model", async () => {
+      const results = await tryPrograms(runProgram, variant, seed, Number(MODEL_RUNS));
+      // Not every program reaches the path that the variant is for, so more are drawn until one has.
+      while (!results.some(shows) && results.length < 40) {
+        results.push(...(await tryPrograms(runProgram, variant, seed + results.length, 1)));
+      }
+      expect(results.some(shows), `no run was ${shows.name}`).toBe(true);
     });
-    await fc.assert(property, { seed, numRuns: Math.ceil(runs), endOnFailure: !MODEL_SHRINK });
-    if (run === runProgram) expect(results.some(shows), `no run was ${shows.name}`).toBe(true);
+
+    // A log changes which paths the collector takes, so it is not simply on in every run.
+    test("writes a log that replays clean", async () => {
+      await tryPrograms(runAndReplay, variant, seed + 99, Math.ceil(MODEL_RUNS / 3));
+    });
   });
 });

@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { createHeap, TOMBSTONE } from "sgen-gc";
 import { heapRoots, threadRoots } from "./roots.js";
-import { SHAPES, STRUCT, TABLE, TRACED, VECTOR } from "./shapes.js";
+import { SHAPES, STRUCT, TABLE, TRACED, VECTOR, WORDS } from "./shapes.js";
 
 export const isNode = (value) => typeof value === "object";
 
@@ -21,6 +21,8 @@ export class Model {
   /** What the heap reported to `onError`, such as a failed assertion in a finalizer. */
   errors = [];
   highestAddress = 0;
+  /** `[node, ref]` for objects that stay alive out of the program's reach. */
+  #ballast = [];
   #lastId = 0;
 
   /** `callbacks` adds a custom-traced type and roots that are kept in JS. */
@@ -58,6 +60,16 @@ export class Model {
     return this.adopt(blankNode(shape, length, space === "pinned" ? ref : 0), ref);
   }
 
+  /** Takes up all of the heap but this many bytes. */
+  crowd(bytesLeft) {
+    const { maxHeapSize, committedBytes } = this.heap.stats();
+    this.m.run(() => {
+      const { node, ref } = this.allocate(WORDS, (maxHeapSize - committedBytes - bytesLeft) / 4);
+      this.m.createHandle(ref, "pinned");
+      this.#ballast.push([node, ref]);
+    });
+  }
+
   /** Gives a new object its id. */
   adopt(node, ref) {
     node.id = ++this.#lastId;
@@ -86,6 +98,7 @@ export class Model {
   check() {
     assert.deepEqual(this.errors, []);
     const strong = [
+      ...this.#ballast,
       ...this.roots.filter((root) => isNode(root.value)).map((root) => [root.value, root.get()]),
       ...this.weak.filter(isStrongToggle).map(({ node, handle }) => [node, this.m.deref(handle)]),
     ];

@@ -46,6 +46,12 @@ export const TABLE = array(
   () => [],
   () => [4],
 );
+export const WORDS = array(
+  "Words",
+  { elementSize: 4 },
+  () => [],
+  (n) => [4 * (n - 1)],
+);
 
 export const SHAPES = [
   PAIR,
@@ -59,12 +65,7 @@ export const SHAPES = [
   fixed("Huge", 9000, [8, 4096, 8996]),
   fixed("Final", 16, [8, 12], { finalizable: true }),
   fixed("Critical", 16, [8, 12], { finalizable: true, critical: true }),
-  array(
-    "Words",
-    { elementSize: 4 },
-    () => [],
-    (n) => [4 * (n - 1)],
-  ),
+  WORDS,
   array(
     "Prefixed",
     { elementSize: 8, refs: [4], prefix: { size: 12, refs: [8] } },
