@@ -2,12 +2,12 @@
 
 import { SgenError } from "../index.js";
 import type { RawMemory } from "../index.js";
+import type { Manifest } from "./manifest.js";
 import { IMPORT_MODULE } from "./shim.js";
 import type { ShimImports } from "./shim.js";
 
 /** Code units for one call of `String.fromCharCode`. */
 const CHUNK = 4096;
-const OVERFLOW_STRINGS_SIZE = 256;
 
 export function linkImports(
   module: WebAssembly.Module,
@@ -31,13 +31,13 @@ export function linkImports(
   return linked;
 }
 
-export function standardImports(memory: RawMemory, dataEnd: number): Record<string, unknown> {
+export function standardImports(memory: RawMemory, { dataEnd, reserve }: Manifest): Record<string, unknown> {
   const text = (pointer: number): string => readString(memory, pointer >>> 0);
   const env: Record<string, unknown> = {
     memory: memory.wasm,
     abort(message: number, file: number, line: number, column: number): never {
       // The compiler's check of the shadow stack passes two strings that it leaves out of the static data.
-      if (file >= dataEnd && file < dataEnd + OVERFLOW_STRINGS_SIZE) {
+      if (file >= dataEnd && file < reserve) {
         throw new SgenError(
           "STACK_OVERFLOW",
           "The program's shadow stack is full; asc's --stackSize sets its size",

@@ -29,7 +29,7 @@ export async function instantiate<Exports = WebAssembly.Exports>(
   const heap = createModuleHeap(manifest, tracer, heapOptions ?? {});
   try {
     const host = createHost(heap, manifest, tracer, (pointer) => finalize(pointer));
-    const env = standardImports(heap.memory, manifest.dataEnd);
+    const env = standardImports(heap.memory, manifest);
     const instance = await WebAssembly.instantiate(module, linkImports(module, imports ?? {}, host, env));
     const shim = instance.exports as unknown as ShimExports;
     const finalize = unwinding(shim.__sgen_finalize, shim);
