@@ -116,6 +116,7 @@ export class AttachedHeap implements Heap {
   adjustExternalMemory(bytes: number): void {
     const { core, session, collector } = this.#open;
     const { counters } = core;
+    requireHeadroom();
     session.run(() => {
       core.tablesLock.run(() => {
         if (!Number.isSafeInteger(bytes) || counters[Count.external] + bytes < 0) {
@@ -124,7 +125,7 @@ export class AttachedHeap implements Heap {
         }
         counters[Count.external] += bytes;
       });
-      if (bytes > 0 && !session.inCallback) collector.checkpoint("external-memory", 0);
+      if (bytes > 0 && !session.inCallback) collector.checkpoint("external-memory", 0, bytes);
     });
   }
 
@@ -215,8 +216,8 @@ export class AttachedHeap implements Heap {
 
   /** Also works from a listener, at a point where this thread has the world stopped and the heap is whole. */
   #inspect(action: string, look: () => void): void {
-    const { collector } = this.#open;
-    if (collector.pauses.holding && !collector.phases.tracing) return look();
+    const { collector, core } = this.#open;
+    if (collector.pauses.holding && !collector.phases.tracing && !core.spaceLock.isMine) return look();
     this.#inPause(action, () => {
       collector.requireCallbacks();
       collector.pauses.mustFinish(() => collector.repair());

@@ -20,6 +20,10 @@ export class Lock {
     return (Atomics.load(this.word, 0) & ~CONTENDED) - 1;
   }
 
+  get isMine(): boolean {
+    return this.holder === this.registry.slot;
+  }
+
   tryAcquire(): boolean {
     return Atomics.compareExchange(this.word, 0, 0, this.registry.slot + 1) === 0;
   }

@@ -20,29 +20,32 @@ export class Closing {
     private readonly tracer: PauseTracer,
   ) {}
 
-  /** Asks the client about each toggle handle, while the heap is still whole. */
-  classifyToggles(gathered: GatheredHandles): void {
+  /** Asks the client about each toggle handle, while the heap is still whole. The client may make and free handles. */
+  classifyToggles(): void {
     const { client, events } = this.core;
     const { handles } = this.roots;
-    this.strongToggles = gathered.toggle.filter((index) => {
-      const status = client.toggleStatus?.(handles.targetAt(index) as Ref);
+    const toggles = handles.hasToggles ? handles.gather(true).toggle : [];
+    this.strongToggles = [];
+    for (const [index, handle] of toggles.map((each) => [each, handles.handleAt(each)])) {
+      const status = handles.isLive(handle) ? client.toggleStatus?.(handles.targetAt(index) as Ref) : "drop";
       if (status !== "strong" && status !== "weak" && status !== "drop") {
         throw new SgenError(
           "BAD_ARGUMENT",
           `toggleStatus must return "strong", "weak" or "drop", not ${show(status)}`,
         );
       }
+      if (!handles.isLive(handle)) continue;
       if (status === "drop") handles.update(index, 0);
-      events.emit(Ev.toggle, handles.handleAt(index), Number(status === "strong"));
-      return status === "strong";
-    });
+      if (status === "strong") this.strongToggles.push(handle);
+      events.emit(Ev.toggle, handle, Number(status === "strong"));
+    }
   }
 
   run(gathered: GatheredHandles, minor: boolean, drain: () => void): void {
     const { tracer, ephemerons } = this;
     const { handles, finalizers } = this.roots;
     drain();
-    for (const index of this.strongToggles) tracer.trace(handles.targetAt(index));
+    for (const handle of this.strongToggles) if (handles.isLive(handle)) tracer.trace(handles.deref(handle));
     drain();
     ephemerons.traceToFixpoint(drain);
     this.settleWeak(gathered.weak, false);
@@ -59,6 +62,7 @@ export class Closing {
     const { events, objects } = this.core;
     const { handles } = this.roots;
     for (const index of indices) {
+      this.core.registry.beat();
       const target = this.tracer.survivor(handles.targetAt(index));
       if (target === handles.targetAt(index)) continue;
       handles.update(index, target);

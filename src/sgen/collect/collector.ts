@@ -1,4 +1,4 @@
-import { BLOCK_SIZE } from "../../memory/geometry.js";
+import { BLOCK_SIZE, MIB } from "../../memory/geometry.js";
 import { SgenError, messageOf } from "../../platform/errors.js";
 import { requireHeadroom } from "../../platform/headroom.js";
 import { Ev, OUTCOMES, TRIGGERS, type Outcome, type Trigger } from "../../protocol/events.js";
@@ -53,6 +53,7 @@ export class Collector {
     new Compaction(this.core, this.spaces, this.roots, this.phases.pinning),
     this.policy,
   );
+  private bytesWhileSuspended = 0;
   /** Called on the collecting thread once the world runs again. */
   afterPause: ((queuedFinalizers: boolean) => void) | undefined;
 
@@ -83,10 +84,11 @@ export class Collector {
       body: () => {
         this.requireCallbacks();
         let result: Outcome = "completed";
-        phases.overrides = job.overrides ?? {};
         pauses.mustFinish(() => {
           this.repair();
+          phases.overrides = job.overrides ?? {};
           result = job.work();
+          phases.overrides = {};
           if (this.policy.isBig && this.usesWorkers) this.workers.want();
         });
         if (job.explicit) counters[Count.induced]++;
@@ -112,12 +114,12 @@ export class Collector {
     this.submit({ trigger, generation, requested, work: () => this.step(trigger, requested), thenAlone });
   }
 
-  /** Called before the old generation grows other than by promotion. */
-  checkpoint(trigger: Trigger, requested: number): void {
+  /** Called when the old generation grows by `bytes`, other than by promotion. `requested` are not counted in it yet. */
+  checkpoint(trigger: Trigger, requested: number, bytes = requested): void {
     const { cycle, policy } = this;
-    if (!this.mayCollect) return;
-    this.spaces.major.sweeper.advance(requested / (BLOCK_SIZE / 64));
-    this.pace(requested);
+    if (!this.mayCollect) return this.checkOnSuspenders(bytes);
+    this.spaces.major.sweeper.advance(bytes / (BLOCK_SIZE / 64));
+    this.pace(bytes);
     const due = cycle.isRunning
       ? cycle.awaitsPause || this.mustFinishCycle(requested)
       : policy.majorDue(requested);
@@ -157,11 +159,10 @@ export class Collector {
     const advances = cycle.awaitsPause;
     this.minor.collect(trigger);
     if (this.core.flags[Flag.PROMOTION_FAILED] !== 0) return this.collectMajor("promotion-failed", true);
-    if (!this.mayCollect) return "completed";
     if (cycle.isRunning) {
       if (this.mustFinishCycle(requested)) return this.finishCycle(false);
       if (advances) cycle.advance();
-    } else if (policy.majorDue(requested)) {
+    } else if (this.mayCollect && policy.majorDue(requested)) {
       return policy.marksConcurrently
         ? this.startCycle(majorTrigger(trigger))
         : this.collectMajor(majorTrigger(trigger), false);
@@ -211,6 +212,13 @@ export class Collector {
         "The heap has toggle handles, but this thread's client has no toggleStatus",
       );
     }
+  }
+
+  /** Only a pause finds that a thread died in `suspendCollection`, and none would come until the hard limit. */
+  private checkOnSuspenders(bytes: number): void {
+    if (this.session.criticalDepth > 0 || (this.bytesWhileSuspended += bytes) < MIB) return;
+    this.bytesWhileSuspended = 0;
+    if (this.core.registry.dead().length > 0) this.pauses.run({ reap: true, body: () => undefined });
   }
 
   private get usesWorkers(): boolean {

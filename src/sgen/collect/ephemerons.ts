@@ -1,5 +1,6 @@
 import { SLOT_SIZE } from "../../client/layout.js";
 import { TOMBSTONE } from "../../client/types.js";
+import { AddressMap } from "../address-map.js";
 import type { Core } from "../core.js";
 import type { Spaces } from "../spaces.js";
 import type { PauseTracer } from "../trace/pause-tracer.js";
@@ -11,7 +12,7 @@ const ENTRY_SIZE = 2 * SLOT_SIZE;
  * that key, and the tracer says when it is. So each entry is looked at twice at most, in whatever order they chain.
  */
 export class Ephemerons {
-  private readonly waiting = new Map<number, number[]>();
+  private readonly waiting = new AddressMap<number[]>();
   private readonly ready: number[] = [];
 
   constructor(
@@ -26,6 +27,7 @@ export class Ephemerons {
     do {
       while (ephemerons.length > 0) {
         const [start, end] = ephemerons.splice(-2);
+        this.core.registry.beat();
         for (let entry = start; entry < end; entry += ENTRY_SIZE) this.consider(entry);
       }
       for (let entry; (entry = ready.pop()) !== undefined;) this.keep(entry);
@@ -36,13 +38,13 @@ export class Ephemerons {
   /** Tombstones the entries whose keys nothing reached. */
   clearDead(): void {
     const { tracer } = this;
-    for (const entries of this.waiting.values()) {
+    this.waiting.drain((entries) => {
       for (const entry of entries) {
         tracer.rewrite(entry, TOMBSTONE);
         tracer.rewrite(entry + SLOT_SIZE, 0);
       }
-    }
-    this.waiting.clear();
+      this.core.registry.beat();
+    });
     tracer.watch(undefined);
   }
 

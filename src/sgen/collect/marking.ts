@@ -27,6 +27,9 @@ export class Marking {
   /** The marker's fix-ups are logged, and replay needs each before the pause that follows it. */
   private readonly logsFixUps = this.core.events.full && this.core.config.compaction === "concurrent";
 
+  /** Under `yieldSeed` the steps are tiny, so that mutators get in between them. */
+  private readonly stepSize = this.core.config.debug.yieldSeed < 0 ? STEP : 8;
+
   constructor(
     private readonly core: Core,
     private readonly spaces: Spaces,
@@ -106,7 +109,8 @@ export class Marking {
     let done = 0;
     try {
       while (done < budget && Atomics.load(state, OPEN) !== 0 && !interrupted?.()) {
-        if (!this.step(ctx, Math.min(STEP, budget - done), onWorker)) break;
+        if (!this.step(ctx, Math.min(this.stepSize, budget - done), onWorker)) break;
+        core.watchdog.dawdle();
         const scanned = gray.takeCount(ctx, CTX_SCANNED) + 1;
         done += scanned;
         if (this.roundWork < 2 ** 30) Atomics.add(state, ROUND_WORK, scanned);

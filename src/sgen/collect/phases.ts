@@ -87,9 +87,9 @@ export class Phases {
   beginTracing(generation: number): number[] {
     const { events, cards, pool, flags, counters } = this.core;
     this.generation = generation;
-    this.handles = this.roots.handles.gather(generation === 0);
+    this.closing.classifyToggles();
     logSnapshots(this.core, this.spaces, this.roots);
-    this.closing.classifyToggles(this.handles);
+    this.handles = this.roots.handles.gather(generation === 0);
     if (this.overrides.skipConservativeRoots) events.emit(Ev.skipConservative);
 
     this.tracing = true;

@@ -9,7 +9,7 @@ import type { PauseTracer } from "../trace/pause-tracer.js";
 
 /** Finds what must not move in a collection: the targets of conservative words and pinned handles, and the cemented. */
 export class Pinning {
-  /** Cells that concurrent compaction emptied and that a conservative word still points at. They go on forwarding. */
+  /** Cells that concurrent compaction emptied and that a pin still points at. They go on forwarding. */
   readonly forwarders = new Set<number>();
   private readonly old = new Set<number>();
   private youngCount = 0;

@@ -103,6 +103,7 @@ export class FinalizerTable {
 
     for (let i = kept; i < state[REGISTERED]; i++) {
       if (registered[i] === 0) continue;
+      core.registry.beat();
       const alive = survivor(registered[i]);
       const ref = objects.resolve(alive || registered[i]);
       registered[i] = 0;
@@ -163,6 +164,7 @@ export class FinalizerTable {
     if (this.pendingIn(queue) === this.queues[queue].length) return -1;
     Atomics.add(this.state, PENDING + queue, 1);
     this.queuedAny = true;
+    this.core.registry.beat();
     counters[Count.finalizationSurvivors]++;
     counters[Count.finalizationSurvivorBytes] += size;
     events.emit(Ev.finalizeEnqueue, ref, size, type.id, objects.isYoung(ref) ? 0 : 1, queue);

@@ -95,7 +95,7 @@ export class Evacuation {
     }
   }
 
-  /** A major has rewritten every slot. Only the blocks of `forwarders`, which conservative words keep, still forward. */
+  /** A major has rewritten every slot. Only the blocks of `forwarders`, which pins keep, still forward. */
   finish(forwarders: Iterable<number>): void {
     for (const block of this.movingBlocks) this.moves[block] = Move.NONE;
     this.state[MOVING_BLOCKS] = 0;

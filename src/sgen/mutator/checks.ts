@@ -101,7 +101,8 @@ export class Checks {
     if (this.isTracing()) return true;
     if (objects.isYoung(ref))
       return marks.isAllocated(ref) && types.byTypeWord(objects.typeWord(ref)) !== undefined;
-    if (pool.ownerOf(ref) === Owner.BLOCK) this.spaces.major.sweeper.ensureSwept(ref >>> BLOCK_SHIFT);
+    if (pool.ownerOf(ref) === Owner.BLOCK && !this.core.spaceLock.isMine)
+      this.spaces.major.sweeper.ensureSwept(ref >>> BLOCK_SHIFT);
     return this.spaces.frozen.contains(ref) ? marks.isAllocated(ref) : this.spaces.oldObjectAt(ref) === ref;
   }
 }

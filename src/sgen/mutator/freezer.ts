@@ -3,6 +3,7 @@ import type { Ref } from "../../client/types.js";
 import { SgenError, hex, show } from "../../platform/errors.js";
 import { requireHeadroom } from "../../platform/headroom.js";
 import { Ev, HANDLE_KINDS } from "../../protocol/events.js";
+import { AddressMap } from "../address-map.js";
 import type { FrozenSegment } from "../api/mutator.js";
 import type { Collector } from "../collect/collector.js";
 import type { Core } from "../core.js";
@@ -20,9 +21,6 @@ interface Plan {
   /** For each slot: its object's index, its offset, and its value or, below 0, minus one minus its target's index. */
   readonly slots: number[];
 }
-
-/** A Map holds 2^24 entries at most, so the addresses are spread over several. */
-const MAPS = 16;
 
 /** Copies graphs into frozen segments, and unregisters those. */
 export class Freezer {
@@ -82,11 +80,10 @@ export class Freezer {
   private plan(root: number): Plan {
     const { objects, registry } = this.core;
     const plan: Plan = { objects: [], offsets: [0], slots: [] };
-    const indices = Array.from({ length: MAPS }, () => new Map<number, number>());
+    const indices = new AddressMap<number>();
     const indexOf = (ref: number): number => {
-      const map = indices[(ref >>> 20) % MAPS];
-      let index = map.get(ref);
-      if (index === undefined) map.set(ref, (index = plan.objects.push(ref) - 1));
+      let index = indices.get(ref);
+      if (index === undefined) indices.set(ref, (index = plan.objects.push(ref) - 1));
       return index;
     };
     // An object that moved between two looks would be frozen twice, so each is kept from moving.

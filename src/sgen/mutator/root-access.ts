@@ -127,8 +127,7 @@ export function rootAccess(
       session.requireInside("create a handle");
       requireSettled("create a handle");
       if (typeof ref !== "number") throw new SgenError("BAD_REF", `Expected a Ref, not ${show(ref)}`);
-      const pins = kind === "pinned" && objects.isRef(check.value(ref));
-      return handles.create(pins ? objects.resolveForWrite(ref) : check.value(ref), kind) as Handle;
+      return handles.create(check.value(ref), kind) as Handle;
     },
     deref: (handle) => {
       if (!session.inside) {

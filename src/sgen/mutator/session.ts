@@ -80,9 +80,10 @@ export class Session {
       throw new SgenError("BAD_REQUEST", "A thread that has roots on its stacks cannot opt out of scanning");
     }
     requireHeadroom();
+    if (scan) this.publishRoots();
     this.blockingDepth++;
     try {
-      this.leave(scan);
+      this.leave(false);
       return fn();
     } finally {
       this.blockingDepth--;
@@ -116,7 +117,7 @@ export class Session {
 
   /** Runs `task`, during which objects may move, with this thread's roots where a collector finds them. */
   stopped<T>(task: () => T): T {
-    this.callClientRoots("publish");
+    this.publishRoots();
     try {
       return this.guarded(task);
     } finally {
@@ -214,6 +215,13 @@ export class Session {
     }
   }
 
+  /** If this fails, the thread has not stopped yet and its roots are still safe. */
+  private publishRoots(): void {
+    const { clientRoots } = this;
+    if (clientRoots) this.guarded(() => clientRoots.publish());
+  }
+
+  /** For where a failure would lose the client's roots. */
   private callClientRoots(step: "publish" | "retract"): void {
     const { clientRoots, core } = this;
     if (!clientRoots || core.watchdog.broken) return;

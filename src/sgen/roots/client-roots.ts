@@ -37,8 +37,13 @@ export class ClientRoots {
     this.rootTop = this.thread.rootTop;
     this.frameWords = this.thread.frameWords;
     this.reported.length = 0;
+    try {
+      this.core.client.roots?.(this.publisher);
+    } catch (error) {
+      this.unwind();
+      throw error;
+    }
     this.published = true;
-    this.core.client.roots?.(this.publisher);
   }
 
   retract(): void {
@@ -51,6 +56,10 @@ export class ClientRoots {
     if (moves)
       this.core.client.roots?.({ trace: (ref) => (moves?.get(ref) ?? ref) as Ref, pin: () => undefined });
     this.published = false;
+    this.unwind();
+  }
+
+  private unwind(): void {
     this.thread.popTo(this.rootTop);
     this.thread.resizeFrames(this.frameWords);
   }

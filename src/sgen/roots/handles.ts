@@ -33,6 +33,8 @@ export class Handles {
   /** A minor looks only at the groups flagged here, so that old handles cost it nothing. */
   private readonly youngGroups = this.core.memory.bytes(this.core.map.youngHandleGroups);
 
+  private readonly forwards = this.core.config.compaction === "concurrent";
+
   constructor(private readonly core: Core) {}
 
   get count(): number {
@@ -55,13 +57,16 @@ export class Handles {
     if (kind === "toggle" && !core.client.toggleStatus) {
       throw new SgenError("MISSING_CALLBACK", "A toggle handle needs a client with toggleStatus");
     }
+    // A pin on a cell that forwards keeps both the cell, so that the caller's Ref stays good, and the copy.
+    const present =
+      kind === "pinned" && core.objects.isRef(target) ? core.objects.resolveForWrite(target) : target;
     const index = this.takeEntry();
     if (core.sticky || kind === "toggle" || core.objects.isYoung(target)) this.flagYoung(index);
     if (kind === "toggle") Atomics.add(this.state, TOGGLES, 1);
     entries[2 * index + TARGET] = target | 0;
     entries[2 * index + META] = (entries[2 * index + META] + (1 << KIND_BITS)) | (kindIndex + 1);
     const handle = this.handleAt(index);
-    if (core.events.full) core.events.emit(Ev.handleCreate, handle, kindIndex, target >>> 0);
+    if (core.events.full) core.events.emit(Ev.handleCreate, handle, kindIndex, present >>> 0);
     return handle;
   }
 
@@ -73,7 +78,7 @@ export class Handles {
   deref(handle: number): number {
     const target = typeof handle === "number" ? this.targetAt(handle & (INDICES - 1)) : 0;
     if (typeof handle !== "number" || !this.isLive(handle)) throw badHandle(handle);
-    return target;
+    return this.forwards && this.core.objects.isRef(target) ? this.core.objects.resolve(target) : target;
   }
 
   free(handle: number): void {
@@ -124,6 +129,7 @@ export class Handles {
     const groups = Math.ceil(used / HANDLES_PER_GROUP);
     for (let group = 0; group < groups; group++) {
       if (youngOnly) group = memory.kernels.findNonZero(youngGroups.byteOffset, group, groups);
+      this.core.registry.beat();
       const end = Math.min(used, (group + 1) * HANDLES_PER_GROUP);
       for (let index = group * HANDLES_PER_GROUP; index < end; index++) {
         const kind = entries[2 * index + META] & KIND_MASK;

@@ -57,7 +57,7 @@ export class Roots {
     const { normal, pinned } = this.handles.gather(false);
     this.forEachPrecise((ref) => visit(ref));
     for (const index of normal) visit(this.handles.targetAt(index));
-    for (const index of pinned) visit(this.handles.targetAt(index));
+    for (const index of pinned) visit(this.core.objects.resolve(this.handles.targetAt(index)));
     this.finalizers.forEachQueued((ref) => visit(ref));
   }
 

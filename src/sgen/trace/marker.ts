@@ -4,6 +4,7 @@ import { Ev } from "../../protocol/events.js";
 import type { Core } from "../core.js";
 import { Move } from "../major/evacuation.js";
 import type { Spaces } from "../spaces.js";
+import type { EdgeVisitor } from "../types/object-model.js";
 import { GrayPool } from "./gray-pool.js";
 import * as L from "./layout.js";
 import { Tracer } from "./tracer.js";
@@ -16,6 +17,16 @@ export class Marker extends Tracer {
   private readonly shared = this.gray.contexts.length > 1;
   /** A client says that its callbacks can run beside its mutators by giving its URL. */
   private readonly callsBack = this.core.client.url !== undefined;
+
+  /** A slot that a callback reports may hold data by the time that it is read. */
+  private readonly wary: EdgeVisitor = {
+    visit: (slot) => {
+      const value = this.u32[slot >>> 2];
+      if (this.core.objects.isYoung(value) || this.spaces.oldObjectAt(value) === value)
+        this.visitHolding(slot, value);
+    },
+    visitValue: () => undefined,
+  };
 
   constructor(core: Core, spaces: Spaces) {
     const { map, config, modUnionCards } = core;
@@ -48,8 +59,11 @@ export class Marker extends Tracer {
   }
 
   visit(slot: number): void {
+    this.visitHolding(slot, this.u32[slot >>> 2]);
+  }
+
+  private visitHolding(slot: number, value: number): void {
     const { objects, marks, deferredCards } = this.core;
-    const value = this.u32[slot >>> 2];
     if (!objects.isRef(value)) return;
     if (objects.isYoung(value)) {
       if (this.spaces.cementing.isUnforced(value)) deferredCards.dirty(slot);
@@ -71,7 +85,7 @@ export class Marker extends Tracer {
 
   protected scanByCallback(ref: number, type: VTable): void {
     const { objects, deferredCards } = this.core;
-    if (this.callsBack && !type.missingCallback) objects.forEachEdge(ref, type, this);
+    if (this.callsBack && !type.missingCallback) objects.forEachEdge(ref, type, this.wary);
     else deferredCards.dirty(ref - HEADER_SIZE);
   }
 
