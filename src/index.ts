@@ -30,4 +30,4 @@ export type {
   RootSlot,
 } from "./sgen/api/mutator.js";
 export type { DebugOptions, HeapOptions, LogOptions, Size, ThreadOptions } from "./sgen/api/options.js";
-export { attachHeap, createHeap } from "./sgen/heap.js";
+export { attachHeap, createHeap } from "./sgen/heap.bundle.js";

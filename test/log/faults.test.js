@@ -1,8 +1,9 @@
 // Each of replay's checks, shown to fire by breaking the collector in the way that it looks for.
 
-import { createHeap } from "sgen-gc";
 import { replayLog } from "sgen-gc/tools";
 import { afterEach, expect, test, vi } from "vitest";
+// The modules themselves, whose classes can be patched, and not the bundle of them.
+import { createHeap } from "../../dist/sgen/heap.js";
 import { Ephemerons } from "../../dist/sgen/collect/ephemerons.js";
 import { Pinning } from "../../dist/sgen/collect/pinning.js";
 import { FinalizerTable } from "../../dist/sgen/finalize/finalizer-table.js";

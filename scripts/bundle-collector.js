@@ -1,0 +1,26 @@
+// Joins the collector's hundred modules into one file, and its worker's into another. Every thread has to load one
+// of them, which this makes several times quicker and some megabytes smaller.
+import { copyFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { build } from "rolldown";
+
+const path = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url));
+
+// The other entry points use these too, and need the very same classes and objects.
+const SHARED = /\/(platform\/errors|protocol\/events)\.js$/;
+
+for (const name of ["heap", "collector-worker"]) {
+  await build({
+    input: path(`dist/sgen/${name}.js`),
+    cwd: path("dist"),
+    external: (id, _importer, resolved) => resolved && SHARED.test(id.replaceAll("\\", "/")),
+    plugins: [
+      {
+        name: "start-the-bundled-worker",
+        renderChunk: (code) => code.replaceAll("./collector-worker.js", "./collector-worker.bundle.js"),
+      },
+    ],
+    output: { file: path(`dist/sgen/${name}.bundle.js`), format: "esm" },
+  });
+}
+copyFileSync(path("src/sgen/heap.bundle.d.ts"), path("dist/sgen/heap.bundle.d.ts"));
