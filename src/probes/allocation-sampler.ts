@@ -21,10 +21,10 @@ function frames(below: (...args: never[]) => unknown, limit: number): string[] {
     .map((line) => line.replace(/^\s*at /, ""));
 }
 
-/** The library's folder as stacks spell it, which source maps can change. In a bundle there is none. */
+/** The library's folder as stacks spell it, which source maps can change. In the program's own bundle there is none. */
 function libraryFolder(): string | undefined {
   const [ownFrame = ""] = frames(frames, 1);
-  return /([^(]*[\\/])probes[\\/]allocation-sampler\.[jt]s/
+  return /([^(]*[\\/])(?:probes[\\/]allocation-sampler|sgen[\\/]heap\.bundle)\.[jt]s/
     .exec(ownFrame)?.[1]
     .replace(/^libraryFolder@/, "");
 }

@@ -50,9 +50,7 @@ export class AttachedHeap implements Heap {
     this.#cleanUps = [close];
     this.#background = new Background(runtime, isMaker, () => this.#closeAtExit());
     if (core.events.log) this.#closeAtExit();
-    if (isMaker) return;
-    this.#watchOthers();
-    if (core.registry.dead().length > 0) this.#inPause("attach", () => undefined);
+    if (!isMaker) this.#watchOthers();
   }
 
   get closed(): boolean {

@@ -66,5 +66,12 @@ export function attachHeap(token: HeapToken, options?: ThreadOptions): Heap {
     openLog: attachLogs,
   });
   runtime.arrive();
-  return new AttachedHeap(runtime, false);
+  const heap = new AttachedHeap(runtime, false);
+  if (!runtime.core.registry.hasSpareSlot) return heap;
+  try {
+    runtime.session.run(() => runtime.collector.pauses.run({ reap: true, body: () => undefined }));
+  } finally {
+    heap.close();
+  }
+  return attachHeap(token, options);
 }

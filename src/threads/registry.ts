@@ -30,6 +30,9 @@ const RECORD_WORDS = 32;
 const LAST_ID = MAX_THREADS * RECORD_WORDS;
 const SLOTS_USED = LAST_ID + 1;
 
+/** Lent to a newcomer that finds every other slot taken, just for as long as it takes to free those of the dead. */
+const SPARE_SLOT = MAX_THREADS - 1;
+
 export const REGISTRY_SIZE = (MAX_THREADS + 1) * RECORD_WORDS * 4;
 
 /** Every thread that is attached to a heap, and which of them this one is. */
@@ -47,12 +50,15 @@ export class Registry {
     return Atomics.load(this.words, SLOTS_USED);
   }
 
+  get hasSpareSlot(): boolean {
+    return this.slot === SPARE_SLOT;
+  }
+
   /** Takes a free slot for this thread, which starts outside the heap. Returns false if there is none. */
   join(isCollector: boolean): boolean {
     const { words } = this;
     for (let slot = 0; slot < MAX_THREADS; slot++) {
-      // The last slot is kept for a newcomer that can free those of the dead.
-      if (slot === MAX_THREADS - 1 && this.dead().length === 0) break;
+      if (slot === SPARE_SLOT && (isCollector || this.dead().length === 0)) break;
       const record = slot * RECORD_WORDS;
       if (Atomics.compareExchange(words, record + STATE, State.FREE, State.OUTSIDE) !== State.FREE) continue;
       for (let used; (used = this.slotsUsed) <= slot;)

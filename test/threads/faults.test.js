@@ -32,7 +32,7 @@ describe("a worker that ends outside run costs nothing", () => {
       const worker = newWorker();
       const attachOnce = () => worker.call("runAndStay", token, "() => 0", signals);
       for (let i = 0; i < 126; i++) await attachOnce();
-      await expect(attachOnce().then(attachOnce)).rejects.toMatchObject({ code: "LIMIT_REACHED" });
+      await expect(attachOnce()).rejects.toMatchObject({ code: "LIMIT_REACHED" });
       await worker.terminate();
     }
     const again = attachHeap(token);
