@@ -68,10 +68,10 @@ export function sumPlain(): Sample {
 }
 
 /** Each pass has a scope of its own, and so makes every view again. */
-export async function sumViews(): Promise<Sample> {
+export async function sumViews(sum = sumTwoFields): Promise<Sample> {
   const store = await newStore();
   store.set("document", newDocument());
-  return passes(FEW, () => store.use("document", sumTwoFields), Number);
+  return passes(FEW, () => store.use("document", sum), Number);
 }
 
 export async function sumStructs(way: "each" | "index"): Promise<Sample> {

@@ -24,9 +24,10 @@ function lastId({ rows }: Document): number {
 }
 
 function readAll({ rows }: Document): number {
+  const iterator = rows.values();
+  const read = (): number => readRows(iterator, STRETCH);
   let total = 0;
   for (let start = 0; start < rows.length; start += STRETCH) {
-    const read = (): number => readRows(rows, start, start + STRETCH);
     total += shared ? store.scope(read) : read();
   }
   return total;

@@ -43,12 +43,19 @@ export function sumTwoFields({ rows }: Document): number {
   return total;
 }
 
-/** Reads every value of the rows from `start` up to `end`. */
-export function readRows(rows: readonly Row[], start: number, end: number): number {
+export function sumTwoFieldsByIterator({ rows }: Document): number {
   let total = 0;
-  for (let i = start; i < end; i++) {
-    const { id, name, price, count, tags, size } = rows[i];
-    total += id + name.length + price + count + tags[0].length + tags[1].length + size.w + size.h;
+  for (const row of rows) total += row.price + row.count;
+  return total;
+}
+
+/** Reads every value of the next `count` rows. */
+export function readRows(rows: Iterator<Row, undefined>, count: number): number {
+  let total = 0;
+  for (let i = 0; i < count; i++) {
+    const row = rows.next().value as Row;
+    total += row.id + row.name.length + row.price + row.count + row.size.w + row.size.h;
+    for (const tag of row.tags) total += tag.length;
   }
   return total;
 }

@@ -8,7 +8,7 @@ import type { Request } from "./reader.js";
 import { makeRows, type Document } from "./rows.js";
 
 const READERS = 4;
-const ROWS_AT_A_TIME = 1000;
+const ROWS_AT_A_TIME = 100;
 const MB = 1024 * 1024;
 
 async function ask(worker: Worker, request: Request): Promise<number> {

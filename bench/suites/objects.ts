@@ -9,7 +9,7 @@ import {
   sumStructs,
   sumViews,
 } from "../document/one-thread.js";
-import { ROWS } from "../document/rows.js";
+import { ROWS, sumTwoFieldsByIterator } from "../document/rows.js";
 import { handOver, readOnFourWorkers } from "../document/workers.js";
 import type { Benchmark, Suite } from "../harness/suite.js";
 
@@ -48,7 +48,8 @@ export default {
       name: "document-sum",
       summary: "summing two fields of every row, beside the time to clone the document",
       contenders: [
-        { name: "views", run: sumViews },
+        { name: "views", run: () => sumViews() },
+        { name: "views-for-of", run: () => sumViews(sumTwoFieldsByIterator) },
         { name: "structs", run: () => sumStructs("each") },
         { name: "structs-by-index", run: () => sumStructs("index") },
         { name: "plain", run: sumPlain },
@@ -58,6 +59,7 @@ export default {
       figures: [
         { metric: "ms", of: "views", over: "structuredClone", atMost: 0.4 },
         { metric: "firstMs", of: "views", over: "structuredClone" },
+        { metric: "ms", of: "views-for-of", over: "structuredClone" },
         { metric: "ms", of: "structs", over: "plain", atMost: 3 },
         { metric: "firstMs", of: "structs", over: "plain" },
         { metric: "ms", of: "objectbuffer", over: "structuredClone" },

@@ -125,6 +125,26 @@ test.each([
   expect(store.get("doc")).toEqual({ before: true });
 });
 
+test("a very long path is shown by its ends", () => {
+  const { store } = open();
+  let value = { last: Symbol() };
+  for (let i = 0; i < 5000; i++) value = [value];
+  expectError(
+    () => store.set("doc", value),
+    "BAD_VALUE",
+    `at doc${"[0]".repeat(20)} … ${"[0]".repeat(19)}.last`,
+  );
+});
+
+test("a string that a document repeats is stored once, and look-alikes are kept apart", () => {
+  const { heap, store } = open(MODES["collecting at every allocation"]);
+  const before = liveBytes(heap);
+  const texts = Array.from({ length: 200 }, (_, i) => (i % 2 ? "long".repeat(250) : `<${i % 10}>`));
+  store.set("texts", texts);
+  expect(store.get("texts")).toEqual(texts);
+  expect(liveBytes(heap) - before).toBeLessThan(25_000);
+});
+
 test("a getter may use the store, collect, and change what is being copied", () => {
   const { heap, store } = open(MODES.checked);
   const list = [1, 2];

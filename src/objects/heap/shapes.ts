@@ -42,6 +42,7 @@ export class Shapes {
   private trie = new TrieNode("");
   private trieNodes = 0;
   private readonly byId = new Map<number, Shape>();
+  private last: { id: number; shape: Shape } | undefined = undefined;
 
   constructor(
     private readonly space: Space,
@@ -74,6 +75,7 @@ export class Shapes {
   read(ref: Ref): Shape {
     const { m } = this.space;
     const id = m.getF64(ref, SHAPE_ID);
+    if (this.last?.id === id) return this.last.shape;
     let shape = this.byId.get(id);
     if (shape === undefined) {
       const keys = Array.from({ length: m.length(ref) }, (_, i) =>
@@ -82,6 +84,7 @@ export class Shapes {
       if (this.byId.size > LOCAL_LIMIT) this.byId.clear();
       this.byId.set(id, (shape = new Shape(keys)));
     }
+    this.last = { id, shape };
     return shape;
   }
 
