@@ -65,6 +65,7 @@ const FAULTS = [
   ],
   ["a slot that points into an object", /not an object/, (f) => [f.pair(1), () => f.pair(2) + 8]],
   ["a slot that points past the heap", /not an object/, (f) => [f.pair(1), () => 0xfffffff0]],
+  ["a slot that points below the heap", /not an object/, (f) => [f.pair(1), () => 4096]],
   [
     "an ephemeron's value that is no object",
     /not an object/,

@@ -46,7 +46,7 @@ export class Verifier {
   ) {}
 
   verify(): void {
-    const { map, pool, objects } = this.core;
+    const { map, pool, objects, config } = this.core;
     const { spaces } = this;
     spaces.makeWalkable();
     this.checkPages();
@@ -57,7 +57,8 @@ export class Verifier {
     });
 
     const checkTarget = (value: number, holder: () => string): void => {
-      if (value < map.nurseryStart || (value & IMMEDIATE_BITS) !== 0 || known.has(value)) return;
+      if (value === 0 || value < config.reserve || (value & IMMEDIATE_BITS) !== 0) return;
+      if (objects.isRef(value) && known.has(value)) return;
       const isCell =
         value < map.end && spaces.major.evacuation.moveOf(value) !== 0 && spaces.oldObjectAt(value) === value;
       if (!isCell || !known.has(objects.resolve(value)))
