@@ -39,7 +39,6 @@ describe("replay agrees with the heap", () => {
     "minor=split",
     "minor=sticky",
     `major=marksweep-conc,workers=0,${CYCLES}`,
-    `major=marksweep-conc,workers=0,compaction=concurrent,${CYCLES}`,
   ])("with %s", async (params) => {
     const { heap, log } = loggedHeap(params);
     runProgram(heap, { steps: 5000 });
@@ -61,6 +60,28 @@ describe("replay agrees with the heap", () => {
     const worker = startWorker(heap, { steps: 250, shared: runProgram(heap, { steps: 100 }), stay: true });
     await once(worker, "message");
     await worker.terminate();
+    await closeAndAudit(heap, log);
+  });
+
+  test("about objects that are copied while the program writes to them", async () => {
+    const { heap, log } = loggedHeap(`major=marksweep-conc,workers=0,compaction=concurrent,${CYCLES}`);
+    const { Pair } = defineTypes(heap);
+    const m = heap.mutator;
+    const shared = runProgram(heap, { steps: 0 });
+    const sparse = [];
+    m.run(() => {
+      for (let i = 0; i < 10_000; i++) {
+        const pair = m.allocMature(Pair);
+        if (i % 20 === 0) sparse.push(m.createHandle(pair));
+      }
+    });
+    for (let round = 0; round < 4; round++) {
+      heap.collect({ concurrent: true });
+      m.run(() => sparse.forEach((handle, i) => m.setRef(m.deref(handle), 0, m.deref(sparse.at(i - round)))));
+      runProgram(heap, { steps: 700, seed: round, shared });
+      heap.waitFor("cycle");
+    }
+    expect(heap.stats().compaction.objectsCopied).toBeGreaterThan(100);
     await closeAndAudit(heap, log);
   });
 

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { crc32 as nodeCrc32 } from "node:zlib";
 import fc from "fast-check";
@@ -290,6 +290,14 @@ describe("files", () => {
     expect(counts).toEqual(upTo(60_000).slice(-counts.length));
     expect(firstValues(read(Buffer.concat(paths.map((path) => readFileSync(path)))))).toEqual(counts);
     expect(() => read(paths.toReversed())).toThrow(/in order/);
+  });
+
+  test.runIf(existsSync("/dev/full"))("a disk that fills at a rotation leaves a readable log", () => {
+    const folder = scratchFolder();
+    symlinkSync("/dev/full", join(folder, "log.1.new"));
+    expect(writeLog(join(folder, "log"), 60_000, 40_000)).toHaveLength(1);
+    expect(readdirSync(folder)).toEqual(["log.0"]);
+    expect(read(join(folder, "log.0"))).toMatchObject({ truncated: true, damaged: [] });
   });
 
   test("a thread follows a rotation that another made", () => {

@@ -61,8 +61,15 @@ export class FileOutput implements Output {
     const start = [headerOf(plan, this.heap, next)];
     if (plan.level === "full") start.push(plainChunk(ChunkKind.types, this.types.read()));
     const bytes = Buffer.concat(start);
-    this.append(plainChunk(ChunkKind.continued));
-    fs.writeFileSync(this.nameOf(next), bytes);
+    // A file takes its name only once its header is whole, or a full disk would leave one that nothing can read.
+    const draft = `${this.nameOf(next)}.new`;
+    try {
+      fs.writeFileSync(draft, bytes);
+      this.append(plainChunk(ChunkKind.continued));
+      fs.renameSync(draft, this.nameOf(next));
+    } finally {
+      fs.rmSync(draft, { force: true });
+    }
     words[FILE_NUMBER] = next;
     // However big its start is, a file gives half of its limit to events.
     words[FILE_BYTES] = Math.min(bytes.length, (plan.limit ?? 0) / 2);
