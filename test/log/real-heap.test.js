@@ -4,6 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import { createHeap } from "sgen-gc";
 import { replayLog } from "sgen-gc/tools";
@@ -34,16 +35,14 @@ function startWorker(heap, data) {
 }
 
 describe("replay agrees with the heap", () => {
-  test.each([
-    "major=marksweep",
-    "minor=split",
-    "minor=sticky",
-    `major=marksweep-conc,workers=0,${CYCLES}`,
-  ])("with %s", async (params) => {
-    const { heap, log } = loggedHeap(params);
-    runProgram(heap, { steps: 5000 });
-    await closeAndAudit(heap, log);
-  });
+  test.each(["major=marksweep", "minor=split", "minor=sticky", `major=marksweep-conc,workers=0,${CYCLES}`])(
+    "with %s",
+    async (params) => {
+      const { heap, log } = loggedHeap(params);
+      runProgram(heap, { steps: 5000 });
+      await closeAndAudit(heap, log);
+    },
+  );
 
   test.each([
     "major=marksweep",
@@ -59,6 +58,15 @@ describe("replay agrees with the heap", () => {
     const { heap, log } = loggedHeap();
     const worker = startWorker(heap, { steps: 250, shared: runProgram(heap, { steps: 100 }), stay: true });
     await once(worker, "message");
+    await worker.terminate();
+    await closeAndAudit(heap, log);
+  });
+
+  test("when a thread is terminated in the middle of a store", async () => {
+    const { heap, log } = loggedHeap();
+    const worker = startWorker(heap, { steps: 0, shared: runProgram(heap, { steps: 0 }), spin: true });
+    await once(worker, "message");
+    await setTimeout(5);
     await worker.terminate();
     await closeAndAudit(heap, log);
   });

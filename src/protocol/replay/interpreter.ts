@@ -16,8 +16,6 @@ export class Interpreter {
   /** The mutators that have not left. */
   readonly mutators = new Set<number>();
   readonly collections = { minor: 0, major: 0 };
-  /** The number of the first event that told of a thread's death. */
-  firstDeath: number | undefined;
 
   private readonly handlers: (Handler | undefined)[] = [];
   private thread = -1;
@@ -154,8 +152,8 @@ export class Interpreter {
 
   private onThreads(): void {
     this.on(Ev.threadAttach, (thread, collector) => collector || this.mutators.add(thread));
-    this.on(Ev.threadDetach, (thread, died) => {
-      if (this.mutators.delete(thread) && died) this.firstDeath ??= this.findings.event;
+    this.on(Ev.threadDetach, (thread) => {
+      this.mutators.delete(thread);
       this.model.roots.dropThread(thread);
     });
   }

@@ -17,7 +17,7 @@ export class Replay implements LogVisitor {
   private readonly lastEvent: number = Infinity;
   private readonly lastCollection: number = Infinity;
   private stopped = false;
-  private gapReason: string | undefined;
+  private blocked = false;
 
   constructor({ until }: ReplayOptions = {}) {
     if (until === undefined) return;
@@ -58,9 +58,8 @@ export class Replay implements LogVisitor {
   }
 
   /** Past missing events, every finding would be in doubt. */
-  gap(reason: string): void {
-    this.gapReason ??= reason;
-    this.done = true;
+  gap(): void {
+    this.done = this.blocked = true;
   }
 
   finish(): ReplayResult {
@@ -84,25 +83,16 @@ export class Replay implements LogVisitor {
       events: findings.event,
       collections,
       stopped,
-      blocked: this.gapReason !== undefined,
-      warnings: this.warnings(interpreter),
+      blocked: this.blocked,
+      warnings: this.warnings(),
       heap,
     };
   }
 
-  private warnings({ firstDeath }: Interpreter): string[] {
-    const { findings } = this;
-    const warnings: string[] = [];
-    if (this.gapReason !== undefined) {
-      warnings.push(`Replay stopped after event ${findings.event}, because the next events are missing`);
-    } else if (!this.stopped && Math.min(this.lastEvent, this.lastCollection) < Infinity) {
-      warnings.push("The log ends before the place to stop at");
-    }
-    if (firstDeath !== undefined && findings.listed.some(({ event }) => event > firstDeath)) {
-      warnings.push(
-        `A thread was found dead at event ${firstDeath}. If it died inside a store, the log lacks that store`,
-      );
-    }
-    return warnings;
+  private warnings(): string[] {
+    if (this.blocked)
+      return [`Replay stopped after event ${this.findings.event}, because the next events are missing`];
+    const missed = !this.stopped && Math.min(this.lastEvent, this.lastCollection) < Infinity;
+    return missed ? ["The log ends before the place to stop at"] : [];
   }
 }

@@ -39,6 +39,8 @@ export class Encoder {
   private sequence = 0;
   /** The chunk's last timestamp. */
   private time = NaN;
+  /** `BASE`, as the event in the making leaves it. */
+  private base = 0;
 
   constructor(
     readonly buffer: ChunkBuffer,
@@ -63,35 +65,41 @@ export class Encoder {
       if (F.CHUNK_HEADER_SIZE + size > this.bytes.length) return this.writeAlone(event, values, time, size);
       at = this.makeRoom(at, size, event.timed ? time : undefined);
     }
-    this.state[CURSOR] = this.encode(at, event, values, time);
+    this.base = this.state[BASE];
+    this.commit(this.encode(at, event, values, time));
+    if (time > this.time) this.time = time;
   }
 
   // What the hot events fall back on.
 
   allocNursery(address: number, size: number, type: number): void {
-    this.state[CURSOR] = this.varint(
-      this.varint(this.address(this.start(Ev.allocNursery), address), size),
-      type,
-    );
+    this.commit(this.varint(this.varint(this.address(this.start(Ev.allocNursery), address), size), type));
   }
 
   store(object: number, offset: number, value: number): void {
-    this.state[CURSOR] = this.address(this.varint(this.address(this.start(Ev.store), object), offset), value);
+    this.commit(this.address(this.varint(this.address(this.start(Ev.store), object), offset), value));
   }
 
   rootPush(value: number): void {
-    this.state[CURSOR] = this.address(this.start(Ev.rootPush), value);
+    this.commit(this.address(this.start(Ev.rootPush), value));
   }
 
   rootPop(count: number): void {
-    this.state[CURSOR] = this.varint(this.start(Ev.rootPop), count);
+    this.commit(this.varint(this.start(Ev.rootPop), count));
   }
 
   /** Begins a small event. Returns where its fields go. */
   private start(event: EventSpec): number {
     let at = this.state[CURSOR];
     if (at === 0 || at > this.full) at = this.makeRoom(at, SMALL_EVENT_SIZE);
+    this.base = this.state[BASE];
     return this.varint(at, event.id);
+  }
+
+  /** Any call before this may overflow the JS stack, and then the event has left no trace. */
+  private commit(end: number): void {
+    this.state[BASE] = this.base;
+    this.state[CURSOR] = end;
   }
 
   /** Deep in a recursion, writing a chunk out could overflow the JS stack, so it waits while the buffer has room. */
@@ -107,7 +115,9 @@ export class Encoder {
   private nextChunk(time?: number): number {
     this.outlet.send(this.buffer);
     this.time = time ?? Math.round(this.host.now());
-    return this.buffer.begin(this.host.threadId, this.sequence++, this.time);
+    const at = this.buffer.begin(this.host.threadId, this.sequence, this.time);
+    this.sequence++;
+    return at;
   }
 
   /** An event that is bigger than the buffer gets a chunk to itself. */
@@ -125,11 +135,7 @@ export class Encoder {
 
   private encode(at: number, event: EventSpec, values: Values, time: number): number {
     at = this.varint(at, event.id);
-    if (event.timed) {
-      const elapsed = Math.max(0, time - this.time);
-      this.time += elapsed;
-      at = this.wideVarint(at, elapsed);
-    }
+    if (event.timed) at = this.wideVarint(at, Math.max(0, time - this.time));
     const addresses = ADDRESS_FIELDS[event.id];
     for (let i = 0; i < values.length; i++) {
       const value = values[i];
@@ -142,8 +148,8 @@ export class Encoder {
   /** Odd: a zigzag count of 8-byte steps from the last such address. Even: twice a null or unaligned value. */
   private address(at: number, address: number): number {
     if ((address & 7) !== 0 || address === 0) return this.wideVarint(at, (address >>> 0) * 2);
-    const steps = (address - this.state[BASE]) >> 3;
-    this.state[BASE] = address;
+    const steps = (address - this.base) >> 3;
+    this.base = address | 0;
     return this.varint(at, (((steps << 1) ^ (steps >> 31)) << 1) | 1);
   }
 

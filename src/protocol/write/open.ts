@@ -46,7 +46,7 @@ export function attachLogs(host: ThreadHost): LogWriter | undefined {
 }
 
 function start(logs: LogSet, target: LogTarget, info: HeapInfo): void {
-  const id = crypto.getRandomValues(new BigUint64Array(1))[0].toString(16);
+  const id = Math.floor(Math.random() * 2 ** 52).toString(16);
   const plan = { id, level: target.level, owner: "sink" in target ? 0 : ownerProcess() };
   const header = headerOf(plan, info, 0);
   if ("sink" in target) return logs.add(plan, target.sink, header);
