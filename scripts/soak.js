@@ -112,7 +112,9 @@ const workers = Array.from({ length: 8 }, startWorker);
 const deadline = Date.now() + minutes * 60_000;
 let [seed, collections] = [firstSeed, 0];
 while (Date.now() < deadline) {
-  collections += await round(seed++, workers, join(folder, "soak.sgenlog"));
+  const log = join(folder, `${seed}.sgenlog`);
+  collections += await round(seed++, workers, log);
+  rmSync(log, { force: true });
   await workers.shift().terminate();
   workers.push(startWorker());
 }
