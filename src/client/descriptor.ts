@@ -2,6 +2,7 @@ import { alignUp } from "../memory/geometry.js";
 import type { TypeLayout } from "./definition.js";
 import {
   ALIGNMENT,
+  BEYOND_HEAD,
   HAS_REFS,
   MAX_SMALL_SIZE,
   MIN_OBJECT_SIZE,
@@ -20,6 +21,7 @@ export interface Descriptor {
   readonly pattern: number;
   readonly runStart: number;
   readonly runSize: number;
+  readonly headSlots: number;
 }
 
 const BITMAP_BYTES = 32 * SLOT_SIZE;
@@ -38,7 +40,9 @@ export function describe(layout: TypeLayout): Descriptor {
   const hasRefs = layout.refs.length + layout.elementRefs.length > 0 || layout.ephemerons || layout.trace;
   const flags =
     (slots.flags ?? 0) | (hasRefs ? HAS_REFS : 0) | (layout.sizeOf || layout.afterCopy ? SLOW_COPY : 0);
-  return { bitmap: 0, pattern: 0, runStart: 0, runSize: 0, ...slots, flags, baseSize };
+  const { bitmap = 0, pattern = 0 } = slots;
+  const headSlots = flags & SLOW_SCAN || pattern !== 0 || bitmap >>> 0 >= BEYOND_HEAD ? BEYOND_HEAD : bitmap;
+  return { runStart: 0, runSize: 0, ...slots, bitmap, pattern, flags, baseSize, headSlots };
 }
 
 function fixedSlots({ refs, trace }: TypeLayout, small: boolean): Slots {

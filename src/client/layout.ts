@@ -45,6 +45,9 @@ export const VT_BITMAP = 12;
 export const VT_PATTERN = 16;
 export const VT_RUN_START = 20;
 export const VT_RUN_SIZE = 24;
+/** The bitmap if all its references are in the first four slots, and otherwise just BEYOND_HEAD. */
+export const VT_HEAD_SLOTS = 28;
+export const BEYOND_HEAD = 16;
 
 // VT_FLAGS
 export const HAS_REFS = 1;
