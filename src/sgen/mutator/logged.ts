@@ -8,9 +8,12 @@ import type { LogWriter } from "../../protocol/log-writer.js";
 import type { Accessors } from "../api/mutator.js";
 import type { Core } from "../core.js";
 import { Flag } from "../counters.js";
-import { TLAB_TOP, type ThreadState } from "../roots/thread-state.js";
+import { ROOT_TOP, TLAB_TOP, type ThreadState } from "../roots/thread-state.js";
 import type { Inline, SlowPaths } from "./inline.js";
 import { ALLOC_LIMIT, type Session } from "./session.js";
+
+// Logging goes deeper into the JS stack than the change that it records. If it overflows, the change is undone
+// without another call, so that the heap and its log agree.
 
 /** Allocation and the root stack. */
 export function loggedPaths(
@@ -26,6 +29,7 @@ export function loggedPaths(
   const { limits } = session;
   const { push, pop, setRoot } = inner;
   const bufferTop = thread.record + TLAB_TOP;
+  const rootTop = thread.record + ROOT_TOP;
   return {
     ...inner,
     alloc: (given) => {
@@ -40,17 +44,33 @@ export function loggedPaths(
     allocArray: slow.allocArray,
     push: (ref) => {
       const slot = push(ref);
-      log.rootPush(ref >>> 0);
+      try {
+        log.rootPush(ref >>> 0);
+      } catch (overflow) {
+        u32[rootTop]--;
+        throw overflow;
+      }
       return slot;
     },
     pop: () => {
       const ref = pop();
-      log.rootPop(1);
+      try {
+        log.rootPop(1);
+      } catch (overflow) {
+        u32[rootTop]++;
+        throw overflow;
+      }
       return ref;
     },
     setRoot: (slot, ref) => {
+      const previous = u32[slot];
       setRoot(slot, ref);
-      core.events.emit(Ev.rootSet, slot - thread.rootBase, ref >>> 0);
+      try {
+        core.events.emit(Ev.rootSet, slot - thread.rootBase, ref >>> 0);
+      } catch (overflow) {
+        u32[slot] = previous;
+        throw overflow;
+      }
     },
   };
 }
@@ -64,6 +84,7 @@ export function loggedAccessors(
 ): Accessors {
   const { events, cards, flags, objects } = core;
   const { nurseryEnd } = core.map;
+  const { u32 } = core.memory;
   const { setRef } = inner;
 
   const logBarrier = (ref: Ref, offset: number): void => {
@@ -86,9 +107,15 @@ export function loggedAccessors(
     ...inner,
     setRef: (ref, offset, value) => {
       if (flags[Flag.SHARED] !== 0) return void exchangeRef(ref, offset, value);
-      setRef(ref, offset, value);
-      log.store(ref, offset, value >>> 0);
-      if (ref >= nurseryEnd) logBarrier(ref, offset);
+      const previous = u32[(ref + offset) >>> 2];
+      try {
+        setRef(ref, offset, value);
+        if (ref >= nurseryEnd) logBarrier(ref, offset);
+        log.store(ref, offset, value >>> 0);
+      } catch (overflow) {
+        u32[(ref + offset) >>> 2] = previous;
+        throw overflow;
+      }
     },
     storeRef: (ref, offset, value) => void exchangeRef(ref, offset, value),
     exchangeRef,
