@@ -41,14 +41,15 @@
     (local $cells i32) (local $cellSize i32) (local $copy i32) (local $i i32)
     ;; The last fixed-size types scanned and copied. A branch that predicts a repeat is quicker than the chain of loads.
     (local $scanHeader i32) (local $scanBits i32) (local $copyHeader i32) (local $copySize i32) (local $copySlots i32)
-    (local $firstSeen v128) (local $spanSeen v128)
+    ;; The range of values that this collection looks at, and the slots that may hold one.
+    (local $firstSeen v128) (local $spanSeen v128) (local $sifted i32)
     (local.set $mode (i32.load offset={CTX_MODE} (local.get $ctx)))
     (local.set $firstSeen (i32x4.splat (global.get $nurseryStart)))
     (local.set $spanSeen (i32x4.splat (i32.sub
       (select (i32.const -1) (global.get $nurseryEnd) (i32.and (local.get $mode) (i32.const {MODE_SEE_OLD})))
       (global.get $nurseryStart))))
     (local.set $top (i32.load offset={CTX_GRAY_TOP} (local.get $ctx)))
-    (local.set $scanHeader (local.tee $copyHeader (i32.const -1)))
+    (local.set $scanHeader (local.tee $copyHeader (local.tee $sifted (i32.const -1))))
 
     (loop $nextWork
       (block $slots
@@ -90,6 +91,12 @@
               (i32.shr_u (local.get $bit) (i32.shr_u (local.get $i) (i32.const {GRANULE_SHIFT}))))))
             (br_if $nextWork
               (i32.and (i32.const {FORWARDED}) (i32.load (i32.sub (local.get $i) (i32.const {HEADER_SIZE})))))
+            ;; Few slots on a dirty card are what dirtied it, so the first eight are sifted at once.
+            (local.set $sifted (i32.or (i32.const -256) (i8x16.bitmask (i8x16.narrow_i16x8_s
+              (i16x8.narrow_i32x4_s
+                (i32x4.le_u (i32x4.sub (v128.load (local.get $i)) (local.get $firstSeen)) (local.get $spanSeen))
+                (i32x4.le_u (i32x4.sub (v128.load offset=16 (local.get $i)) (local.get $firstSeen)) (local.get $spanSeen)))
+              (v128.const i64x2 0 0)))))
             (local.set $ref (local.get $i))))
 
         ;; Take the next object.
@@ -137,6 +144,8 @@
         (local.set $budget (i32.sub (local.get $budget) (i32.const 8))))
 
       ;; Visit each slot.
+      (local.set $bits (i32.and (local.get $bits) (local.get $sifted)))
+      (local.set $sifted (i32.const -1))
       (br_if $nextWork (i32.eqz (local.get $bits)))
       (loop $nextSlot
         (block $next
