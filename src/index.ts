@@ -10,16 +10,24 @@ export type {
 } from "./client/types.js";
 export { OutOfMemoryError, SgenError } from "./platform/errors.js";
 export type { ErrorCode } from "./platform/errors.js";
+export type * from "./platform/wasm-types.js";
 export { logCollections } from "./probes/collection-log.js";
 export type * from "./probes/firings.js";
 export type * from "./probes/probes.js";
 export { ProfilerMask } from "./probes/profiler.js";
 export type { MoveBatch, Profiler, ProfilerSession, ProfilerState } from "./probes/profiler.js";
-export type { HandleKind, Outcome, RangeKind, Trigger } from "./protocol/events.js";
+export type { CompactionPhase, HandleKind, Outcome, RangeKind, Trigger } from "./protocol/events.js";
 export type { LogLevel, LogSink } from "./protocol/log-writer.js";
 export type { CollectPreset, CollectRequest, CollectResult, IdleOptions } from "./sgen/api/collect.js";
 export type { Awaitable, Heap, HeapToken } from "./sgen/api/heap.js";
-export type { HeapStats, HeapVisitor, RootKind, Segment } from "./sgen/api/inspection.js";
+export type {
+  HeapStats,
+  HeapVisitor,
+  LastCollection,
+  RootKind,
+  Segment,
+  SpaceStats,
+} from "./sgen/api/inspection.js";
 export type {
   Batch,
   Frame,
@@ -29,5 +37,13 @@ export type {
   RootRange,
   RootSlot,
 } from "./sgen/api/mutator.js";
-export type { DebugOptions, HeapOptions, LogOptions, Size, ThreadOptions } from "./sgen/api/options.js";
+export type {
+  DebugOptions,
+  HeapOptions,
+  LogOptions,
+  MajorKind,
+  MinorKind,
+  Size,
+  ThreadOptions,
+} from "./sgen/api/options.js";
 export { attachHeap, createHeap } from "./sgen/heap.bundle.js";

@@ -10,7 +10,7 @@ import { EXPORT_PREFIX } from "./shim.js";
 import type { ShimExports } from "./shim.js";
 import { Tracer } from "./tracer.js";
 
-export interface Instance<Exports = WebAssembly.Exports> {
+export interface Instance<Exports = Record<string, unknown>> {
   /** The program's exports, with `memory`, `__new`, `__pin`, `__unpin` and `__collect`. */
   readonly exports: Exports;
   /** The program's own heap. Close it when done. */
@@ -18,9 +18,9 @@ export interface Instance<Exports = WebAssembly.Exports> {
 }
 
 /** Instantiates a module that was compiled with this package's `asconfig.json`, and runs its top-level code. */
-export async function instantiate<Exports = WebAssembly.Exports>(
+export async function instantiate<Exports = Record<string, unknown>>(
   bytes: ArrayBuffer | ArrayBufferView | WebAssembly.Module,
-  imports?: WebAssembly.Imports,
+  imports?: Readonly<Record<string, object>>,
   heapOptions?: Omit<HeapOptions, "reserve">,
 ): Promise<Instance<Exports>> {
   const module = await compile(bytes);
@@ -30,7 +30,10 @@ export async function instantiate<Exports = WebAssembly.Exports>(
   try {
     const host = createHost(heap, manifest, tracer, (pointer) => finalize(pointer));
     const env = standardImports(heap.memory, manifest);
-    const instance = await WebAssembly.instantiate(module, linkImports(module, imports ?? {}, host, env));
+    const instance = await WebAssembly.instantiate(
+      module,
+      linkImports(module, (imports ?? {}) as WebAssembly.Imports, host, env),
+    );
     const shim = instance.exports as unknown as ShimExports;
     const finalize = unwinding(shim.__sgen_finalize, shim);
     tracer.attach(heap, shim);

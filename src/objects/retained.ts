@@ -1,3 +1,5 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+
 import { SgenError } from "../index.js";
 import type { Handle } from "../index.js";
 import type { Host } from "./cell.js";

@@ -6,7 +6,8 @@ import { SLOT } from "./heap/layout.js";
 import { NUMERICS } from "./heap/numeric.js";
 import type { Numeric } from "./heap/numeric.js";
 
-export type FieldKind = keyof typeof NUMERICS | "string" | "ref";
+export type FieldKind =
+  "i8" | "u8" | "i16" | "u16" | "i32" | "u32" | "f32" | "f64" | "i64" | "u64" | "string" | "ref";
 export type Fields = Readonly<Record<string, FieldKind>>;
 export type Instance = Record<string, unknown>;
 

@@ -7,7 +7,7 @@ const MEASURES = {
   memory: { key: "peakBytes", floor: 1 },
 } as const;
 
-type Measure = keyof typeof MEASURES;
+type Measure = "time" | "pause" | "memory";
 export type TuneGoal = Measure | "balance";
 export const TUNE_GOALS: readonly TuneGoal[] = ["balance", "time", "pause", "memory"];
 
