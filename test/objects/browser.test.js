@@ -19,7 +19,7 @@ describeInChromium("shared objects in Chromium, bundled by Vite", () => {
   beforeAll(async () => {
     const root = fileURLToPath(new URL("page", import.meta.url));
     const outDir = mkdtempSync(join(tmpdir(), "sgen-page-"));
-    config = { root, configFile: false, logLevel: "warn", build: { outDir, emptyOutDir: true } };
+    config = { root, configFile: false, logLevel: "error", build: { outDir, emptyOutDir: true } };
     await build(config);
     browser = await launchChromium();
   });
