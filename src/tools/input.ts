@@ -15,7 +15,7 @@ import type {
   LogSummary,
   ReadOptions,
 } from "./input/listener.js";
-import { expandRotated, filesOf, Source } from "./input/sources.js";
+import { expandRotated, filesOf, Source, warnOfNewerRotated } from "./input/sources.js";
 import type { LogFile } from "./input/sources.js";
 
 export { exactValue } from "../protocol/mono/to-events.js";
@@ -48,7 +48,7 @@ export async function readLog(
   };
 
   try {
-    const { parts, monoFormat, warnings } = await planReading(sources);
+    const { parts, monoFormat, truncated, warnings } = await planReading(sources);
     const reading = await (monoFormat
       ? readMono(parts, monoFormat, listener, pump)
       : readOurs(parts, listener, pump));
@@ -56,8 +56,9 @@ export async function readLog(
     return {
       ...reading,
       files: parts.map(({ source }) => source.name),
-      truncated: reading.truncated || broken.length > 0,
+      truncated: truncated || reading.truncated || broken.length > 0,
       warnings: [
+        ...filesOf(input).flatMap(warnOfNewerRotated),
         ...warnings,
         ...broken.map(({ name, gzipFailure }) => `${name} is cut or damaged as gzip: ${gzipFailure}`),
         ...reading.warnings,

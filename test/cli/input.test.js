@@ -1,8 +1,8 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { exportLog, grepLog, logStats, readLog } from "sgen-gc/tools";
+import { exportLog, grepLog, logStats, readLog, replayLog } from "sgen-gc/tools";
 import { describe, expect, test } from "vitest";
 import { EVENTS } from "../../dist/protocol/events.js";
 import { formatMatch } from "../../dist/tools/grep/match.js";
@@ -137,6 +137,20 @@ test(`sound chunks with senseless events are read too (seed ${SEED})`, async () 
   await fc.assert(property, { seed: SEED, numRuns: 25 });
 });
 
+test("a log that is cut inside its header's event table is truncated, and has no events", async () => {
+  const cut = OURS.subarray(0, 5000);
+  for (const input of [cut, gzipSync(cut)]) {
+    expect(await logStats(input)).toMatchObject({
+      totalEntries: 0,
+      truncated: true,
+      warnings: ["The log is truncated: the input ends inside its header"],
+    });
+  }
+  expect(await replayLog(cut)).toMatchObject({ violations: [], liveObjects: 0, truncated: true });
+  const tooLong = changed(OURS, (bytes) => bytes.writeUInt32LE(OURS.length, 12));
+  await expect(logStats(tooLong)).rejects.toThrow(/damaged/);
+});
+
 describe("rotated files", () => {
   function rotated() {
     const folder = scratchFolder();
@@ -152,6 +166,23 @@ describe("rotated files", () => {
     expect(expected.at(-1).timeMs).toBe(20_000);
     expect(await grep(files.toReversed())).toEqual(expected);
     expect(await grep(files.map((file) => gzipSync(readFileSync(file))).reverse())).toEqual(expected);
+  });
+
+  test.each([5, 4096])("one that is cut %i bytes into its header does not hide the other", async (length) => {
+    const [first, second] = rotated().files;
+    writeFileSync(second, readFileSync(second).subarray(0, length));
+    expect(await grep([first, second])).toEqual(await grep(first));
+    const { truncated, warnings } = await logStats([first, second]);
+    expect(truncated).toBe(true);
+    expect(warnings).toContain(`The log is truncated: ${second} ends inside its header`);
+  });
+
+  test("an older log that has their name is read with a warning", async () => {
+    const { path } = rotated();
+    writeFileSync(path, OURS);
+    expect((await logStats(path)).warnings).toEqual([]);
+    utimesSync(path, 1000, 1000);
+    expect((await logStats(path)).warnings).toEqual([expect.stringMatching(/log is older than .*log\.\d/)]);
   });
 
   test("a tail is measured from its own start, and still names its types", async () => {

@@ -5,13 +5,14 @@ import { guessMonoFormat, MONO_SAMPLE_SIZE, readMonoHeader } from "../../protoco
 import { HEADER_SIZE } from "../../protocol/mono/entries.js";
 import type { MonoFormat } from "../../protocol/mono/entries.js";
 import { badLog, parseHeader, startsLikeLog } from "../../protocol/read/header.js";
+import { emptyLogLike, isOnlyHeader } from "./cut-header.js";
 import { rotationOf } from "./sources.js";
 import type { Source } from "./sources.js";
 
 export interface Part {
   readonly source: Source;
-  /** The kind of header that it starts with. */
-  readonly kind: "sgen-gc" | "mono" | "none";
+  /** The kind of header that it starts with. A `"cut"` one is ours, and the file ends inside it. */
+  readonly kind: "sgen-gc" | "cut" | "mono" | "none";
   /** Its place among the rotated files, if that is known. */
   readonly rotation: number | undefined;
   readonly monoFormat?: MonoFormat;
@@ -21,6 +22,8 @@ export interface Plan {
   readonly parts: readonly Part[];
   /** Undefined for a log of ours. */
   readonly monoFormat: MonoFormat | undefined;
+  /** A file ends inside its header. */
+  readonly truncated: boolean;
   readonly warnings: string[];
 }
 
@@ -35,21 +38,40 @@ export async function naming<T>(source: Source, task: () => T | Promise<T>): Pro
 }
 
 export async function planReading(sources: readonly Source[]): Promise<Plan> {
-  const all: Part[] = [];
-  for (const source of sources) all.push(await naming(source, () => identify(source)));
+  const found: Part[] = [];
+  for (const source of sources) found.push(await naming(source, () => identify(source)));
+
+  // A full disk can cut a rotated file inside its header, and the file before it is still good.
+  const cut = found.filter(({ kind }) => kind === "cut");
+  const all = found.filter((part) => !cut.includes(part));
+  if (cut.length > 0 && !all.some(({ kind }) => kind === "sgen-gc")) {
+    all.push(await naming(cut[0].source, () => withoutEvents(cut[0].source)));
+  }
 
   // A process that is killed as it rotates leaves an empty file beside a good one.
   const parts = all.filter(({ source }) => source.head.length > 0);
   const empty = all.filter((part) => !parts.includes(part));
   const stray = parts.length === 0 ? empty[0] : empty.find((part) => part.rotation === undefined);
   if (stray) throw badLog(`${stray.source.name}: The file is empty`);
-  const warnings = empty.map(({ source }) => `${source.name} is empty`);
+  const warnings = [
+    ...empty.map(({ source }) => `${source.name} is empty`),
+    ...cut.map(({ source }) => `The log is truncated: ${source.name} ends inside its header`),
+  ];
 
   parts.sort((a, b) => (a.rotation ?? Number.MAX_VALUE) - (b.rotation ?? Number.MAX_VALUE));
   const isOurs = parts.some((part) => part.kind === "sgen-gc");
   const stranger = parts.find((part) => isOurs && part.kind !== "sgen-gc");
   if (stranger) throw badLog(`${stranger.source.name}: This is not an sgen-gc log, as the other files are`);
-  return { parts, monoFormat: isOurs ? undefined : monoFormatOf(parts, warnings), warnings };
+  const monoFormat = isOurs ? undefined : monoFormatOf(parts, warnings);
+  return { parts, monoFormat, truncated: cut.length > 0, warnings };
+}
+
+/** Makes a file that ends inside its header read as a log with no events. */
+function withoutEvents(source: Source): Promise<Part> {
+  const standIn = emptyLogLike(source.head);
+  if (!standIn) throw badLog("The log ends inside its header");
+  source.head = standIn;
+  return identify(source);
 }
 
 async function identify(source: Source): Promise<Part> {
@@ -58,7 +80,9 @@ async function identify(source: Source): Promise<Part> {
     for (;;) {
       const header = parseHeader(source.head);
       if (header) return { source, kind: "sgen-gc", rotation: header.file };
-      if (!(await source.extendHead())) throw badLog("The log ends inside its header");
+      if (await source.extendHead()) continue;
+      if (!isOnlyHeader(source.head)) throw badLog("The log ends inside its header, or that is damaged");
+      return { source, kind: "cut", rotation: undefined };
     }
   }
   const monoFormat = readMonoHeader(source.head);

@@ -33,12 +33,28 @@ export function rotationOf(name: string): number | undefined {
 
 /** A path that names no file stands for its rotated files, `PATH.0`, `PATH.1`…, if there are any. */
 export function expandRotated(file: LogFile): LogFile[] {
-  if (typeof file !== "string" || existsSync(file) || !existsSync(dirname(file))) return [file];
-  const stem = basename(file);
-  const parts = (statSync(dirname(file)).isDirectory() ? readdirSync(dirname(file)) : [])
-    .filter((name) => name.replace(ROTATION_SUFFIX, "") === stem)
-    .map((name) => file + name.slice(stem.length));
+  const parts = typeof file !== "string" || existsSync(file) ? [] : rotatedFilesOf(file);
   return parts.length > 0 ? parts : [file];
+}
+
+/** A run that rotates leaves an earlier run's `PATH` alone, and that would pass for its log. */
+export function warnOfNewerRotated(file: LogFile): string[] {
+  if (typeof file !== "string") return [];
+  const timeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? NaN;
+  const newer = rotatedFilesOf(file).filter((part) => timeOf(part) > timeOf(file));
+  return newer.length > 0 ? [`${file} is older than ${newer.join(" and ")}: name those to read them`] : [];
+}
+
+function rotatedFilesOf(path: string): string[] {
+  const stem = basename(path);
+  try {
+    return readdirSync(dirname(path))
+      .filter((name) => name !== stem && name.replace(ROTATION_SUFFIX, "") === stem)
+      .map((name) => path + name.slice(stem.length));
+  } catch {
+    // A file can be readable in a folder that cannot be listed.
+    return [];
+  }
 }
 
 /** One file's bytes, inflated if need be. Its start can be looked at before it is read. */
