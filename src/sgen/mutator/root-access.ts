@@ -22,7 +22,7 @@ export function rootAccess(
   inline: Inline,
   isTracing: () => boolean,
 ): RootCalls {
-  const { objects, events, cards, flags } = core;
+  const { events, cards, flags } = core;
   const { u32 } = core.memory;
   const { handles, ranges } = roots;
   const thread = roots.threads.own;
