@@ -70,9 +70,9 @@ function add(view: unknown, key: unknown, amount: unknown): unknown {
 
 function update(view: unknown, key: unknown, change: (before: unknown) => unknown): unknown {
   checkCallback(change);
-  const { host } = keyedCellOf(view);
+  const cell = keyedCellOf(view);
   let after: unknown;
-  replace(view, key, (before) => (after = host.place(change(before), key)));
+  replace(view, key, (before) => (after = cell.prepare(key, change(before))));
   return after;
 }
 

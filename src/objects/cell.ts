@@ -76,6 +76,11 @@ export class Cell implements Located {
 
 /** The cell of a view whose parts can be updated atomically. */
 export abstract class KeyedCell extends Cell {
+  /** `value` as `load` would give it once it is stored under `key`. */
+  prepare(key: unknown, value: unknown): unknown {
+    return this.host.place(value, key);
+  }
+
   abstract load(key: unknown): unknown;
   /** Writes if the present value is `expected`, which is `ANYTHING` or what `load` gave. */
   abstract compareAndSet(key: unknown, expected: unknown, value: unknown): boolean;
@@ -85,6 +90,13 @@ export function cellOf(value: unknown): Cell | undefined {
   if (typeof value !== "object" || value === null) return undefined;
   const cell = (value as { [CELL]?: unknown })[CELL];
   return cell instanceof Cell && cell.view === value ? cell : undefined;
+}
+
+/** The cell of a method's receiver. A method that was borrowed for another kind of view would misread its object. */
+export function receiverCell<C extends Cell>(view: object, Class: new (host: Host, index: number) => C): C {
+  const cell = cellOf(view);
+  if (cell instanceof Class) return cell;
+  throw new TypeError("A view's method was called on an incompatible receiver");
 }
 
 /** Whether `value` could be in the heap as it is: a primitive, or a view of the same store. */

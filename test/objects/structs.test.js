@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 import fc from "fast-check";
-import { atomic, ref, struct } from "sgen-gc/objects";
+import { atomic, BlockingQueue, Lock, ref, struct } from "sgen-gc/objects";
 import { describe, expect, test } from "vitest";
 import { check, expectError, MODES, open, outline, values } from "./support.js";
 
@@ -95,6 +95,36 @@ test("a borrowed view ends with its call, even one that throws", () => {
   });
   const view = store.use("points", (points) => points[0]);
   expectError(() => view.x, "VIEW_EXPIRED");
+});
+
+test("a method or an accessor refuses a view of another kind", () => {
+  const { store } = open();
+  const victims = () => [[1], new Everything()];
+  const tools = [new Map(), new BlockingQueue(), new Lock(), new Date(0)];
+  store.set("all", { points: [new Point()], tools, victims: victims() });
+  store.use("all", (all) => {
+    const [map, queue, lock, date] = all.tools;
+    for (const victim of all.victims) {
+      const misuse = (point) => {
+        expect(() => Reflect.set(point, "x", 0x123450, victim)).toThrow(TypeError);
+        expect(() => Reflect.get(point, "next", victim)).toThrow(TypeError);
+      };
+      misuse(all.points[0]);
+      Point.each(all.points, misuse);
+      for (const method of [map.clear, queue.close, lock.hold, date.setTime]) {
+        expect(() => method.call(victim, () => {})).toThrow(TypeError);
+      }
+    }
+  });
+  expect(store.get("all").victims).toStrictEqual(victims());
+});
+
+test("an atomic update returns the number that was stored", () => {
+  const { store } = open();
+  store.set("all", { point: new Point(), ints: new Int32Array(1) });
+  store.use("all", ({ point, ints }) => {
+    expect([atomic.update(point, "hits", () => 1.5), atomic.update(ints, 0, () => 2.5)]).toEqual([1, 2]);
+  });
 });
 
 test("misuse gets an error that names the cause", () => {

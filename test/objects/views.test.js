@@ -267,6 +267,30 @@ test("what a shared object cannot do is refused", () => {
   expect(store.get("sample")).toStrictEqual(sample());
 });
 
+test("items that are pushed together share what they shared", () => {
+  const { store } = open(MODES["collecting at every allocation"]);
+  const item = {};
+  store.set("list", []);
+  store.use("list", (list) => list.push(item, "text", { item }));
+  const [first, text, last] = store.get("list");
+  expect(text).toBe("text");
+  expect(last.item).toBe(first);
+});
+
+test("what would not change a plain object does not change a shared one", () => {
+  const { store } = open();
+  store.set("sample", sample());
+  store.use("sample", (view) => {
+    const heirs = [view, view.list, view.bytes].map((parent) =>
+      Object.assign(Object.create(parent), { 0: 9 }),
+    );
+    expect(heirs.map((heir) => heir[0])).toEqual([9, 9, 9]);
+    Object.create(view.list).length = 0;
+    view.bytes.set(1, 1);
+  });
+  expect(store.get("sample")).toStrictEqual(sample());
+});
+
 describe("retained views", () => {
   test("keep their object until the last is disposed", () => {
     const { heap, store } = open();

@@ -1,8 +1,9 @@
 // The view of an array. Array.prototype's methods work on it as they are; a few are replaced, to be atomic or fast.
 
 import { CELL, cellOf, INSPECT, KeyedCell } from "../cell.js";
+import { locate } from "../heap/model.js";
 import { ABSENT } from "../heap/words.js";
-import type { Word } from "../heap/words.js";
+import type { Located, Word } from "../heap/words.js";
 import { checkIndex, clampIndex, commonTraps, dataProperty, inspectTarget, toIndex } from "./proxies.js";
 import type { Target } from "./proxies.js";
 
@@ -58,7 +59,7 @@ export class ArrayCell extends KeyedCell {
     const { host } = this;
     const { model } = host;
     return this.change(() => {
-      const words = items.map((item) => host.encode(item));
+      const words = this.encodeAll(items);
       return model.locked(this, () => {
         const length = model.lists.length(this.ref);
         const index = clampIndex(start, length);
@@ -71,6 +72,14 @@ export class ArrayCell extends KeyedCell {
         return { removed, length: length - removed.length + items.length };
       });
     });
+  }
+
+  /** As one graph, so that what the items share stays shared. */
+  private encodeAll(items: readonly unknown[]): Located[] {
+    const { host } = this;
+    if (items.length <= 1) return items.map((item) => host.encode(item));
+    const list = host.encode(items);
+    return items.map((_, index) => locate(() => host.model.lists.get(list.ref, index)));
   }
 
   *values(): Generator<unknown, undefined> {
@@ -113,8 +122,10 @@ const traps: ProxyHandler<Target<ArrayCell>> = {
     const word = cell.at(index);
     return index < 0 ? Reflect.get(methods, key, receiver) : cell.host.decode(word);
   },
-  set: (target, key, value) =>
-    key === "length" ? target.cell.resize(value) : commonTraps.set(target, key, value),
+  set(target, key, value, receiver) {
+    const resizes = key === "length" && receiver === target.cell.view;
+    return resizes ? target.cell.resize(value) : commonTraps.set(target, key, value, receiver);
+  },
   has: ({ cell }, key) => cell.at(toIndex(key)) !== ABSENT || key in Array.prototype,
   deleteProperty({ cell }, key) {
     const { model } = cell.host;

@@ -1,7 +1,7 @@
 // The views of maps, sets and concurrent maps.
 
 import { atomic } from "../atomic.js";
-import { CELL, comparable, isComparable, KeyedCell } from "../cell.js";
+import { comparable, isComparable, KeyedCell, receiverCell } from "../cell.js";
 import { ConcurrentMap } from "../concurrent.js";
 import { ABSENT, ANYTHING, isPrimitive } from "../heap/words.js";
 import type { Word } from "../heap/words.js";
@@ -58,33 +58,33 @@ function* pick<T>(cell: MapCell, part: (entry: Entry) => T): Generator<T, undefi
 
 class CollectionView extends ClassView<MapCell> {
   get size(): number {
-    const cell = this[CELL];
+    const cell = receiverCell(this, MapCell);
     cell.poll();
     return cell.host.model.maps.size(cell);
   }
 
   has(key: unknown): boolean {
-    return this[CELL].find(key) !== ABSENT;
+    return receiverCell(this, MapCell).find(key) !== ABSENT;
   }
 
   delete(key: unknown): boolean {
-    const cell = this[CELL];
+    const cell = receiverCell(this, MapCell);
     return cell.change(
       () => isComparable(cell.host, key) && cell.host.model.maps.delete(cell, comparable(key)),
     );
   }
 
   clear(): void {
-    const cell = this[CELL];
+    const cell = receiverCell(this, MapCell);
     cell.change(() => cell.host.model.maps.clear(cell));
   }
 
   keys(): Generator<unknown, undefined> {
-    return pick(this[CELL], ([key]) => key);
+    return pick(receiverCell(this, MapCell), ([key]) => key);
   }
 
   entries(): Generator<Entry, undefined> {
-    return this[CELL].entries();
+    return receiverCell(this, MapCell).entries();
   }
 
   forEach(visit: Visit, thisArg?: unknown): void {
@@ -94,16 +94,16 @@ class CollectionView extends ClassView<MapCell> {
 
 class MapView extends CollectionView {
   get(key: unknown): unknown {
-    return this[CELL].load(key);
+    return receiverCell(this, MapCell).load(key);
   }
 
   set(key: unknown, value: unknown): this {
-    this[CELL].compareAndSet(key, ANYTHING, value);
+    receiverCell(this, MapCell).compareAndSet(key, ANYTHING, value);
     return this;
   }
 
   values(): Generator<unknown, undefined> {
-    return pick(this[CELL], ([, value]) => value);
+    return pick(receiverCell(this, MapCell), ([, value]) => value);
   }
 
   [Symbol.iterator](): Generator<Entry, undefined> {
@@ -117,7 +117,7 @@ class ConcurrentMapView extends MapView {
   }
 
   getOrCreate(key: unknown, create: (key: unknown) => unknown): unknown {
-    const cell = this[CELL];
+    const cell = receiverCell(this, MapCell);
     const found = cell.load(key);
     if (found !== undefined) return found;
     // The winner's entry may be deleted at once, so the answer does not depend on finding it again.
@@ -129,12 +129,12 @@ class ConcurrentMapView extends MapView {
 
 class SetView extends CollectionView {
   add(value: unknown): this {
-    this[CELL].compareAndSet(value, ANYTHING, true);
+    receiverCell(this, MapCell).compareAndSet(value, ANYTHING, true);
     return this;
   }
 
   override entries(): Generator<Entry, undefined> {
-    return pick(this[CELL], ([key]) => [key, key]);
+    return pick(receiverCell(this, MapCell), ([key]) => [key, key]);
   }
 
   values(): Generator<unknown, undefined> {

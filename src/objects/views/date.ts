@@ -1,4 +1,4 @@
-import { CELL, Cell, INSPECT } from "../cell.js";
+import { CELL, Cell, INSPECT, receiverCell } from "../cell.js";
 
 const { getTime, setTime } = Date.prototype;
 
@@ -39,7 +39,7 @@ for (const name of Object.getOwnPropertyNames(Date.prototype)) {
   Reflect.deleteProperty(DateView.prototype, name);
   if (name === "constructor") continue;
   function value(this: DateView, ...args: unknown[]): unknown {
-    const cell = this[CELL];
+    const cell = receiverCell(this, DateCell);
     const date = new Date(cell.time);
     const result: unknown = Reflect.apply(Reflect.get(Date.prototype, name), date, args);
     if (name.startsWith("set")) cell.time = getTime.call(date);

@@ -63,7 +63,7 @@ export const structLoop = perSchema((host, schema) => {
     }
 
     get [CELL](): BorrowedCell {
-      return new BorrowedCell(host, this, () => refOf(this));
+      return borrowedCell(this);
     }
 
     [INSPECT](depth: number | null): unknown {
@@ -71,9 +71,10 @@ export const structLoop = perSchema((host, schema) => {
     }
   }
   const { refOf } = View;
+  const borrowedCell = (view: View): BorrowedCell => new BorrowedCell(host, view, () => refOf(view));
 
   defineFields(View, schema, (field) => {
-    const general = accessorsFor(host, schema, field);
+    const general = accessorsFor(host, schema, field, borrowedCell);
     const { numeric, offset } = field;
     if (!numeric) return general;
     const [read, write] = [numeric.reader(m), numeric.writer(m)];

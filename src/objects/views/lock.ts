@@ -1,4 +1,4 @@
-import { CELL, Cell } from "../cell.js";
+import { Cell, receiverCell } from "../cell.js";
 import { Lock } from "../concurrent.js";
 import { checkCallback } from "../errors.js";
 import { LOCK } from "../heap/layout.js";
@@ -13,14 +13,14 @@ export class LockCell extends Cell {
 class LockView extends ClassView<Cell> implements Lock {
   hold<T>(fn: () => T): T {
     checkCallback(fn);
-    const cell = this[CELL];
+    const cell = receiverCell(this, LockCell);
     cell.poll();
     return cell.host.model.locked(cell, fn);
   }
 
   tryHold(fn: () => void): boolean {
     checkCallback(fn);
-    const cell = this[CELL];
+    const cell = receiverCell(this, LockCell);
     const { model } = cell.host;
     if (!model.m.tryLock(model.writable(cell.poll()), LOCK)) return false;
     try {

@@ -63,7 +63,9 @@ export function dataProperty(value: unknown): PropertyDescriptor {
 
 /** The traps that do not depend on the kind of object. */
 export const commonTraps = {
-  set({ cell }, key, value) {
+  set({ cell }, key, value, receiver) {
+    // An object that inherits from a view gets a property of its own.
+    if (receiver !== cell.view) return Reflect.set({}, key, value, receiver);
     return cell.compareAndSet(key, ANYTHING, value);
   },
   defineProperty({ cell }, key, descriptor) {

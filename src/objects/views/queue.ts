@@ -1,7 +1,7 @@
 // A blocking queue: a list, its lock, and one condition variable that is signalled on every change.
 
 import { SgenError } from "../../index.js";
-import { CELL, Cell } from "../cell.js";
+import { Cell, receiverCell } from "../cell.js";
 import type { Host } from "../cell.js";
 import { BlockingQueue, checkItem } from "../concurrent.js";
 import type { WaitOptions } from "../concurrent.js";
@@ -116,19 +116,22 @@ export class QueueCell extends Cell {
 
 class QueueView extends ClassView<QueueCell> implements BlockingQueue {
   get capacity(): number {
-    return this[CELL].host.model.m.getF64(this[CELL].poll(), QUEUE_CAPACITY);
+    const cell = receiverCell(this, QueueCell);
+    return cell.host.model.m.getF64(cell.poll(), QUEUE_CAPACITY);
   }
 
   get closed(): boolean {
-    return this[CELL].host.model.m.loadI32(this[CELL].poll(), QUEUE_CLOSED) !== 0;
+    const cell = receiverCell(this, QueueCell);
+    return cell.host.model.m.loadI32(cell.poll(), QUEUE_CLOSED) !== 0;
   }
 
   get size(): number {
-    return this[CELL].host.model.lists.length(this[CELL].poll());
+    const cell = receiverCell(this, QueueCell);
+    return cell.host.model.lists.length(cell.poll());
   }
 
   get items(): unknown[] {
-    const cell = this[CELL];
+    const cell = receiverCell(this, QueueCell);
     const { host } = cell;
     const read = (): unknown[] =>
       Array.from({ length: this.size }, (_, i) => host.decode(host.model.lists.get(cell.ref, i)));
@@ -136,14 +139,14 @@ class QueueView extends ClassView<QueueCell> implements BlockingQueue {
   }
 
   put(item: unknown, options?: WaitOptions): boolean {
-    const cell = this[CELL];
+    const cell = receiverCell(this, QueueCell);
     return (
       cell.repeat(tryPut.bind(undefined, cell.host.model), checkItem(item), deadlineOf(options)) === true
     );
   }
 
   putAsync(item: unknown, options?: WaitOptions): Promise<boolean> {
-    const cell = this[CELL];
+    const cell = receiverCell(this, QueueCell);
     return cell.repeatAsync(
       tryPut.bind(undefined, cell.host.model),
       checkItem(item),
@@ -153,12 +156,12 @@ class QueueView extends ClassView<QueueCell> implements BlockingQueue {
   }
 
   take(options?: WaitOptions): unknown {
-    const cell = this[CELL];
+    const cell = receiverCell(this, QueueCell);
     return cell.repeat((queue) => tryTake(cell.host, queue), undefined, deadlineOf(options));
   }
 
   takeAsync<R>(options?: WaitOptions & { use?: (item: unknown) => R }): Promise<R | undefined> {
-    const cell = this[CELL];
+    const cell = receiverCell(this, QueueCell);
     const { host } = cell;
     const deadline = deadlineOf(options);
     const use = options?.use ?? ((item: unknown) => host.copyOut(host.encode(item).ref) as R);
@@ -168,7 +171,7 @@ class QueueView extends ClassView<QueueCell> implements BlockingQueue {
   }
 
   close(): void {
-    const cell = this[CELL];
+    const cell = receiverCell(this, QueueCell);
     const { model } = cell.host;
     cell.poll();
     model.locked(cell, () => {

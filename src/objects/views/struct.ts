@@ -1,7 +1,7 @@
 // The view of a struct: a class for each schema and store, whose accessors are closures over constants. V8 inlines
 // them as it would generated code, and a Content Security Policy has nothing to forbid.
 
-import { CELL, KeyedCell } from "../cell.js";
+import { KeyedCell } from "../cell.js";
 import type { Host } from "../cell.js";
 import type { Scalar } from "../heap/numeric.js";
 import { ANYTHING } from "../heap/words.js";
@@ -16,6 +16,12 @@ export class StructCell extends KeyedCell {
   private get schema(): Schema {
     const { m, schemas } = this.host.model;
     return schemas.schemaOf(m.typeOf(this.ref));
+  }
+
+  override prepare(key: unknown, value: unknown): unknown {
+    const field = this.schema.field(key);
+    this.schema.check(field, value);
+    return field.numeric ? field.numeric.convert(value) : super.prepare(key, value);
   }
 
   load(key: unknown): unknown {
@@ -45,18 +51,24 @@ export class StructCell extends KeyedCell {
   }
 }
 
-export function accessorsFor(host: Host, schema: Schema, field: Field): PropertyDescriptor {
+/** `cellOf` must refuse any view but one of this schema, since the accessors trust their offsets. */
+export function accessorsFor<View>(
+  host: Host,
+  schema: Schema,
+  field: Field,
+  cellOf: (view: View) => StructCell,
+): PropertyDescriptor {
   const { model } = host;
   const { m } = model;
   const { name, numeric, offset } = field;
   if (!numeric) {
     return {
       enumerable: true,
-      get(this: ClassView<StructCell>): unknown {
-        return host.decode(m.loadRef(this[CELL].poll(), offset));
+      get(this: View): unknown {
+        return host.decode(m.loadRef(cellOf(this).poll(), offset));
       },
-      set(this: ClassView<StructCell>, value: unknown): void {
-        this[CELL].compareAndSet(name, ANYTHING, value);
+      set(this: View, value: unknown): void {
+        cellOf(this).compareAndSet(name, ANYTHING, value);
       },
     };
   }
@@ -64,12 +76,12 @@ export function accessorsFor(host: Host, schema: Schema, field: Field): Property
   const write = numeric.writer(m);
   return {
     enumerable: true,
-    get(this: ClassView<StructCell>): Scalar {
-      return read(this[CELL].poll(), offset);
+    get(this: View): Scalar {
+      return read(cellOf(this).poll(), offset);
     },
-    set(this: ClassView<StructCell>, value: Scalar): void {
+    set(this: View, value: Scalar): void {
       schema.check(field, value);
-      write(model.writable(this[CELL].poll()), offset, value);
+      write(model.writable(cellOf(this).poll()), offset, value);
     },
   };
 }
@@ -101,7 +113,18 @@ export function perSchema<T>(make: (host: Host, schema: Schema) => T): typeof ma
 }
 
 const viewClassFor = perSchema((host, schema): new (cell: StructCell) => object => {
-  class StructView extends ClassView<StructCell> {}
-  defineFields(StructView, schema, (field) => accessorsFor(host, schema, field));
+  class StructView extends ClassView<StructCell> {
+    readonly #cell: StructCell;
+
+    constructor(cell: StructCell) {
+      super(cell);
+      this.#cell = cell;
+    }
+
+    static cellOf(view: StructView): StructCell {
+      return view.#cell;
+    }
+  }
+  defineFields(StructView, schema, (field) => accessorsFor(host, schema, field, StructView.cellOf));
   return StructView;
 });

@@ -40,10 +40,15 @@ export class TypedArrayCell extends TargetCell {
   }
 
   setAll(source: ArrayLike<unknown>, offset = 0): void {
-    const scalars: Scalars = Reflect.construct(this.numeric.array, [source]);
+    const values = ArrayBuffer.isView(source) ? source : Array.prototype.slice.call(source);
+    const scalars: Scalars = Reflect.construct(this.numeric.array, [values]);
     const start = Math.trunc(Number(offset)) || 0;
     if (start < 0 || start + scalars.length > this.length) throw new RangeError("offset is out of bounds");
     writeScalars(this.host.model.m, this.writableRef(), start, scalars);
+  }
+
+  override prepare(_: unknown, value: unknown): unknown {
+    return this.numeric.convert(value);
   }
 
   load(key: unknown): unknown {
@@ -127,7 +132,8 @@ const traps: ProxyHandler<Target<TypedArrayCell>> = {
     const value = cell.at(index);
     return index < 0 ? inherited(cell, key) : value;
   },
-  set: ({ cell }, key, value) => cell.setAt(checkIndex(key), value),
+  set: ({ cell }, key, value, receiver) =>
+    receiver === cell.view ? cell.setAt(checkIndex(key), value) : Reflect.set({}, key, value, receiver),
   defineProperty: ({ cell }, key, { value }) => cell.setAt(checkIndex(key), value),
   has: ({ cell }, key) => cell.at(toIndex(key)) !== undefined || key in cell.numeric.array.prototype,
   deleteProperty: ({ cell }, key) => cell.at(toIndex(key)) === undefined,
