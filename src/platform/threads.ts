@@ -41,6 +41,12 @@ export function keepAlive<T>(promise: Promise<T>): Promise<T> {
   return promise.finally(() => clearInterval(timer));
 }
 
+let cores: number | undefined;
+
+export function coreCount(): number {
+  return (cores ??= builtin("node:os")?.availableParallelism() ?? navigator.hardwareConcurrency ?? 1);
+}
+
 /** Node's id for this thread: 0 for the main thread, and in a browser. */
 export function hostThreadId(): number {
   return builtin("node:worker_threads")?.threadId ?? 0;

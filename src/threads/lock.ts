@@ -3,7 +3,7 @@ import type { Watchdog } from "./watchdog.js";
 
 /** The lock word holds its owner's slot + 1, with this bit if anyone sleeps on it. */
 const CONTENDED = 1 << 16;
-const SPINS = 1000;
+const SPINS = 200;
 
 /** A lock for the collector's own tables. It is not re-entrant, and waiting for it is no safepoint. */
 export class Lock {

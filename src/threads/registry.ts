@@ -102,6 +102,15 @@ export class Registry {
     return this.slots().filter((slot) => this.isDead(slot));
   }
 
+  /** The threads that are running or parked, this one counted in any case. */
+  get insideCount(): number {
+    let count = 1;
+    for (let slot = 0, used = this.slotsUsed; slot < used; slot++) {
+      if (slot !== this.slot && this.stateOf(slot) >= State.RUNNING) count++;
+    }
+    return count;
+  }
+
   stateIndex(slot: number): number {
     return slot * RECORD_WORDS + STATE;
   }

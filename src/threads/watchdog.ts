@@ -1,11 +1,14 @@
 import type { Region } from "../memory/geometry.js";
 import type { LinearMemory } from "../memory/linear-memory.js";
 import { SgenError } from "../platform/errors.js";
-import { sleep } from "../platform/threads.js";
+import { coreCount, sleep } from "../platform/threads.js";
 import type { Registry } from "./registry.js";
 
 /** How often a waiting thread looks up from its wait. */
 export const WATCH_INTERVAL_MS = 20;
+
+/** Waking a thread takes longer than most minors do, so with a core to spare a thread spins this long first. */
+const SPIN_MS = 0.25;
 
 /** Atomic. The slot + 1 of the thread that has the world stopped, or BROKEN for ever. */
 export const STOPPER = 0;
@@ -62,6 +65,7 @@ export class Watchdog {
     const { registry } = this;
     let progress = "";
     let since = 0;
+    if (this.spinWhile(words, index, value)) return;
     for (;;) {
       sleep(words, index, value, WATCH_INTERVAL_MS);
       if (Atomics.load(words, index) !== value) return;
@@ -77,6 +81,15 @@ export class Watchdog {
         throw this.breakHeap(`${registry.describe(slot)} made no progress for ${this.timeoutMs} ms ${doing}`);
       }
     }
+  }
+
+  /** Returns whether `words[index]` changed from `value` within a short spin. */
+  spinWhile(words: Int32Array, index: number, value: number): boolean {
+    const deadline = this.registry.insideCount <= coreCount() ? performance.now() + SPIN_MS : 0;
+    do {
+      for (let i = 0; i < 100; i++) if (Atomics.load(words, index) !== value) return true;
+    } while (performance.now() < deadline);
+    return false;
   }
 
   /** Gives up the processor for a moment. */

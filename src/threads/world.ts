@@ -9,9 +9,6 @@ import { sleep } from "../platform/threads.js";
 import { State, type Registry } from "./registry.js";
 import { STOPPER, WATCH_INTERVAL_MS, type Watchdog } from "./watchdog.js";
 
-/** About the time a running thread needs to reach its next allocation slow path. */
-const SPINS = 3000;
-
 export class World {
   private readonly control = this.watchdog.words;
   private readonly states = this.registry.words;
@@ -97,7 +94,11 @@ export class World {
   /** Returns false if the thread died while running. */
   private awaitStopped(slot: number): boolean {
     const { registry, watchdog } = this;
-    for (let spin = 0; spin < SPINS; spin++) if (registry.stateOf(slot) !== State.RUNNING) return true;
+    if (
+      registry.stateOf(slot) !== State.RUNNING ||
+      watchdog.spinWhile(this.states, registry.stateIndex(slot), State.RUNNING)
+    )
+      return true;
     const deadline = performance.now() + watchdog.timeoutMs;
     for (;;) {
       sleep(this.states, registry.stateIndex(slot), State.RUNNING, WATCH_INTERVAL_MS);

@@ -16,6 +16,9 @@ export interface PausePlan<T> {
   body(): T;
 }
 
+/** About what it takes to wake a thread. */
+const WAKE_MS = 0.1;
+
 /** Stops the world, for a collection or for a look at the heap. Any mutator can. */
 export class Pauses {
   /** This thread has the world stopped. */
@@ -24,7 +27,8 @@ export class Pauses {
   generation = 0;
   /** When the present pause began. */
   startTime = 0;
-  private yieldsLock = false;
+  /** When this thread last gave the lock up to one that was waiting. */
+  private yieldedAt = -Infinity;
 
   constructor(
     private readonly core: Core,
@@ -38,17 +42,19 @@ export class Pauses {
     const { collectorLock } = this.core;
     requireHeadroom();
     // Without this, a thread that collects in a loop would keep the lock from one that has to be woken for it.
-    if (this.yieldsLock) this.session.blocking(() => this.core.watchdog.nap(0.1));
-    this.yieldsLock = false;
-    while (!collectorLock.tryAcquire()) {
-      this.session.blocking(() => collectorLock.awaitRelease());
+    if (performance.now() - this.yieldedAt < WAKE_MS)
+      this.session.blocking(() => this.core.watchdog.nap(WAKE_MS));
+    for (let first = true; !collectorLock.tryAcquire(); first = false) {
+      // Parking is the quicker way to sit out a pause, but only waiting on the lock gets this thread its turn.
+      if (first && this.core.world.stopRequested) this.session.poll();
+      else this.session.blocking(() => collectorLock.awaitRelease());
       if (plan.unnecessary?.()) return undefined;
     }
     try {
       if (plan.unnecessary?.()) return undefined;
       return this.session.stopped(() => this.pause(plan));
     } finally {
-      this.yieldsLock = collectorLock.release();
+      if (collectorLock.release()) this.yieldedAt = performance.now();
     }
   }
 

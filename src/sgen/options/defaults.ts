@@ -1,7 +1,7 @@
 // Fills in the defaults that depend on other options, and refuses options that contradict each other.
 
 import { GIB, KIB, MIB } from "../../memory/geometry.js";
-import { builtin } from "../../platform/node.js";
+import { coreCount } from "../../platform/threads.js";
 import type { Config } from "./config.js";
 import { collectorsFor, PAUSE_TARGETS } from "./mode.js";
 import type { Settings } from "./settings.js";
@@ -37,7 +37,7 @@ export function isParallel({ major, minor }: Pick<Config, "major" | "minor">): b
 }
 
 function spareCores(): number {
-  const cores = builtin("node:os")?.availableParallelism() ?? navigator.hardwareConcurrency ?? 1;
+  const cores = coreCount();
   return Math.min(Math.max(cores - 1, 1), 7);
 }
 

@@ -13,7 +13,6 @@ const BUSY = 2;
 const NEWS = 3;
 
 const STEP = 256;
-const SPINS = 2000;
 
 /** Drains the gray objects of a pause together with the collector workers, which steal from each other. */
 export class ParallelDrain {
@@ -108,7 +107,6 @@ export class ParallelDrain {
         this.announce();
         return false;
       }
-      for (let spin = 0; spin < SPINS && Atomics.load(state, NEWS) === news; spin++);
       const worker = (): number => {
         const other = gray.contexts.find((each) => gray.get(each, CTX_BUSY) !== 0);
         return other === undefined ? -1 : gray.ownerOf(other);
