@@ -6,7 +6,8 @@ import type { Inline } from "./inline.js";
 
 /** The plain accessors, which trust their arguments. Checking, logging and compaction wrap them. */
 export function plainAccessors(core: Core, { getRef, setRef, barrier }: Inline): Accessors {
-  const { LENGTH_WORD, HEADER_SIZE } = layout;
+  const { LENGTH_WORD, TYPE_WORD, VTABLE_SHIFT, HEADER_SIZE } = layout;
+  const { types, firstVTable } = core.types;
   const { objects, cards } = core;
   const { buffer, u8, u16, i32, u32, f64 } = core.memory;
   const i8 = new Int8Array(buffer);
@@ -69,7 +70,8 @@ export function plainAccessors(core: Core, { getRef, setRef, barrier }: Inline):
       if (!objects.isYoung(ref)) cards.dirtyRange(ref - HEADER_SIZE, ref - HEADER_SIZE + objects.sizeOf(ref));
     },
     length: (ref) => u32[(ref >>> 2) + LENGTH_WORD],
-    typeOf: (ref) => objects.typeOf(ref),
+    // A forwarding address lies beyond every vtable, so it finds no type here.
+    typeOf: (ref) => types[(u32[(ref >>> 2) + TYPE_WORD] >>> VTABLE_SHIFT) - firstVTable] ?? objects.typeOf(ref),
     same: (a, b) => a === b,
   };
 }

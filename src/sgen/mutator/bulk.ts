@@ -182,7 +182,6 @@ export class BulkOperations implements Bulk {
     hasRefs: boolean,
   ): void {
     const { objects, memory, events, cards } = this.core;
-    const { u32 } = this;
     const holder = objects.resolveForWrite(to) as Ref;
     const target = holder + toOffset;
     const source = objects.resolve(from) + fromOffset;
@@ -194,16 +193,24 @@ export class BulkOperations implements Bulk {
     else {
       const words = size >>> 2;
       const tail = size % SLOT_SIZE === 0 ? undefined : memory.u8.slice(source + 4 * words, source + size);
-      const type = events.full ? objects.typeOf(holder) : undefined;
-      const step = target > source ? -1 : 1;
-      for (let i = step < 0 ? words - 1 : 0; i >= 0 && i < words; i += step) {
-        const word = u32[(source >>> 2) + i];
-        if (type?.isSlot(toOffset + 4 * i)) this.direct.setRef(holder, toOffset + 4 * i, word as Ref);
-        else u32[(target >>> 2) + i] = word;
-      }
+      if (events.full) this.copyLogged(holder, toOffset, source, words);
+      else copyWords(this.u32, target >>> 2, source >>> 2, words);
       if (tail) memory.u8.set(tail, target + 4 * words);
     }
   }
+
+  private copyLogged(holder: Ref, offset: number, source: number, count: number): void {
+    const type = this.core.objects.typeOf(holder);
+    this.u32.slice(source >>> 2, (source >>> 2) + count).forEach((word, i) => {
+      if (type.isSlot(offset + 4 * i)) this.direct.setRef(holder, offset + 4 * i, word as Ref);
+      else this.u32[((holder + offset) >>> 2) + i] = word;
+    });
+  }
+}
+
+function copyWords(u32: Uint32Array, to: number, from: number, count: number): void {
+  const step = to > from ? -1 : 1;
+  for (let i = step < 0 ? count - 1 : 0; i >= 0 && i < count; i += step) u32[to + i] = u32[from + i];
 }
 
 function bytesOf(bytes: Uint8Array): Uint8Array {

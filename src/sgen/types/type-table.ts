@@ -16,14 +16,14 @@ type Entry = { type: TypeLayout } | { name: string; handle: number };
 /** The heap's names: its types, and the handles that were given one. */
 export class TypeTable {
   readonly owner = Symbol("heap");
-  /** By id. There is no type 0. */
-  private readonly types: (VTable | undefined)[] = [undefined];
+  /** Those that this thread has seen, by id. There is no type 0. */
+  readonly types: (VTable | undefined)[] = [undefined];
   private readonly typesByName = new Map<string, VTable>();
   private readonly handlesByName = new Map<string, number>();
   private readonly directory = new Directory<Entry>(this.memory, this.map.directory, (entry) =>
     this.learn(entry),
   );
-  private readonly firstVTable = this.map.vtables.start >>> L.VTABLE_SHIFT;
+  readonly firstVTable = this.map.vtables.start >>> L.VTABLE_SHIFT;
   private lacking: VTable | undefined;
   private anyTraced = false;
 
