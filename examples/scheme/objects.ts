@@ -9,7 +9,7 @@ export const SLOT = 4;
 
 // Payload offsets.
 export const Pair = { car: 0, cdr: 4 } as const;
-export const Sym = { name: 0 } as const;
+const Sym = { name: 0 } as const;
 export const Closure = { environment: 0, lambda: 4 } as const;
 export const Continuation = { frame: 0 } as const;
 export const Environment = { parent: 0, variables: 4 } as const;
