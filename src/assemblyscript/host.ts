@@ -3,9 +3,10 @@
 import type { Handle, Heap, Ref } from "../index.js";
 import { ClassTypes } from "./class-types.js";
 import type { Manifest } from "./manifest.js";
-import { CURSOR_END, CURSOR_NEXT, CURSOR_STRIDE, MODULE_HEADER_SIZE, pointerOf, refOf } from "./shim.js";
+import { CURSOR_END, CURSOR_NEXT, CURSOR_STRIDE, pointerOf, refOf } from "./shim.js";
 import type { ShimImports } from "./shim.js";
 import type { Tracer } from "./tracer.js";
+import { UnmanagedBlocks } from "./unmanaged.js";
 
 export function createHost(
   heap: Heap,
@@ -17,12 +18,8 @@ export function createHost(
   const words = heap.memory.u32;
   const { classes, finalizes, reserve } = manifest;
   const types = new ClassTypes(heap, classes, finalizes ? (ref) => finalize(pointerOf(ref)) : undefined);
-  const unmanagedType = heap.defineArrayType({
-    name: "(unmanaged)",
-    prefix: { size: MODULE_HEADER_SIZE },
-    elementSize: 1,
-  });
-  const unmanaged = new Map<Ref, Handle>();
+  const unmanaged = new UnmanagedBlocks(heap);
+  tracer.onCollection = () => unmanaged.dropFreed();
   /** A static object needs no handle. */
   const pins = new Map<Ref, Handle | undefined>();
 
@@ -30,12 +27,6 @@ export function createHost(
   function catchUp(): void {
     if (finalizes) heap.runFinalizers();
     tracer.makeStandIns();
-  }
-
-  function release(handles: Map<Ref, Handle | undefined>, ref: Ref): boolean {
-    const handle = handles.get(ref);
-    if (handle !== undefined) m.freeHandle(handle);
-    return handles.delete(ref);
   }
 
   return {
@@ -58,15 +49,9 @@ export function createHost(
         return pointerOf(m.allocArray(types.large(id), size));
       }),
 
-    // The stock runtime never collects here, so a program may hold the bare address of an object across the call.
-    allocateUnmanaged: (size) =>
-      m.run(() => {
-        const ref = heap.suspendCollection(() => m.allocArray(unmanagedType, size));
-        unmanaged.set(ref, m.createHandle(ref));
-        return pointerOf(ref);
-      }),
+    allocateUnmanaged: (size) => m.run(() => pointerOf(unmanaged.allocate(size))),
 
-    freeUnmanaged: (pointer) => void release(unmanaged, refOf(pointer)),
+    freeUnmanaged: (pointer) => m.run(() => unmanaged.free(refOf(pointer))),
 
     remember: (list, count) => m.run(() => tracer.remember(list, count)),
 
@@ -79,7 +64,12 @@ export function createHost(
       return true;
     },
 
-    unpin: (pointer) => release(pins, refOf(pointer)),
+    unpin(pointer) {
+      const ref = refOf(pointer);
+      const handle = pins.get(ref);
+      if (handle !== undefined) m.freeHandle(handle);
+      return pins.delete(ref);
+    },
 
     collect: () => void heap.collect({ allowFinalizers: true }),
   };

@@ -18,6 +18,8 @@ const TRACE_ROOTS = "assemblyscript.roots";
 const TRACE_STATIC = "assemblyscript.static";
 
 export class Tracer {
+  /** Called in every collection, and whenever else the roots are traced. */
+  onCollection: (() => void) | undefined;
   private heap!: Heap;
   private m!: Mutator;
   private words!: Uint32Array;
@@ -108,6 +110,7 @@ export class Tracer {
 
   private traceRoots(visitor: TraceVisitor): void {
     this.shim.__sgen_forget();
+    this.onCollection?.();
     this.visitor = visitor;
     this.report(this.shim.__sgen_findRoots());
     for (const pointer of this.waiting) this.traceMembers(pointer, visitor);

@@ -222,6 +222,16 @@ describe("unmanaged memory", () => {
     expect(census(heap)["(unmanaged)"]).toBeUndefined();
   });
 
+  test("is used again without a collection, but not once a collection has taken it", async () => {
+    const { exports, heap } = await hosted(STRESS);
+    const before = heap.stats().usedBytes;
+    for (let i = 0; i < 30; i++) exports.free(exports.allocate(1_000_000 + i * 16));
+    expect(heap.stats().usedBytes - before).toBeLessThan(2_000_000);
+    heap.collect();
+    exports.allocate(1_000_000);
+    expect(census(heap)["(unmanaged)"]).toBe(1);
+  });
+
   test.each([0, 100, 20_000])("of %i bytes cannot be freed twice", async (size) => {
     const { exports } = await hosted();
     const block = exports.allocate(size);

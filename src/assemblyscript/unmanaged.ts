@@ -1,0 +1,55 @@
+// The large blocks of a module's unmanaged memory. Each is a heap object that a handle holds until it is freed.
+
+import type { Handle, Heap, HeapType, Ref } from "../index.js";
+import { MODULE_HEADER_SIZE } from "./shim.js";
+
+/** Sizes are rounded up by at most a sixteenth, so that a freed block fits requests of about its size. */
+const PRECISION_BITS = 5;
+/** Left out of the rounding, so that a block that fills whole pages with its headers still does. */
+const HEADROOM = 32;
+
+function capacityFor(size: number): number {
+  const step = 2 ** (32 - Math.clz32(size + HEADROOM) - PRECISION_BITS);
+  return Math.ceil((size + HEADROOM) / step) * step - HEADROOM;
+}
+
+export class UnmanagedBlocks {
+  private readonly type: HeapType;
+  private readonly handles = new Map<Ref, Handle>();
+  /** By capacity. Allocating a block starts no collection, so without reuse a loop would fill the heap with these. */
+  private readonly freed = new Map<number, Ref[]>();
+
+  constructor(private readonly heap: Heap) {
+    const prefix = { size: MODULE_HEADER_SIZE };
+    this.type = heap.defineArrayType({ name: "(unmanaged)", prefix, elementSize: 1 });
+  }
+
+  /** Inside `run`. The stock runtime never collects here, so a program may hold a bare address across the call. */
+  allocate(size: number): Ref {
+    const { heap } = this;
+    const m = heap.mutator;
+    const capacity = capacityFor(size);
+    const ref =
+      this.freed.get(capacity)?.pop() ?? heap.suspendCollection(() => m.allocArray(this.type, capacity));
+    this.handles.set(ref, m.createHandle(ref));
+    return ref;
+  }
+
+  /** Inside `run`. */
+  free(ref: Ref): void {
+    const m = this.heap.mutator;
+    const handle = this.handles.get(ref);
+    if (handle === undefined) return;
+    this.handles.delete(ref);
+    m.freeHandle(handle);
+    const capacity = m.length(ref);
+    const others = this.freed.get(capacity);
+    if (others) others.push(ref);
+    else this.freed.set(capacity, [ref]);
+  }
+
+  /** Nothing holds the freed blocks, so they cannot be used again after a collection. */
+  dropFreed(): void {
+    this.freed.clear();
+  }
+}
