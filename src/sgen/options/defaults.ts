@@ -16,12 +16,18 @@ export function withDefaults(given: Given): CollectorConfig {
   const lowPause = mode?.name === "pause";
   const minor = values.minor ?? collectorsFor(mode).minor;
   const major = values.major ?? (minor === "sticky" ? "marksweep" : collectorsFor(mode).major);
+  // In a small heap collector workers cost memory and save no time, so unasked they start late.
+  const asksForThreads =
+    lowPause ||
+    values.compaction === "concurrent" ||
+    values.minor === "simple-par" ||
+    values.major?.includes("conc");
   const resizable = minor === "sticky" || (minor !== "split" && mode !== undefined);
   const dynamic = dynamicNursery ?? (resizable && values.nurserySize === undefined);
   return {
     evacuationThreshold: minor === "sticky" ? 0 : 66,
     evacuationMaxBytes: lowPause && values.compaction === "stop-the-world" ? 256 * KIB : 4 * GIB,
-    concurrentThreshold: (lowPause ? 4 : 32) * MIB,
+    concurrentThreshold: (asksForThreads ? 4 : 96) * MIB,
     ...values,
     ...nurserySizes(values.nurserySize, values.maxHeapSize, dynamic, lowPause),
     major,

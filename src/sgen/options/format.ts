@@ -8,6 +8,7 @@ const UNRECORDED: readonly OptionName[] = ["checked", "reserve"];
 
 /** Left out where they only equal their default, so that they follow any option that is appended. */
 const DERIVED: readonly OptionName[] = [
+  "major",
   "nurserySize",
   "dynamicNursery",
   "evacuationThreshold",
