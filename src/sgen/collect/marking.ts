@@ -88,9 +88,8 @@ export class Marking {
 
   /** Whether a marker died at its work, which only a pause can clear up. */
   get hasDeadMarker(): boolean {
-    return this.gray.contexts.some(
-      (ctx) => this.gray.ownerOf(ctx) >= 0 && this.core.registry.isDead(this.gray.ownerOf(ctx)),
-    );
+    const owners = this.gray.contexts.map((ctx) => this.gray.ownerOf(ctx));
+    return owners.some((slot) => slot >= 0 && this.core.registry.isDead(slot));
   }
 
   /**
