@@ -42,11 +42,13 @@ export function inlinePaths(
   const { STOPPER } = watchdog;
   const { WATCH_OLD_STORES } = Flag;
   const { flags } = core;
-  const { u32 } = core.memory;
+  const { i32, u32 } = core.memory;
   const { cards, summary } = core.cards;
   const { nurseryStart, nurseryEnd } = core.map;
   const { owner } = core.types;
   const { limits } = session;
+  // Word indices fit 31 bits, and a signed load needs no check that they do.
+  const rootLimits = new Int32Array(limits.buffer);
   const control = core.watchdog.words;
   const bufferTop = thread.record + threadState.TLAB_TOP;
   const rootTop = thread.record + threadState.ROOT_TOP;
@@ -103,17 +105,17 @@ export function inlinePaths(
     },
 
     push: (ref) => {
-      const slot = u32[rootTop];
-      if (slot >= limits[ROOT_CEILING]) slow.pushFailed();
+      const slot = i32[rootTop];
+      if (slot >= rootLimits[ROOT_CEILING]) slow.pushFailed();
       u32[slot] = ref | 0;
-      u32[rootTop] = slot + 1;
+      i32[rootTop] = slot + 1;
       return slot as RootSlot;
     },
 
     pop: () => {
-      const slot = u32[rootTop] - 1;
-      if (slot < limits[ROOT_FLOOR]) slow.popFailed();
-      u32[rootTop] = slot;
+      const slot = i32[rootTop] - 1;
+      if (slot < rootLimits[ROOT_FLOOR]) slow.popFailed();
+      i32[rootTop] = slot;
       return u32[slot] as Ref;
     },
 

@@ -11,7 +11,7 @@ import { POISON } from "../poison.js";
 
 /** A gap or a buffer's tail below this is given up. */
 export const MAX_WASTE = 512;
-const MAX_BUFFER_SIZE = 32 * KIB;
+const MAX_BUFFER_SIZE = 16 * KIB;
 
 // Written in pauses, except as noted.
 /** Allocation uses SIZE bytes from WINDOW. Only a checked heap moves the window. */

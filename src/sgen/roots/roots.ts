@@ -69,15 +69,17 @@ export class Roots {
       for (let i = 0; i < runs.length; i += 2) this.traceRange(trace, range, runs[i], runs[i + 1]);
     }
     for (const index of handles.normal) this.handles.update(index, trace(this.handles.targetAt(index)));
-    this.traceStacks(trace);
+    this.traceStacks(trace, dirtyRuns && !this.core.sticky ? this.core.map.nurseryEnd : this.core.map.end);
     this.finalizers.traceQueues(trace);
   }
 
-  private traceStacks(trace: Trace): void {
+  /** A deep stack holds mostly old objects, which a minor passes over without a call. */
+  private traceStacks(trace: Trace, end: number): void {
     const { memory, events, registry } = this.core;
     const { u32 } = memory;
     for (const { rootBase, rootTop, slot } of this.threads.all) {
       for (let i = rootBase; i < rootTop; i++) {
+        if (u32[i] >= end) continue;
         const value = trace(u32[i]);
         if (value === u32[i]) continue;
         u32[i] = value;
