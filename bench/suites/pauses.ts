@@ -12,7 +12,8 @@ function stall(millions: number, runs: number, figures: Figure[]): Benchmark {
     summary: `the longest gap at ${millions} million live objects, with mode=pause`,
     contenders: [
       onSgen(job, { options: { mode: "pause", maxHeapSize: "3g" } }),
-      { ...onV8(job), nodeFlags: ["--max-old-space-size=8192"] },
+      // Only where the default limit is too low, since a higher one changes how V8 paces its marking.
+      { ...onV8(job), nodeFlags: millions > 8 ? ["--max-old-space-size=8192"] : [] },
       onMono(job),
     ],
     figures: [...figures, { metric: "gapMs", of: "sgen-gc", over: "mono" }],
