@@ -67,7 +67,6 @@ export class Runtime {
   arrive(): void {
     const { world, events, registry, client } = this.core;
     const { isCollector } = this.attachment;
-    if (registry.id > 1) registry.identify();
     world.enter();
     this.roots.threads.own.reset();
     this.session.guarded(() => events.emit(Ev.threadAttach, registry.id, Number(isCollector)));

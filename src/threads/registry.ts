@@ -57,6 +57,9 @@ export class Registry {
   /** Takes a free slot for this thread, which starts outside the heap. Returns false if there is none. */
   join(isCollector: boolean): boolean {
     const { words } = this;
+    // Found first, so that no thread is in the registry whose death could not be proved. The maker is alone yet.
+    const isMaker = Atomics.load(words, LAST_ID) === 0;
+    const [hostId, kernelId] = isMaker ? [0, 0] : [hostThreadId(), kernelThreadId()];
     for (let slot = 0; slot < MAX_THREADS; slot++) {
       if (slot === SPARE_SLOT && (isCollector || this.dead().length === 0)) break;
       const record = slot * RECORD_WORDS;
@@ -66,14 +69,16 @@ export class Registry {
       this.slot = slot;
       this.id = Atomics.add(words, LAST_ID, 1) + 1;
       words[record + IS_COLLECTOR] = Number(isCollector);
-      words[record + KERNEL_ID] = words[record + HOST_ID] = words[record + FRAGILE] = 0;
+      words[record + HOST_ID] = hostId;
+      words[record + KERNEL_ID] = kernelId;
+      words[record + FRAGILE] = 0;
       Atomics.store(words, record + ID, this.id);
       return true;
     }
     return false;
   }
 
-  /** Lets other threads name this one and tell that it has died. It takes milliseconds, so a lone thread does not. */
+  /** Lets others name the heap's maker and tell that it has died. It takes milliseconds, so it waits for `share`. */
   identify(): void {
     Atomics.store(this.words, this.slot * RECORD_WORDS + HOST_ID, hostThreadId());
     Atomics.store(this.words, this.slot * RECORD_WORDS + KERNEL_ID, kernelThreadId());

@@ -26,6 +26,14 @@ describe("a worker that ends outside run costs nothing", () => {
     expect([heap.stats().threads.mutators, value()]).toEqual([1, 4]);
   });
 
+  test("when it is terminated half way through attaching", async () => {
+    const { heap, token } = sharedHeap();
+    const worker = newWorker();
+    expect([await worker.call("joinOnly", token), heap.stats().threads.mutators]).toEqual([true, 2]);
+    await worker.terminate();
+    expect(heap.stats().threads.mutators).toBe(1);
+  });
+
   test("and its slots are reused", async () => {
     const { token, signals } = sharedHeap();
     for (let round = 0; round < 2; round++) {

@@ -61,6 +61,13 @@ export async function makeHeap(options) {
   return { token: heap.share(), list };
 }
 
+/** Takes a slot and goes no further, as a thread that is killed while it attaches. */
+export async function joinOnly({ sgenHeap: { wasm, map } }) {
+  const { LinearMemory } = await import("../../dist/memory/linear-memory.js");
+  const { Registry } = await import("../../dist/threads/registry.js");
+  return new Registry(new LinearMemory(wasm), map.registry).join(false);
+}
+
 export function exit() {
   process.exit(0);
 }
