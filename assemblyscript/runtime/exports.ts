@@ -1,4 +1,4 @@
-// What the host calls. src/assemblyscript/shim.ts describes each, and hides them from the program's user.
+// What the host calls. src/assemblyscript/boundary.ts describes each, and hides them from the program's user.
 
 import { dropCursors } from "./allocate";
 import { clearFilter } from "./barrier";

@@ -1,4 +1,4 @@
-// What the host supplies, as the import module that has this file's name. src/assemblyscript/shim.ts describes each.
+// What the host supplies, as the import module that has this file's name. src/assemblyscript/boundary.ts describes each.
 
 export declare function refill(cursor: usize, id: u32, cellSize: usize, count: u32): void;
 export declare function allocateLarge(id: u32, size: usize): usize;

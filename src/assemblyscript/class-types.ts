@@ -3,7 +3,7 @@
 import { SgenError } from "../index.js";
 import type { Heap, HeapType, Ref, TypeDefinition } from "../index.js";
 import type { ClassInfo } from "./manifest.js";
-import { MODULE_HEADER_SIZE } from "./shim.js";
+import { MODULE_HEADER_SIZE } from "./boundary.js";
 import { TRACE_OBJECT } from "./tracer.js";
 
 const HEAP_HEADER_SIZE = 8;

@@ -3,8 +3,8 @@
 import type { Handle, Heap, Ref } from "../index.js";
 import { ClassTypes } from "./class-types.js";
 import type { Manifest } from "./manifest.js";
-import { CURSOR_END, CURSOR_NEXT, CURSOR_STRIDE, pointerOf, refOf } from "./shim.js";
-import type { ShimImports } from "./shim.js";
+import { CURSOR_END, CURSOR_NEXT, CURSOR_STRIDE, pointerOf, refOf } from "./boundary.js";
+import type { RuntimeImports } from "./boundary.js";
 import type { Tracer } from "./tracer.js";
 import { UnmanagedBlocks } from "./unmanaged.js";
 
@@ -13,7 +13,7 @@ export function createHost(
   manifest: Manifest,
   tracer: Tracer,
   finalize: (pointer: number) => void,
-): ShimImports {
+): RuntimeImports {
   const m = heap.mutator;
   const words = heap.memory.u32;
   const { classes, finalizes, reserve } = manifest;

@@ -2,12 +2,12 @@
 
 import { SgenError, createHeap } from "../index.js";
 import type { Heap, HeapOptions } from "../index.js";
-import { linkImports, standardImports } from "./environment.js";
+import type { RuntimeExports } from "./boundary.js";
+import { programExports, unwinding } from "./exports.js";
 import { createHost } from "./host.js";
+import { linkImports, standardImports } from "./imports.js";
 import { readManifest } from "./manifest.js";
 import type { Manifest } from "./manifest.js";
-import { EXPORT_PREFIX } from "./shim.js";
-import type { ShimExports } from "./shim.js";
 import { Tracer } from "./tracer.js";
 
 export interface Instance<Exports = Record<string, unknown>> {
@@ -34,11 +34,11 @@ export async function instantiate<Exports = Record<string, unknown>>(
       module,
       linkImports(module, (imports ?? {}) as WebAssembly.Imports, host, env),
     );
-    const shim = instance.exports as unknown as ShimExports;
-    const finalize = unwinding(shim.__sgen_finalize, shim);
-    tracer.attach(heap, shim);
-    shim.__sgen_start?.();
-    return { exports: programExports(instance.exports, shim) as Exports, heap };
+    const runtime = instance.exports as unknown as RuntimeExports;
+    const finalize = unwinding(runtime.__sgen_finalize, runtime);
+    tracer.attach(heap, runtime);
+    runtime.__sgen_start?.();
+    return { exports: programExports(instance.exports, runtime) as Exports, heap };
   } catch (error) {
     heap.close();
     throw error;
@@ -72,28 +72,4 @@ function createModuleHeap(manifest: Manifest, tracer: Tracer, options: HeapOptio
     "BAD_OPTION",
     "AssemblyScript objects cannot move, so minor must be sticky. Check the options, params and SGEN_GC_PARAMS",
   );
-}
-
-function programExports(all: WebAssembly.Exports, shim: ShimExports): WebAssembly.Exports {
-  const entries = Object.entries(all)
-    .filter(([name]) => !name.startsWith(EXPORT_PREFIX))
-    .map(([name, value]) => [name, typeof value === "function" ? unwinding(value as Call, shim) : value]);
-  return Object.freeze(Object.fromEntries(entries));
-}
-
-type Call = (...args: number[]) => unknown;
-
-/** A trap leaves its frames on the shadow stack, where they would keep garbage alive and in time fill it. */
-function unwinding(call: Call, shim: ShimExports): Call {
-  const { __sgen_stackPointer: stackPointer, __sgen_unwind: unwind } = shim;
-  const wrapper: Call = (...args) => {
-    const before = stackPointer();
-    try {
-      return call(...args);
-    } catch (error) {
-      unwind(before);
-      throw error;
-    }
-  };
-  return Object.defineProperty(wrapper, "length", { value: call.length });
 }

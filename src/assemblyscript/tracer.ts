@@ -10,8 +10,8 @@
 
 import type { Client, Heap, Mutator, Ref, TraceVisitor } from "../index.js";
 import type { Manifest } from "./manifest.js";
-import { MODULE_HEADER_SIZE, pointerOf, refOf } from "./shim.js";
-import type { ShimExports } from "./shim.js";
+import { MODULE_HEADER_SIZE, pointerOf, refOf } from "./boundary.js";
+import type { RuntimeExports } from "./boundary.js";
 
 export const TRACE_OBJECT = "assemblyscript.object";
 const TRACE_ROOTS = "assemblyscript.roots";
@@ -23,7 +23,7 @@ export class Tracer {
   private heap!: Heap;
   private m!: Mutator;
   private words!: Uint32Array;
-  private shim!: ShimExports;
+  private runtime!: RuntimeExports;
   /** The index in `words` of the buffer in which the module leaves references. */
   private found = 0;
   /** Where `report` sends them. */
@@ -49,7 +49,7 @@ export class Tracer {
       },
       roots: (visitor) => {
         if (this.roots !== 0) {
-          this.shim.__sgen_flushRemembered();
+          this.runtime.__sgen_flushRemembered();
           this.m.rememberObject(this.roots);
         }
         client.roots?.(visitor);
@@ -58,12 +58,12 @@ export class Tracer {
   }
 
   /** Comes before any of the program's code runs. */
-  attach(heap: Heap, shim: ShimExports): void {
+  attach(heap: Heap, runtime: RuntimeExports): void {
     this.heap = heap;
     this.m = heap.mutator;
     this.words = heap.memory.u32;
-    this.shim = shim;
-    this.found = shim.__sgen_foundAddress() / 4;
+    this.runtime = runtime;
+    this.found = runtime.__sgen_foundAddress() / 4;
     this.m.run(() => (this.roots = this.allocateHeld("(globals and stack)", TRACE_ROOTS)));
   }
 
@@ -105,14 +105,14 @@ export class Tracer {
 
   private traceMembers(pointer: number, visitor: TraceVisitor): void {
     this.visitor = visitor;
-    this.report(this.shim.__sgen_findMembers(pointer));
+    this.report(this.runtime.__sgen_findMembers(pointer));
   }
 
   private traceRoots(visitor: TraceVisitor): void {
-    this.shim.__sgen_forget();
+    this.runtime.__sgen_forget();
     this.onCollection?.();
     this.visitor = visitor;
-    this.report(this.shim.__sgen_findRoots());
+    this.report(this.runtime.__sgen_findRoots());
     for (const pointer of this.waiting) this.traceMembers(pointer, visitor);
   }
 }

@@ -1,7 +1,7 @@
 // The large blocks of a module's unmanaged memory. Each is a heap object that a handle holds until it is freed.
 
 import type { Handle, Heap, HeapType, Ref } from "../index.js";
-import { MODULE_HEADER_SIZE } from "./shim.js";
+import { MODULE_HEADER_SIZE } from "./boundary.js";
 
 /** Sizes are rounded up by at most a sixteenth, so that a freed block fits requests of about its size. */
 const PRECISION_BITS = 5;

@@ -12,7 +12,7 @@ writeFileSync(
   "export let length = 0; length = [1, 2].join().length; export function f(): i32 { return length; }",
 );
 
-test("a module built without the shim gets an error with a command that works", async () => {
+test("a module built without our runtime gets an error with a command that works", async () => {
   const error = await instantiate(await compile("app.ts")).catch((error) => error);
   expect(error.code).toBe("BAD_MODULE");
   expect(error.message).toContain(`asc app.ts --config ${CONFIG}`);
@@ -24,7 +24,7 @@ test("a module built without the shim gets an error with a command that works", 
   expect(exports.f()).toBe(3);
 });
 
-test("a module built for another version of the shim is refused", async () => {
+test("a module built for another version of the runtime is refused", async () => {
   const bytes = await compileForSgen("app.ts");
   bytes.write('{"version":0', bytes.indexOf('{"version":1'));
   await expect(instantiate(bytes)).rejects.toThrow(/another version/);

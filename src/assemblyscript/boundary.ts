@@ -22,7 +22,7 @@ export function pointerOf(ref: Ref): number {
   return ref + MODULE_HEADER_SIZE;
 }
 
-export interface ShimImports {
+export interface RuntimeImports {
   /** Points a cursor at from one to `count` new objects. May collect. */
   refill(cursor: number, id: number, cellSize: number, count: number): void;
   /** May collect. */
@@ -40,7 +40,7 @@ export interface ShimImports {
   collect(): void;
 }
 
-export interface ShimExports {
+export interface RuntimeExports {
   /** Runs the program's top-level code. Absent if the build named a start function of its own. */
   __sgen_start?(): void;
   /** The buffer in which the next two leave the references that they find. They return how many. */

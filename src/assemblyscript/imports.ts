@@ -3,8 +3,8 @@
 import { SgenError } from "../index.js";
 import type { RawMemory } from "../index.js";
 import type { Manifest } from "./manifest.js";
-import { IMPORT_MODULE } from "./shim.js";
-import type { ShimImports } from "./shim.js";
+import { IMPORT_MODULE } from "./boundary.js";
+import type { RuntimeImports } from "./boundary.js";
 
 /** Code units for one call of `String.fromCharCode`. */
 const CHUNK = 4096;
@@ -12,13 +12,13 @@ const CHUNK = 4096;
 export function linkImports(
   module: WebAssembly.Module,
   given: WebAssembly.Imports,
-  shim: ShimImports,
+  host: RuntimeImports,
   env: object,
 ): WebAssembly.Imports {
   if (given.env?.memory !== undefined) {
     throw new SgenError("BAD_ARGUMENT", "Leave env.memory out of the imports: the heap supplies the memory");
   }
-  const defaults: Record<string, object> = { env, [IMPORT_MODULE]: shim };
+  const defaults: Record<string, object> = { env, [IMPORT_MODULE]: host };
   const linked: WebAssembly.Imports = Object.create(null);
   for (const { module: from, name } of WebAssembly.Module.imports(module)) {
     const value = given[from]?.[name] ?? Reflect.get(defaults[from] ?? {}, name);
