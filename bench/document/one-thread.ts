@@ -7,7 +7,7 @@ import type { Store } from "sgen-gc/objects";
 
 const OBJECT_BUFFER_BYTES = 128 * 1024 * 1024;
 
-export async function newStore(): Promise<Store> {
+async function newStore(): Promise<Store> {
   const { createHeap } = await import("sgen-gc");
   const { openStore } = await import("sgen-gc/objects");
   return openStore(createHeap());

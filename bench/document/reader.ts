@@ -2,7 +2,7 @@
 
 import { parentPort } from "node:worker_threads";
 import type { HeapToken } from "sgen-gc";
-import type { Retained, Store, ViewToken } from "sgen-gc/objects";
+import type { RetainedView, Store, ViewToken } from "sgen-gc/objects";
 import { makeRows, readRows, type Document } from "./rows.js";
 
 export type Request =
@@ -16,7 +16,7 @@ export type Request =
 const STRETCH = 100;
 
 let store: Store;
-let shared: Retained<Document> | undefined;
+let shared: RetainedView<Document> | undefined;
 let copy: Document = { rows: [] };
 
 function lastId({ rows }: Document): number {

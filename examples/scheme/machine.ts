@@ -22,7 +22,7 @@ import {
 
 type Next = Node | undefined;
 
-export interface Arity {
+interface Arity {
   readonly min: number;
   readonly max: number;
 }
@@ -205,7 +205,7 @@ export class Machine {
     if (hasRest) r.args[required] = objects.list(r.args.splice(required));
     r.environment = allocArray(objects.types.environment, variables);
     setRef(r.environment, Environment.parent, getRef(r.value, Closure.environment));
-    r.args.forEach((arg, index) => setRef(r.environment, Environment.variables + index * SLOT, arg));
+    r.args.forEach((arg, index) => setRef(r.environment, variableAt(index), arg));
     return body;
   }
 
@@ -233,7 +233,7 @@ export class Machine {
     const value =
       variable.kind === "global"
         ? this.globals.get(variable.index)
-        : this.objects.m.getRef(this.environmentOf(variable), Environment.variables + variable.index * SLOT);
+        : this.objects.m.getRef(this.environmentOf(variable), variableAt(variable.index));
     if (value === 0) throw new SchemeError(`${variable.name} is not defined`);
     return value;
   }
@@ -241,13 +241,12 @@ export class Machine {
   private store(variable: Variable, value: Value, defining: boolean): void {
     if (!defining) this.load(variable);
     if (variable.kind === "global") this.globals.set(variable.index, value);
-    else
-      this.objects.m.setRef(
-        this.environmentOf(variable),
-        Environment.variables + variable.index * SLOT,
-        value,
-      );
+    else this.objects.m.setRef(this.environmentOf(variable), variableAt(variable.index), value);
   }
+}
+
+function variableAt(index: number): number {
+  return Environment.variables + index * SLOT;
 }
 
 function checkArity(name: string, { min, max }: Arity, given: number): void {

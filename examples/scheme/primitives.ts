@@ -12,7 +12,7 @@ import type { Tables } from "./tables.js";
 import { boolean, character, EOF, FALSE, isCharacter, isPrimitive, NIL, payloadOf } from "./values.js";
 import { SchemeError, UNSPECIFIED, type Value } from "./values.js";
 
-export interface Services {
+interface Services {
   readonly objects: Objects;
   readonly machine: Machine;
   readonly symbols: Symbols;

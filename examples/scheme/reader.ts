@@ -13,7 +13,7 @@ export type Datum =
   | { kind: "vector"; items: Datum[] }
   | Dotted;
 
-export interface Dotted {
+interface Dotted {
   kind: "dotted";
   items: Datum[];
   tail: Datum;

@@ -6,10 +6,10 @@ import { cellOf, KeyedCell } from "./cell.js";
 import { badArgument, checkCallback, describe } from "./errors.js";
 import { sameValueZero } from "./heap/words.js";
 
-export type KeyOf<T> = T extends ReadonlyMap<infer K, unknown> ? K : keyof T;
-export type ValueAt<T, K> = T extends ReadonlyMap<unknown, infer V> ? V | undefined : T[K & keyof T];
+type KeyOf<T> = T extends ReadonlyMap<infer K, unknown> ? K : keyof T;
+type ValueAt<T, K> = T extends ReadonlyMap<unknown, infer V> ? V | undefined : T[K & keyof T];
 
-export interface Atomic {
+interface Atomic {
   /** A read that is ordered with every other atomic operation. */
   load<T extends object, K extends KeyOf<T>>(view: T, key: K): ValueAt<T, K>;
   /** Returns the value before. */

@@ -57,7 +57,7 @@ export class Cell implements Located {
     return this.ref;
   }
 
-  /** Begins a write, and drops the roots that `fn` makes. `fn` must not return a view. */
+  /** Begins a write, and drops the roots that `fn` makes. */
   change<T>(fn: () => T): T {
     this.host.model.writable(this.poll());
     return this.host.model.m.run(fn);

@@ -1,9 +1,8 @@
 export { atomic } from "./atomic.js";
-export type { Atomic } from "./atomic.js";
 export { BlockingQueue, ConcurrentMap, Lock } from "./concurrent.js";
 export type { QueueOptions, WaitOptions } from "./concurrent.js";
-export type { Retained, ViewToken } from "./retained.js";
-export type { FieldKind, Fields } from "./schema.js";
+export type { RetainedView, ViewToken } from "./retained.js";
+export type { StructFields } from "./schema.js";
 export { openStore } from "./store.js";
 export type { Store } from "./store.js";
 export { ref, struct } from "./struct.js";

@@ -21,7 +21,7 @@ interface TokenContents {
 }
 
 /** A view that outlives its scope. It keeps its object alive until it is disposed, or itself collected. */
-export interface Retained<T = unknown> extends Disposable {
+export interface RetainedView<T = unknown> extends Disposable {
   /** As `store.use`. */
   use<R>(fn: (view: T) => R): R;
   /** As `store.get`: a copy. */
@@ -35,7 +35,7 @@ const abandoned = new FinalizationRegistry<{ model: Model; handle: Handle }>(({ 
   model.release(handle),
 );
 
-export class RetainedView<T> implements Retained<T> {
+export class Retainer<T> implements RetainedView<T> {
   readonly #host: Host;
   #handle: Handle | undefined;
 
@@ -48,14 +48,14 @@ export class RetainedView<T> implements Retained<T> {
   }
 
   /** Inside `run`. */
-  static adopt<T>(host: Host, token: ViewToken<T>): RetainedView<T> {
+  static adopt<T>(host: Host, token: ViewToken<T>): Retainer<T> {
     const { model } = host;
     const contents = token?.sgenView as TokenContents | undefined;
     if (typeof contents?.handle !== "number") throw badArgument("a token from share()", token);
     if (contents.heap !== model.heap.id)
       throw new SgenError("BAD_ARGUMENT", "This token belongs to another heap");
     try {
-      return new RetainedView(host, model.root(model.held(contents.handle)));
+      return new Retainer(host, model.root(model.held(contents.handle)));
     } catch (cause) {
       if (!(cause instanceof SgenError) || cause.code !== "BAD_HANDLE") throw cause;
       throw new SgenError("VIEW_EXPIRED", "The view that this token came from has been disposed", { cause });

@@ -6,14 +6,13 @@ import { SLOT } from "./heap/layout.js";
 import { NUMERICS } from "./heap/numeric.js";
 import type { Numeric } from "./heap/numeric.js";
 
-export type FieldKind =
+type FieldKind =
   "i8" | "u8" | "i16" | "u16" | "i32" | "u32" | "f32" | "f64" | "i64" | "u64" | "string" | "ref";
-export type Fields = Readonly<Record<string, FieldKind>>;
+export type StructFields = Readonly<Record<string, FieldKind>>;
 export type Instance = Record<string, unknown>;
 
 export interface Field {
   readonly name: string;
-  readonly kind: FieldKind;
   /** Undefined for a field that holds a word. */
   readonly numeric: Numeric | undefined;
   /** What `typeof` must say of its values. */
@@ -39,12 +38,12 @@ export class Schema {
 
   constructor(
     readonly name: string,
-    declared: Fields,
+    declared: StructFields,
   ) {
     this.signature = JSON.stringify(declared);
     const fields = Object.entries(declared).map(([name, kind]) => {
       const numeric = kind === "string" || kind === "ref" ? undefined : NUMERICS[kind];
-      return { name, kind, numeric, typeName: kind === "string" ? kind : numeric?.typeName, offset: 0 };
+      return { name, numeric, typeName: kind === "string" ? kind : numeric?.typeName, offset: 0 };
     });
     // Widest first, so that each is aligned with no padding.
     let size = 0;
@@ -100,7 +99,7 @@ function classFor(schema: Schema): Schema["Class"] {
   return Object.defineProperty(Struct, "name", { value: schema.name }) as unknown as Schema["Class"];
 }
 
-function checkDeclaration(name: string, fields: Fields): void {
+function checkDeclaration(name: string, fields: StructFields): void {
   if (typeof name !== "string" || name === "") throw badArgument("a name for the struct", name);
   if (typeof fields !== "object" || fields === null) throw badArgument(`the fields of ${name}`, fields);
   for (const [field, kind] of Object.entries(fields)) {
@@ -116,7 +115,7 @@ function checkDeclaration(name: string, fields: Fields): void {
 }
 
 /** The same declaration always gives the same schema, so `instanceof` holds for what is read from a heap. */
-export function schemaFor(name: string, fields: Fields): Schema {
+export function schemaFor(name: string, fields: StructFields): Schema {
   checkDeclaration(name, fields);
   const signature = JSON.stringify([name, fields]);
   let schema = bySignature.get(signature);

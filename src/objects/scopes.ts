@@ -51,14 +51,12 @@ export class Scopes implements Host {
   }
 
   enter<T>(fn: () => T): T {
-    // The result does not pass through `run`, which would touch an expired view to see if it is a promise.
-    let result: T | undefined;
-    this.model.m.run(() => {
+    return this.model.m.run(() => {
       const { cells, list: outer } = this;
       const mark = outer?.length ?? 0;
       this.list ??= new IdentityList(this.model);
       try {
-        result = fn();
+        return fn();
       } finally {
         // No call comes before the views have ended, so that not even a stack overflow leaves one alive.
         for (let index = mark; index < cells.length; index++) {
@@ -70,7 +68,6 @@ export class Scopes implements Host {
         outer?.truncate(mark);
       }
     });
-    return result as T;
   }
 
   decode(word: Word): unknown {

@@ -5,8 +5,8 @@ import { badArgument, checkCallback, describe } from "./errors.js";
 import { Model } from "./heap/model.js";
 import { ABSENT, ANYTHING, isReference } from "./heap/words.js";
 import type { Located, Word } from "./heap/words.js";
-import { RetainedView } from "./retained.js";
-import type { Retained, ViewToken } from "./retained.js";
+import { Retainer } from "./retained.js";
+import type { RetainedView, ViewToken } from "./retained.js";
 import { Scopes } from "./scopes.js";
 
 /** Named values in a heap, the same for every thread that shares it. Its methods work when destructured. */
@@ -27,9 +27,9 @@ export interface Store {
   /** An ordinary copy of what a view shows. */
   copy<T>(view: T): T;
   /** Keeps a view's object beyond its scope. Any other value is copied in first. */
-  retain<T>(view: T): Retained<T>;
+  retain<T>(view: T): RetainedView<T>;
   /** A retained view of this thread's own, for the object that another thread shared. */
-  adopt<T = unknown>(token: ViewToken<T>): Retained<T>;
+  adopt<T = unknown>(token: ViewToken<T>): RetainedView<T>;
   /** As `set`, into a new frozen segment. `heap.unregisterFrozen` frees it once nothing refers to it. */
   freeze(name: string, value: unknown): FrozenSegment;
   isFrozen(view: unknown): boolean;
@@ -96,15 +96,15 @@ function createStore(model: Model): Store {
 
   return {
     set: (name, value) => m.run(() => publish(name, scopes.encode(value, checkName(name)))),
-    get: <T>(name: string) => m.run(() => [scopes.copyOut(find(name)) as T])[0],
+    get: <T>(name: string) => m.run(() => scopes.copyOut(find(name)) as T),
     use,
     has: (name) => m.run(() => find(name) !== ABSENT),
     delete: (name) => m.run(() => maps.delete(names, checkName(name))),
     names: () => m.run(() => Array.from(maps.entries(names), ({ key }) => model.primitives.text(key))),
     scope,
-    copy: <T>(view: T) => m.run(() => [scopes.copyOut(scopes.encode(view).ref) as T])[0],
-    retain: (view) => m.run(() => new RetainedView(scopes, scopes.encode(view))),
-    adopt: (token) => m.run(() => RetainedView.adopt(scopes, token)),
+    copy: <T>(view: T) => m.run(() => scopes.copyOut(scopes.encode(view).ref) as T),
+    retain: (view) => m.run(() => new Retainer(scopes, scopes.encode(view))),
+    adopt: (token) => m.run(() => Retainer.adopt(scopes, token)),
     freeze: (name, value) => m.run(() => freeze(name, value)),
     isFrozen,
   };

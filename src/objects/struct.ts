@@ -3,7 +3,7 @@
 import { cellOf } from "./cell.js";
 import { badArgument, checkCallback } from "./errors.js";
 import { schemaFor } from "./schema.js";
-import type { Fields } from "./schema.js";
+import type { StructFields } from "./schema.js";
 import { ArrayCell } from "./views/array.js";
 import { structLoop } from "./views/each-struct.js";
 
@@ -23,7 +23,7 @@ type ValueOf<Kind> =
           ? bigint
           : number;
 
-export type StructValue<F extends Fields> = { -readonly [Name in keyof F]: ValueOf<F[Name]> };
+export type StructValue<F extends StructFields> = { -readonly [Name in keyof F]: ValueOf<F[Name]> };
 
 export interface StructClass<T> {
   /** A struct outside the heap, to be stored. A field that is left out is 0, "" or undefined. */
@@ -33,7 +33,7 @@ export interface StructClass<T> {
 }
 
 /** Declares a struct. The same name and fields give the same type, on any thread. */
-export function struct<const F extends Fields>(name: string, fields: F): StructClass<StructValue<F>> {
+export function struct<const F extends StructFields>(name: string, fields: F): StructClass<StructValue<F>> {
   const schema = schemaFor(name, fields);
   function each(array: unknown, visit: (view: never, index: number) => void): void {
     const cell = cellOf(array);

@@ -19,8 +19,7 @@ export function copyOut(model: Model, word: Word, depth = Infinity): unknown {
   if (!isReference(word)) return immediateValue(word);
   const kind = model.kindOf(word);
   if (isPrimitiveKind(kind)) return model.primitives.decode(word, kind);
-  // In a list, lest `run` take a copy with a key named "then" for a promise.
-  return model.m.run(() => [new CopyOut(model, model.root(word)).run(depth)])[0];
+  return model.m.run(() => new CopyOut(model, model.root(word)).run(depth));
 }
 
 function define(target: Instance, key: string, value: unknown): void {

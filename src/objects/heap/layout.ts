@@ -3,7 +3,7 @@
 import type { Heap, HeapType } from "../../index.js";
 import { TYPED_ARRAYS } from "./numeric.js";
 
-export const NAMESPACE = "Objects";
+const NAMESPACE = "Objects";
 export const STRUCT_NAMESPACE = "Objects.Struct";
 export const SLOT = 4;
 

@@ -4,7 +4,7 @@ import type { Ref } from "../../index.js";
 import { SLOT, STRIPE_BITS, STRIPES } from "./layout.js";
 import type { Primitives } from "./primitives.js";
 import type { Space } from "./space.js";
-import { TableCursor } from "./tables.js";
+import { TableCursor } from "./table-cursor.js";
 import type { Tables } from "./tables.js";
 import { ANYTHING } from "./words.js";
 import type { Comparable, Expected, Located, Word } from "./words.js";

@@ -10,6 +10,7 @@ import { Schemas } from "./schemas.js";
 import { Shapes, SHARED_SHAPES } from "./shapes.js";
 import { Space } from "./space.js";
 import { Tables } from "./tables.js";
+import { locate } from "./words.js";
 import type { Located } from "./words.js";
 
 /** The number changes with the layout, so that two releases never read each other's objects. */
@@ -63,12 +64,4 @@ export class Model extends Space {
     if (named !== mine) m.freeHandle(mine);
     return named;
   }
-}
-
-export function locate(find: () => Ref): Located {
-  return {
-    get ref() {
-      return find();
-    },
-  };
 }

@@ -6,7 +6,7 @@ import { CONTENT, OBJECT_VALUES, SHAPE_KEYS, SLOT } from "./layout.js";
 import type { Primitives } from "./primitives.js";
 import type { Shape, Shapes } from "./shapes.js";
 import type { Space } from "./space.js";
-import { TableCursor } from "./tables.js";
+import { TableCursor } from "./table-cursor.js";
 import type { Tables } from "./tables.js";
 import { ABSENT } from "./words.js";
 import type { Located, Word } from "./words.js";

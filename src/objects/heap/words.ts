@@ -32,6 +32,14 @@ export type Comparable = Primitive | Located;
 export const ANYTHING: unique symbol = Symbol("anything");
 export type Expected = Comparable | typeof ANYTHING;
 
+export function locate(find: () => Ref): Located {
+  return {
+    get ref() {
+      return find();
+    },
+  };
+}
+
 export function isPrimitive(value: unknown): value is Primitive {
   return typeof value === "object"
     ? value === null

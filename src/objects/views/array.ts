@@ -1,8 +1,7 @@
 // The view of an array. Array.prototype's methods work on it as they are; a few are replaced, to be atomic or fast.
 
 import { CELL, cellOf, INSPECT, KeyedCell } from "../cell.js";
-import { locate } from "../heap/model.js";
-import { ABSENT } from "../heap/words.js";
+import { ABSENT, locate } from "../heap/words.js";
 import type { Located, Word } from "../heap/words.js";
 import { checkIndex, clampIndex, commonTraps, dataProperty, inspectTarget, toIndex } from "./proxies.js";
 import type { Target } from "./proxies.js";

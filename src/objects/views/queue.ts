@@ -7,8 +7,8 @@ import { BlockingQueue, checkItem } from "../concurrent.js";
 import type { WaitOptions } from "../concurrent.js";
 import { badArgument, checkCallback } from "../errors.js";
 import { LOCK, QUEUE_CAPACITY, QUEUE_CHANGED, QUEUE_CLOSED } from "../heap/layout.js";
-import { locate } from "../heap/model.js";
 import type { Model } from "../heap/model.js";
+import { locate } from "../heap/words.js";
 import type { Located } from "../heap/words.js";
 import { ClassView, imitate } from "./class-view.js";
 
