@@ -71,12 +71,18 @@ test("a struct is an instance of its class, in the heap and out of it", () => {
   const point = new Point({ x: 1.5 });
   store.set("point", point);
   expect(store.get("point")).toStrictEqual(point);
-  store.use("point", (view) => {
+  store.set("points", [point]);
+  const show = (view) => {
     expect(view).toBeInstanceOf(Point);
     expect(JSON.stringify(view)).toBe('{"x":1.5,"hits":0,"label":""}');
     expect(inspect(view)).toBe("Point { x: 1.5, hits: 0, label: '', next: undefined }");
-    expect(new Point(view)).toStrictEqual(point);
-  });
+    for (const copy of [new Point(view), store.copy(view)]) {
+      expect(copy).toStrictEqual(point);
+      expect({ ...copy }).toStrictEqual({ x: 1.5, hits: 0, label: "", next: undefined });
+    }
+  };
+  store.use("point", show);
+  store.use("points", (points) => Point.each(points, show));
   expect(struct("Point", { x: "f64", hits: "i32", label: "string", next: "ref" })).toBe(Point);
 });
 

@@ -47,10 +47,10 @@ export function check(property, numRuns) {
   fc.assert(property, { seed: Number(SEED), numRuns: Number(RUNS) });
 }
 
-/** Runs one of the tasks in worker.js on a thread of its own. */
-export async function inWorker(heap, task, argument) {
+/** Runs one of the tasks in `file` on a thread of its own. */
+export async function inWorker(heap, task, argument, file = "worker.js") {
   const workerData = { token: heap.share(), task, argument };
-  const worker = new Worker(new URL("worker.js", import.meta.url), { workerData });
+  const worker = new Worker(new URL(file, import.meta.url), { workerData });
   const [[result]] = await Promise.all([once(worker, "message"), once(worker, "exit")]);
   return result;
 }

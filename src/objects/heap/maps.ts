@@ -1,6 +1,7 @@
 // Maps, sets and concurrent maps. The first two own a table; a concurrent map is several maps, each with its lock.
 
 import type { Ref } from "../../index.js";
+import { InnerMap } from "./inner-map.js";
 import { SLOT, STRIPE_BITS, STRIPES } from "./layout.js";
 import type { Primitives } from "./primitives.js";
 import type { Space } from "./space.js";
@@ -38,7 +39,7 @@ export class Maps {
   compareAndSet(map: Located, key: Comparable, expected: Expected, value: Located): boolean {
     const hash = this.tables.hash(key);
     const owner = this.ownerFor(map, hash);
-    return this.space.locked(owner, () => {
+    return this.locked(owner, () => {
       if (expected !== ANYTHING && !this.primitives.equals(this.tables.get(owner.ref, key, hash), expected)) {
         return false;
       }
@@ -50,11 +51,11 @@ export class Maps {
   delete(map: Located, key: Comparable): boolean {
     const hash = this.tables.hash(key);
     const owner = this.ownerFor(map, hash);
-    return this.space.locked(owner, () => this.tables.delete(owner.ref, key, hash));
+    return this.locked(owner, () => this.tables.delete(owner.ref, key, hash));
   }
 
   clear(map: Located): void {
-    for (const owner of this.owners(map)) this.space.locked(owner, () => this.tables.clear(owner));
+    for (const owner of this.owners(map)) this.locked(owner, () => this.tables.clear(owner));
   }
 
   /** Yields a cursor at each entry. */
@@ -65,25 +66,19 @@ export class Maps {
     }
   }
 
+  private locked<T>(owner: Located, fn: () => T): T {
+    if (!(owner instanceof InnerMap)) return this.space.locked(owner, fn);
+    owner.lock(this.tables);
+    return this.space.unlockAfter(owner, fn);
+  }
+
   private owners(map: Located): Located[] {
     if (this.space.kindOf(map.ref) !== "concurrentMap") return [map];
-    return Array.from({ length: STRIPES }, (_, index) => new Stripe(this.space, map, index));
+    return Array.from({ length: STRIPES }, (_, index) => new InnerMap(this.space, map, index * SLOT));
   }
 
   private ownerFor(map: Located, hash: number): Located {
     if (this.space.kindOf(map.ref) !== "concurrentMap") return map;
-    return new Stripe(this.space, map, hash >>> (32 - STRIPE_BITS));
-  }
-}
-
-class Stripe implements Located {
-  constructor(
-    private readonly space: Space,
-    private readonly map: Located,
-    private readonly index: number,
-  ) {}
-
-  get ref(): Ref {
-    return this.space.m.getRef(this.map.ref, this.index * SLOT);
+    return new InnerMap(this.space, map, (hash >>> (32 - STRIPE_BITS)) * SLOT);
   }
 }

@@ -1,6 +1,7 @@
 // Everything in this folder, put together for one heap on one thread.
 
 import type { Handle, Heap, Ref } from "../../index.js";
+import { InnerMap } from "./inner-map.js";
 import { ROOT_NAMES, ROOT_SCHEMAS, ROOT_SEED, ROOT_SHAPES } from "./layout.js";
 import { Lists } from "./lists.js";
 import { Maps } from "./maps.js";
@@ -34,18 +35,13 @@ export class Model extends Space {
     this.primitives = new Primitives(this);
     const handle = m.findHandle(ROOT_NAME) ?? this.createRoot();
     const root = locate(() => m.deref(handle));
-    this.names = locate(() => m.getRef(root.ref, ROOT_NAMES));
+    this.names = new InnerMap(this, root, ROOT_NAMES);
     this.lists = new Lists(this);
     this.tables = new Tables(this, this.primitives, m.getI32(root.ref, ROOT_SEED));
     this.maps = new Maps(this, this.primitives, this.tables);
     this.shapes = new Shapes(this, this.primitives, root);
     this.records = new Records(this, this.primitives, this.shapes, this.tables);
-    this.schemas = new Schemas(
-      this,
-      this.primitives,
-      this.maps,
-      locate(() => m.getRef(root.ref, ROOT_SCHEMAS)),
-    );
+    this.schemas = new Schemas(this, this.primitives, this.maps, new InnerMap(this, root, ROOT_SCHEMAS));
   }
 
   /** Threads may race to here. One root gets the name, and the others are dropped. */

@@ -75,10 +75,23 @@ export class Space {
   /** Runs `fn` as the only writer of `owner`. */
   locked<T>(owner: Located, fn: () => T): T {
     this.m.lock(this.writable(owner.ref), LOCK);
+    return this.unlockAfter(owner, fn);
+  }
+
+  /** For a caller that has just locked `owner`. */
+  unlockAfter<T>(owner: Located, fn: () => T): T {
+    let result: T;
     try {
-      return fn();
-    } finally {
-      this.m.unlock(owner.ref, LOCK);
+      result = fn();
+    } catch (error) {
+      try {
+        this.m.unlock(owner.ref, LOCK);
+      } catch {
+        // A wait that failed may not have got the lock back, and its own error says why.
+      }
+      throw error;
     }
+    this.m.unlock(owner.ref, LOCK);
+    return result;
   }
 }

@@ -54,8 +54,17 @@ export class Tables {
 
   /** A new map or set, with room for `entries`. */
   createOwner(type: HeapType, entries: number): Ref {
+    return this.ownerOf(type, this.create(entries));
+  }
+
+  /** A new map with the entries of one that no thread will write to again. */
+  copyMap(map: Located): Ref {
+    return this.ownerOf(this.space.types.map, this.copyTable(map));
+  }
+
+  private ownerOf(type: HeapType, table: Ref): Ref {
     const { m } = this;
-    m.push(this.create(entries));
+    m.push(table);
     const owner = m.alloc(type);
     m.setRef(owner, CONTENT, m.pop());
     return owner;
@@ -144,27 +153,28 @@ export class Tables {
   }
 
   private rebuild(owner: Located): void {
+    const fresh = this.copyTable(owner);
+    this.m.storeRef(owner.ref, CONTENT, fresh);
+  }
+
+  /** With room to grow. Like a cursor, it takes a write that stopped half-way for either done or not begun. */
+  private copyTable(owner: Located): Ref {
     const { m } = this;
     const fresh = this.create(this.size(owner.ref) * 2);
     const old = m.getRef(owner.ref, CONTENT);
+    const end = entryAt(m.getI32(old, TABLE_USED));
     let count = 0;
-    for (let entry = entryAt(0), end = entryAt(m.length(old)); entry < end; entry += ENTRY_SIZE) {
+    for (let entry = entryAt(0); entry < end; entry += ENTRY_SIZE) {
+      const value = m.getRef(old, entry + ENTRY_VALUE);
+      if (value === ABSENT) continue;
       const key = m.getRef(old, entry + ENTRY_KEY);
-      if (key === ABSENT) continue;
       const hash = m.getI32(old, entry + ENTRY_HASH);
-      this.write(
-        fresh,
-        count,
-        key,
-        m.getRef(old, entry + ENTRY_VALUE),
-        hash,
-        m.getF64(old, entry + ENTRY_SERIAL),
-      );
+      this.write(fresh, count, key, value, hash, m.getF64(old, entry + ENTRY_SERIAL));
       m.setI32(fresh, this.bucket(fresh, hash), entryAt(count++));
     }
     m.setI32(fresh, TABLE_USED, count);
     m.setI32(fresh, TABLE_LIVE, count);
     m.setF64(fresh, TABLE_SERIAL, m.getF64(old, TABLE_SERIAL));
-    m.storeRef(owner.ref, CONTENT, fresh);
+    return fresh;
   }
 }

@@ -23,12 +23,8 @@ class LockView extends ClassView<Cell> implements Lock {
     const cell = receiverCell(this, LockCell);
     const { model } = cell.host;
     if (!model.m.tryLock(model.writable(cell.poll()), LOCK)) return false;
-    try {
-      fn();
-      return true;
-    } finally {
-      model.m.unlock(cell.ref, LOCK);
-    }
+    model.unlockAfter(cell, fn);
+    return true;
   }
 }
 
