@@ -17,12 +17,16 @@ export function createProject() {
     copy(`../../${name}`, `node_modules/sgen-gc/${name}`);
 
   /** Any warning fails the build. */
-  async function compile(...args) {
-    const { error, stderr } = await asc.main([...args, "--baseDir", folder, "--outFile", "out.wasm"]);
+  async function runAsc(...args) {
+    const { error, stderr } = await asc.main([...args, "--baseDir", folder]);
     if (error || stderr.toString() !== "") throw new Error(stderr.toString());
+  }
+
+  async function compile(...args) {
+    await runAsc(...args, "--outFile", "out.wasm");
     return readFileSync(join(folder, "out.wasm"));
   }
-  return { folder, compile, compileForSgen: (...args) => compile(...args, "--config", CONFIG) };
+  return { folder, runAsc, compile, compileForSgen: (...args) => compile(...args, "--config", CONFIG) };
 }
 
 /** An instance whose heap is closed when the test ends. */

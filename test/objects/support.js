@@ -3,7 +3,7 @@ import { Worker } from "node:worker_threads";
 import fc from "fast-check";
 import { createHeap } from "sgen-gc";
 import { openStore } from "sgen-gc/objects";
-import { expect, onTestFinished } from "vitest";
+import { afterAll, expect, onTestFinished } from "vitest";
 
 /** With a collection at every allocation and freed memory poisoned, an address that is kept too long shows at once. */
 export const MODES = {
@@ -53,6 +53,21 @@ export async function inWorker(heap, task, argument, file = "worker.js") {
   const worker = new Worker(new URL(file, import.meta.url), { workerData });
   const [[result]] = await Promise.all([once(worker, "message"), once(worker, "exit")]);
   return result;
+}
+
+/** As `inWorker`, on threads that last for the test file, since starting one costs more than most tasks. */
+export function workerPool() {
+  const all = [];
+  const idle = [];
+  afterAll(() => Promise.all(all.map((worker) => worker.terminate())));
+  return async (heap, task, argument) => {
+    const worker = idle.pop() ?? new Worker(new URL("worker.js", import.meta.url));
+    if (!all.includes(worker)) all.push(worker);
+    worker.postMessage({ token: heap.share(), task, argument });
+    const [result] = await once(worker, "message");
+    idle.push(worker);
+    return result;
+  };
 }
 
 const codeUnits = fc.array(fc.nat(0xffff), { maxLength: 20 }).map((units) => String.fromCharCode(...units));

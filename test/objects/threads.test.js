@@ -1,7 +1,9 @@
 import { createHeap } from "sgen-gc";
 import { atomic, BlockingQueue, ConcurrentMap, Lock, openStore, struct } from "sgen-gc/objects";
 import { describe, expect, test } from "vitest";
-import { expectError, inWorker, MODES, open } from "./support.js";
+import { expectError, inWorker, MODES, open, workerPool } from "./support.js";
+
+const inPool = workerPool();
 
 const IDS = [0, 1, 2];
 const Counter = struct("Counter", { whole: "i32", half: "f64", big: "i64", small: "u8", chain: "ref" });
@@ -16,7 +18,7 @@ const RACING_MODES = {
 };
 
 describe.each(Object.entries(RACING_MODES))("workers, with %s", (_, options) => {
-  const race = (heap, task, rounds) => Promise.all(IDS.map((id) => inWorker(heap, task, { id, rounds })));
+  const race = (heap, task, rounds) => Promise.all(IDS.map((id) => inPool(heap, task, { id, rounds })));
 
   test("lose no atomic update", async () => {
     const { heap, store } = open(options);
@@ -64,8 +66,8 @@ describe.each(Object.entries(RACING_MODES))("workers, with %s", (_, options) => 
       for (let job; (job = await store.use("jobs", (jobs) => jobs.takeAsync()));) taken.push(job);
       return taken;
     };
-    const consumers = [inWorker(heap, "consume"), consumeHere()];
-    const producer = inWorker(heap, "produce", { id: 0, rounds });
+    const consumers = [inPool(heap, "consume"), consumeHere()];
+    const producer = inPool(heap, "produce", { id: 0, rounds });
     for (let n = 0; n < rounds; n++) await store.use("jobs", (jobs) => jobs.putAsync({ id: 1, n }));
     await producer;
     store.use("jobs", (jobs) => jobs.close());
@@ -80,7 +82,7 @@ describe.each(Object.entries(RACING_MODES))("workers, with %s", (_, options) => 
 
 test("threads that open the store at once get the same one", async () => {
   const heap = createHeap();
-  await Promise.all(["a", "b", "c"].map((name) => inWorker(heap, "register", name)));
+  await Promise.all(["a", "b", "c"].map((name) => inPool(heap, "register", name)));
   expect(openStore(heap).names().sort()).toEqual(["a", "b", "c"]);
   heap.close();
 });
@@ -90,7 +92,7 @@ test("a worker adopts a token, and writes to a struct that it never declared", a
   const Point = struct("Point", { x: "f64", label: "string" });
   const point = store.retain(new Point({ x: 21, label: "here" }));
   expect(JSON.stringify(point.share()).length).toBeLessThan(120);
-  expect(await inWorker(heap, "edit", point.share())).toBe("Point here");
+  expect(await inPool(heap, "edit", point.share())).toBe("Point here");
   expect(point.get().x).toBe(42);
 });
 

@@ -4,8 +4,8 @@ import { parentPort, workerData } from "node:worker_threads";
 import { attachHeap } from "sgen-gc";
 import { atomic, openStore } from "sgen-gc/objects";
 
-const heap = attachHeap(workerData.token);
-const store = openStore(heap);
+let heap;
+let store;
 
 /** Holds each worker until all have started, so that they do race. */
 function meet(shared) {
@@ -107,5 +107,13 @@ const tasks = {
   },
 };
 
-parentPort.postMessage(await tasks[workerData.task](workerData.argument));
-heap.close();
+async function perform({ token, task, argument }) {
+  heap = attachHeap(token);
+  store = openStore(heap);
+  const result = await tasks[task](argument);
+  heap.close();
+  parentPort.postMessage(result);
+}
+
+if (workerData) await perform(workerData);
+else parentPort.on("message", perform);

@@ -19,13 +19,14 @@ const PROGRAMS = [
 const BUILDS = { debug: ["--debug"], optimized: ["-O3", "--noAssert"] };
 
 const project = createProject();
-let stock;
+let stockResults;
 
 beforeAll(async () => {
-  stock = await WebAssembly.compile(await project.compile("programs.ts"));
+  const stock = await WebAssembly.compile(await project.compile("programs.ts", "--debug"));
+  stockResults = new Map(PROGRAMS.map((program) => [program, resultOf(instantiateStock(stock), program)]));
 });
 
-function instantiateStock() {
+function instantiateStock(stock) {
   const abort = () => expect.unreachable("the stock build aborted");
   return new WebAssembly.Instance(stock, { env: { abort }, programs: { checkpoint() {} } }).exports;
 }
@@ -46,7 +47,7 @@ describe.each(Object.keys(BUILDS))("the %s build", (build) => {
   async function check(program, debug, checkpoint) {
     const imports = { programs: { checkpoint: () => checkpoint(heap) } };
     const { exports, heap } = await start(module, imports, { checked: build === "debug", debug });
-    expect(resultOf(exports, program)).toBe(resultOf(instantiateStock(), program));
+    expect(resultOf(exports, program)).toBe(stockResults.get(program));
     heap.verify();
     return heap.stats().collections;
   }

@@ -1,12 +1,10 @@
-import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { instantiate } from "sgen-gc/assemblyscript";
 import { expect, test } from "vitest";
 import { CONFIG, createProject, start } from "./build.js";
 
-const { folder, compile, compileForSgen } = createProject();
+const { folder, runAsc, compile, compileForSgen } = createProject();
 writeFileSync(
   join(folder, "app.ts"),
   "export let length = 0; length = [1, 2].join().length; export function f(): i32 { return length; }",
@@ -17,9 +15,7 @@ test("a module built without our runtime gets an error with a command that works
   expect(error.code).toBe("BAD_MODULE");
   expect(error.message).toContain(`asc app.ts --config ${CONFIG}`);
 
-  const args = error.message.split(": asc ")[1].split(" ");
-  const asc = createRequire(import.meta.url).resolve("assemblyscript/bin/asc.js");
-  execFileSync(process.execPath, [asc, ...args], { cwd: folder });
+  await runAsc(...error.message.split(": asc ")[1].split(" "));
   const { exports } = await start(readFileSync(join(folder, "app.wasm")));
   expect(exports.f()).toBe(3);
 });
