@@ -17,7 +17,7 @@ const TABLES = [
     ...COLLECTOR_PROBES.map(({ id, name, parameters, summary }) => [
       code(name),
       Object.keys(parameters).join(", "),
-      EVENTS[id].level.replace("probe", "none"),
+      EVENTS[id].level.replace("probe", "full"),
       summary,
     ]),
   ],

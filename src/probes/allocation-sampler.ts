@@ -1,6 +1,7 @@
 // Says which JS call sites allocate. An allocation tick fires inside the allocating call, so its stack is the
 // sample, and stands for all the bytes since the tick before.
 
+import { qualifiedName } from "../client/definition.js";
 import { SgenError, show } from "../platform/errors.js";
 import { Dispatcher } from "./dispatcher.js";
 import type { AllocationSampler, AllocationSite, Probes, SamplerOptions } from "./probes.js";
@@ -51,7 +52,7 @@ export function sampleAllocations(
   const detach = probes.on("gc-allocation-tick", (bytes, _large, _address, _size, namespace, name) => {
     if ((unsampled += bytes) < interval) return;
     const stack = callerStack(depth, folder);
-    const type = namespace ? `${namespace}.${name}` : name;
+    const type = qualifiedName({ namespace, name });
     const key = JSON.stringify([type, stack]);
     const site = found.get(key) ?? { samples: 0, bytes: 0 };
     found.set(key, { stack, type, samples: site.samples + 1, bytes: site.bytes + unsampled });

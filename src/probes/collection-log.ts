@@ -1,6 +1,7 @@
 // One structured line for each collection, on a logger that the caller supplies. pino's fits, and is not imported.
 
 import { SgenError, show } from "../platform/errors.js";
+import { NS_PER_MS } from "../protocol/time.js";
 import type { ProbeEvent } from "./firings.js";
 import type { Probes } from "./probes.js";
 
@@ -10,7 +11,6 @@ type LogMethod = (fields: object, message: string) => void;
 const HEARD = [
   "gc-world-stop-begin", "gc-world-restart-end", "gc-begin", "gc-end", "gc-pin-stats", "gc-heap-stats",
 ] as const;
-const NS_PER_MS = 1e6;
 
 interface Collection {
   readonly start: number;

@@ -6,14 +6,14 @@ import { Ev, EVENTS } from "../protocol/events.js";
 import { argumentsOf, fullName, type Probe, type TypeLookup } from "./catalog.js";
 import { channelMessage, CHANNELS } from "./channels.js";
 import { Declarations } from "./declarations.js";
+import type { ProbeFiring, ProbeValue } from "./firings.js";
 import { MAX_PROBES, viewRegion } from "./layout.js";
 import { Mailroom } from "./mailroom.js";
 import type { Selection } from "./patterns.js";
 import type { ProbeHost } from "./probe-hub.js";
-import type { ProbeFiring, ProbeValue } from "./firings.js";
 import { decodeRecords, encodeRecord } from "./records.js";
 
-export interface Subscriber {
+interface Subscriber {
   readonly selection: Selection;
   readonly allThreads: boolean;
   hear(firing: ProbeFiring): void;

@@ -5,8 +5,8 @@ import { SgenError, show } from "../platform/errors.js";
 import { Ev } from "../protocol/events.js";
 import { OWN_PROVIDER } from "./catalog.js";
 import type { Dispatcher, SubscriptionControl } from "./dispatcher.js";
-import type { Selection } from "./patterns.js";
 import type { ProbeFiring } from "./firings.js";
+import type { Selection } from "./patterns.js";
 import {
   CALLBACKS,
   ProfilerMask,

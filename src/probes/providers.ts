@@ -4,8 +4,8 @@ import { SgenError, show } from "../platform/errors.js";
 import { Ev, type EventSpec } from "../protocol/events.js";
 import { fullName, OWN_PROVIDER, type Probe } from "./catalog.js";
 import type { Dispatcher } from "./dispatcher.js";
-import type { ProbeHost } from "./probe-hub.js";
 import type { ProbeValue } from "./firings.js";
+import type { ProbeHost } from "./probe-hub.js";
 import type { ClientProbe, ProbeParameters } from "./probes.js";
 
 // With these limits the longest event fits in one chunk of an inbox.

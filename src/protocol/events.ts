@@ -11,7 +11,7 @@ export type FieldKind = "uint" | "address" | "flag" | "type" | "string" | readon
 export type Field = readonly [name: string, kind: FieldKind];
 
 /** The lowest log level that records an event. A `probe` event is in no log. */
-export type EventLevel = "light" | "full" | "probe";
+type EventLevel = "light" | "full" | "probe";
 
 export interface EventSpec<Name extends string = string, Fields extends readonly Field[] = readonly Field[]> {
   /** The event's index in `EVENTS`. A log carries its own table, so ids may change between releases. */

@@ -79,7 +79,3 @@ export function encodingOf(kind: FieldKind): Encoding {
 export function tableEntry({ name, timed, level, fields }: EventSpec): TableEntry {
   return { name, timed, level, fields: fields.map(([field, kind]) => [field, encodingOf(kind), kind]) };
 }
-
-export function viewOf(bytes: Uint8Array): DataView {
-  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-}

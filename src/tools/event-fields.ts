@@ -1,7 +1,9 @@
 // What several tools need to know about events.
 
-import { Ev, EVENTS } from "../protocol/events.js";
-import type { EventSpec } from "../protocol/events.js";
+import { qualifiedName } from "../client/definition.js";
+import { IMMEDIATE_BITS } from "../client/layout.js";
+import { Ev, EVENTS, type EventSpec } from "../protocol/events.js";
+import type { TypeTable } from "../protocol/read/types.js";
 
 /** Each has the fields address, size and type. */
 const ALLOCATIONS: readonly EventSpec[] = [
@@ -12,9 +14,6 @@ const ALLOCATIONS: readonly EventSpec[] = [
   Ev.allocMature,
   Ev.allocFrozen,
 ];
-
-/** An object's bytes start this far before its address. */
-export const OBJECT_HEADER_SIZE = 8;
 
 const IS_ALLOCATION = Uint8Array.from(EVENTS, (spec) => Number(ALLOCATIONS.includes(spec)));
 
@@ -29,4 +28,16 @@ export function nameAt(names: readonly string[], index: number): string {
 
 export function generationName(generation: number): "minor" | "major" {
   return generation === 0 ? "minor" : "major";
+}
+
+/** `Namespace.Name`, unescaped. */
+export function typeName(types: TypeTable, id: number): string {
+  const type = types.get(id);
+  if (type) return qualifiedName(type);
+  return id === 0 ? "none" : `type ${id}`;
+}
+
+/** Whether a slot's value is neither null nor an immediate. */
+export function isRef(value: number): boolean {
+  return value !== 0 && (value & IMMEDIATE_BITS) === 0;
 }

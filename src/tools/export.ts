@@ -1,9 +1,8 @@
 import { SgenError, show } from "../platform/errors.js";
 import { exportMono } from "./export/mono.js";
+import { exportPerfetto } from "./export/perfetto.js";
 import type { LogCondition, LogInput, ReadOptions } from "./input.js";
-import { writeOutputFile } from "./output-file.js";
-import type { Write } from "./output-file.js";
-import { exportPerfetto } from "./perfetto.js";
+import { writeOutputFile, type Write } from "./output-file.js";
 import { exportHeapSnapshot } from "./snapshot.js";
 
 type Exporter = (input: LogInput, write: Write, options: ExportOptions) => Promise<LogCondition>;

@@ -1,11 +1,17 @@
-import { SgenError } from "../platform/errors.js";
+import { SgenError, show } from "../platform/errors.js";
 import type { LogEvent, TypeTable } from "../protocol/read/types.js";
+import { parseAddress, type Address } from "./grep/address.js";
+import {
+  Collections,
+  isNumber,
+  nameCollections,
+  parseCollection,
+  type CollectionId,
+} from "./grep/collections.js";
 import { readEntries } from "./grep/entries.js";
-import { addressFilter, Collections, eventFilter, parseAddress, typeFilter } from "./grep/filters.js";
-import type { Address, Filter } from "./grep/filters.js";
+import { addressFilter, eventFilter, typeFilter, type Filter } from "./grep/filters.js";
 import { findOrigin, Follower } from "./grep/follow.js";
-import { matchOf } from "./grep/match.js";
-import type { GrepMatch } from "./grep/match.js";
+import { matchOf, type GrepMatch } from "./grep/match.js";
 import type { LogCondition, LogInfo, LogInput, LogListener, ReadOptions } from "./input.js";
 import { withRereadable } from "./input/rereadable.js";
 
@@ -17,8 +23,8 @@ export interface GrepOptions extends ReadOptions {
   types?: readonly string[];
   events?: readonly string[];
   threads?: readonly number[];
-  /** `"minor:3"` and `"major:0"` by index, or a number for the nth to begin, from 1. */
-  collections?: readonly (string | number)[];
+  /** `"minor:3"` and `"major:0"` by index, or a number for the nth to end, from 1. */
+  collections?: readonly CollectionId[];
   /** It is about the first object to be at this address, wherever that object is at the time. */
   follow?: Address;
   /** Follows instead the object that is at the address at the event with this number. */
@@ -31,19 +37,27 @@ export async function grepLog(
   options: GrepOptions,
   onMatch: (match: GrepMatch) => void,
 ): Promise<LogCondition> {
-  const run = async (files: LogInput, follower?: Follower): Promise<LogCondition> => {
-    const search = new Search(options, follower, onMatch);
+  checkOptions(options);
+  const address = options.follow === undefined ? undefined : parseAddress(options.follow);
+  const ids = (options.collections ?? []).map(parseCollection);
+  const run = async (files: LogInput): Promise<LogCondition> => {
+    const collections = await nameCollections(files, ids, options);
+    const origin = address === undefined ? undefined : await findOrigin(files, address, options.at, options);
+    const search = new Search({ ...options, collections }, origin && new Follower(origin), onMatch);
     const { truncated, damaged, warnings } = await readEntries(files, search, options);
     return { truncated, damaged, warnings: [...warnings, ...search.warnings()] };
   };
-  if (options.follow === undefined) {
-    if (options.at !== undefined) throw new SgenError("BAD_ARGUMENT", "at needs an address to follow");
-    return run(input);
+  return address !== undefined || ids.some(isNumber) ? withRereadable(input, run) : run(input);
+}
+
+function checkOptions(options: GrepOptions): void {
+  for (const key of ["addresses", "types", "events", "threads", "collections"] as const) {
+    if (Array.isArray(options[key] ?? [])) continue;
+    throw new SgenError("BAD_ARGUMENT", `${key} is a list, not ${show(options[key])}`);
   }
-  const address = parseAddress(options.follow);
-  return withRereadable(input, async (files) =>
-    run(files, new Follower(await findOrigin(files, address, options.at, options))),
-  );
+  if (options.at !== undefined && options.follow === undefined) {
+    throw new SgenError("BAD_ARGUMENT", "at needs an address to follow");
+  }
 }
 
 class Search implements LogListener {
@@ -57,8 +71,9 @@ class Search implements LogListener {
     private readonly onMatch: (match: GrepMatch) => void,
   ) {}
 
+  /** Only a whole reading can say that the log lacks a name. */
   get done(): boolean {
-    return this.follower?.dead ?? false;
+    return this.follower?.dead === true && !this.filters.some((filter) => filter.warnings);
   }
 
   start(log: LogInfo): void {

@@ -1,27 +1,29 @@
 export type { EventSpec, LoggedType } from "../protocol/events.js";
 export type { HeapInfo } from "../protocol/log-writer.js";
-export type { MonoEntry } from "../protocol/mono/decoder.js";
-export type { MonoFormat } from "../protocol/mono/entries.js";
-export type { Damage, LogEvent, LogHeader } from "../protocol/read/types.js";
-export { exportLog } from "./export.js";
-export type { ExportFormat, ExportOptions } from "./export.js";
-export { grepLog } from "./grep.js";
-export type { GrepOptions } from "./grep.js";
+export { exactValue } from "../protocol/mono/to-events.js";
+export type { LogEvent, LogHeader } from "../protocol/read/types.js";
+export type {
+  ReplayedHeap,
+  ReplayedObject,
+  ReplayedReference,
+  ReplayedRoot,
+  RootPath,
+  Violation,
+  ViolationKind,
+} from "../protocol/replay/types.js";
+export { exportLog, type ExportFormat, type ExportOptions } from "./export.js";
+export { grepLog, type GrepOptions } from "./grep.js";
 export type { GrepMatch } from "./grep/match.js";
-export { exactValue, readLog } from "./input.js";
+export { readLog } from "./input.js";
 export type { LogCondition, LogInfo, LogInput, LogListener, LogSummary, ReadOptions } from "./input.js";
-export { recordLog } from "./record.js";
-export type { Recording, RecordOptions } from "./record.js";
-export { logStats } from "./stats.js";
-export type { StatsOptions } from "./stats.js";
-export type { ByGeneration, Durations, Flow, LogStats, TypeStats } from "./stats/types.js";
-export { replayLog, type ReplaySummary } from "./replay.js";
-export type * from "../protocol/replay/types.js";
+export { recordLog, type RecordOptions, type RecordResult } from "./record.js";
+export { replayLog, type ReplayOptions, type ReplayResult } from "./replay.js";
 export { writeHeapSnapshot } from "./snapshot.js";
+export { logStats, type StatsOptions } from "./stats.js";
+export type { LogStats } from "./stats/types.js";
 export { traceHeap, type HeapTrace } from "./trace/live.js";
 export { traceLog } from "./trace/log.js";
 export { traceProcess } from "./trace/process.js";
 export type { TraceOptions, TraceResult } from "./trace/tracer.js";
-export { tuneLog } from "./tune.js";
-export type { TuneOptions, TuneResult } from "./tune.js";
+export { tuneLog, type TuneOptions, type TuneResult } from "./tune.js";
 export type { TuneCandidate, TuneGoal } from "./tune/ranking.js";

@@ -1,12 +1,10 @@
 // Streams a log, ours or Mono's, to a listener.
 
-import { HEADER_SIZE } from "../protocol/mono/entries.js";
-import type { MonoFormat } from "../protocol/mono/entries.js";
+import { HEADER_SIZE, type MonoFormat } from "../protocol/mono/entries.js";
 import { MonoReader } from "../protocol/mono/reader.js";
 import { LogReader } from "../protocol/read/reader.js";
 import type { LogEvent, LogHeader, LogVisitor, TypeTable } from "../protocol/read/types.js";
-import { naming, planReading } from "./input/identify.js";
-import type { Part } from "./input/identify.js";
+import { naming, planReading, type Part } from "./input/identify.js";
 import type {
   LogCondition,
   LogInfo,
@@ -15,13 +13,11 @@ import type {
   LogSummary,
   ReadOptions,
 } from "./input/listener.js";
-import { expandRotated, filesOf, Source, warnOfNewerRotated } from "./input/sources.js";
-import type { LogFile } from "./input/sources.js";
+import { expandRotated, filesOf, Source, warnOfNewerRotated, type LogFile } from "./input/sources.js";
 
-export { exactValue } from "../protocol/mono/to-events.js";
 export type { LogCondition, LogFile, LogInfo, LogInput, LogListener, LogSummary, ReadOptions };
 
-type Reading = LogInfo & LogCondition & { entries: number };
+type Reading = LogInfo & LogCondition & { totalEntries: number };
 /** Hands a file's bytes from `start` on to a reader. */
 type Pump = (source: Source, start: number, reader: { push(bytes: Uint8Array): void }) => Promise<void>;
 
@@ -108,7 +104,7 @@ async function readOurs(parts: readonly Part[], listener: LogListener, pump: Pum
     });
   }
   const { events, ...result } = reader.finish();
-  return { format: "sgen-gc", ...result, isTail, entries: events };
+  return { format: "sgen-gc", ...result, isTail, totalEntries: events };
 }
 
 async function readMono(
@@ -131,12 +127,5 @@ async function readMono(
   }
   if (!listener.done) reader.finish();
   const { entries, truncated, damaged, warnings } = reader;
-  return { ...info, entries, truncated, damaged, warnings };
-}
-
-/** `Namespace.Name`, unescaped. */
-export function typeName(types: TypeTable, id: number): string {
-  const type = types.get(id);
-  if (!type) return id === 0 ? "none" : `type ${id}`;
-  return type.namespace === "" ? type.name : `${type.namespace}.${type.name}`;
+  return { ...info, totalEntries: entries, truncated, damaged, warnings };
 }

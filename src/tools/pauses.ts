@@ -1,9 +1,6 @@
 import { Ev } from "../protocol/events.js";
 import type { LogEvent } from "../protocol/read/types.js";
-import { readLog } from "./input.js";
-import type { LogCondition, LogInput, ReadOptions } from "./input.js";
-
-export const NS_PER_MS = 1e6;
+import { readLog, type LogCondition, type LogInput, type ReadOptions } from "./input.js";
 
 /** Times are in nanoseconds. */
 export interface Pause {
@@ -23,12 +20,12 @@ export class PauseTracker {
   private readonly open = new Map<number, Pause>();
 
   /** Returns the pause that `event` ends, if any. */
-  hear({ spec, thread, time, values }: LogEvent): Pause | undefined {
+  hear({ spec, thread, timestamp, values }: LogEvent): Pause | undefined {
     if (spec === Ev.worldStopBegin) {
       const pause = {
-        start: time,
-        stopped: time,
-        end: time,
+        start: timestamp,
+        stopped: timestamp,
+        end: timestamp,
         generation: 0,
         concurrent: false,
         finish: false,
@@ -37,12 +34,12 @@ export class PauseTracker {
     }
     const pause = spec.timed ? this.open.get(thread) : undefined;
     if (!pause) return undefined;
-    if (spec === Ev.worldStopEnd) pause.stopped = Math.max(time, pause.start);
+    if (spec === Ev.worldStopEnd) pause.stopped = Math.max(timestamp, pause.start);
     if (spec === Ev.concurrentStart || spec === Ev.concurrentUpdateFinish) pause.concurrent = true;
     if (spec === Ev.concurrentUpdateFinish && values[2] !== 0) pause.finish = true;
     if (spec !== Ev.worldRestartEnd) return undefined;
     this.open.delete(thread);
-    pause.end = Math.max(time, pause.stopped);
+    pause.end = Math.max(timestamp, pause.stopped);
     pause.generation = values[0];
     return pause;
   }

@@ -1,17 +1,22 @@
 // Runs a command with logging switched on through its environment.
 
-import { spawn } from "node:child_process";
-import type { ChildProcess } from "node:child_process";
+import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { accessSync, constants, readdirSync, statSync } from "node:fs";
 import { constants as os } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { messageOf, SgenError, show } from "../platform/errors.js";
+import { writing } from "../protocol/errors.js";
 import type { LogLevel } from "../protocol/log-writer.js";
 import type { Size } from "../sgen/api/options.js";
 import { parseDebug } from "../sgen/options/debug.js";
 import { readLog as checkLogOptions } from "../sgen/options/logs.js";
-import { systemMessageOf } from "./input/sources.js";
+
+export interface RunningCommand {
+  /** Undefined if it could not be started. */
+  readonly pid?: number;
+  kill(signal?: number): boolean;
+}
 
 export interface RecordOptions {
   output: string;
@@ -20,26 +25,29 @@ export interface RecordOptions {
   /** Rotates through `output.0`, `output.1`…, keeping two. */
   limit?: Size;
   /** Receives the process as it starts, to pass it signals, say. */
-  onSpawn?: (child: { kill(signal?: number): boolean }) => void;
+  onSpawn?: (command: RunningCommand) => void;
 }
 
-export interface Recording {
+export interface RecordResult {
   /** The command's exit status, or 128 plus the number of the signal that ended it. */
   readonly status: number;
   /** The logs that it wrote: `output` for the first heap, and names beside it for the others. */
   readonly files: readonly string[];
 }
 
-const SIGNAL_STATUS = 128;
+/** The exit status that a shell gives a process that this signal ended. */
+export function signalStatus(signal: NodeJS.Signals): number {
+  return 128 + os.signals[signal];
+}
 
 /** `command` is a program and its arguments. No shell sees them. It shares this process's stdin, stdout and stderr. */
-export async function recordLog(command: readonly string[], options: RecordOptions): Promise<Recording> {
+export async function recordLog(command: readonly string[], options: RecordOptions): Promise<RecordResult> {
   const [program, ...args] = command;
   if (!program) throw new SgenError("BAD_ARGUMENT", "There is no command to record");
   const { output, level = "full", limit } = options;
   checkLogOptions({ path: output, level, limit });
   const path = resolve(output);
-  checkWritable(path, output);
+  writing(output, () => checkWritable(path));
 
   const env = {
     ...process.env,
@@ -55,14 +63,10 @@ export async function recordLog(command: readonly string[], options: RecordOptio
   return { status, files: written.map(([name]) => join(dirname(output), name)).sort() };
 }
 
-function checkWritable(path: string, output: string): void {
-  try {
-    const existing = statSync(path, { throwIfNoEntry: false });
-    if (existing?.isDirectory()) throw new Error("it is a directory");
-    accessSync(existing ? path : dirname(path), constants.W_OK);
-  } catch (cause) {
-    throw new SgenError("LOG_FAILED", `Cannot write ${output}: ${systemMessageOf(cause)}`, { cause });
-  }
+function checkWritable(path: string): void {
+  const existing = statSync(path, { throwIfNoEntry: false });
+  if (existing?.isDirectory()) throw new Error("it is a directory");
+  accessSync(existing ? path : dirname(path), constants.W_OK);
 }
 
 /** Adds the log to whatever SGEN_GC_DEBUG already asks for. */
@@ -96,7 +100,7 @@ function logsAt(path: string): Map<string, bigint | undefined> {
 async function statusOf(child: ChildProcess, program: string): Promise<number> {
   try {
     const [code, signal] = (await once(child, "exit")) as [number | null, NodeJS.Signals];
-    return code ?? SIGNAL_STATUS + os.signals[signal];
+    return code ?? signalStatus(signal);
   } catch (cause) {
     const isMissing = (cause as NodeJS.ErrnoException).code === "ENOENT";
     const reason = isMissing ? "there is no such program" : messageOf(cause);

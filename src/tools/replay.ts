@@ -1,18 +1,26 @@
 // Replays a log from any source.
 
-import { badLog } from "../protocol/read/header.js";
+import { badLog } from "../protocol/errors.js";
 import { Replay } from "../protocol/replay/replay.js";
-import type { ReplayOptions, ReplayResult } from "../protocol/replay/types.js";
+import type { ReplayStop, Verdict } from "../protocol/replay/types.js";
 import {
   readLog,
+  type LogCondition,
   type LogInfo,
   type LogInput,
   type LogListener,
-  type LogSummary,
   type ReadOptions,
 } from "./input.js";
 
-export type ReplaySummary = ReplayResult & Pick<LogSummary, "truncated" | "damaged" | "files">;
+export interface ReplayOptions extends ReadOptions {
+  /** A stop that falls inside a collection's pause is put off until the heap is whole again. */
+  until?: ReplayStop;
+}
+
+export interface ReplayResult extends Verdict, LogCondition {
+  /** In the order that they were read in. */
+  readonly files: readonly string[];
+}
 
 class ReplayListener extends Replay implements LogListener {
   start(log: LogInfo): void {
@@ -26,11 +34,8 @@ class ReplayListener extends Replay implements LogListener {
 }
 
 /** Rebuilds the heap from a full log, and audits it. A log that cannot be replayed is a `BAD_LOG` error. */
-export async function replayLog(
-  input: LogInput,
-  options: ReplayOptions & ReadOptions = {},
-): Promise<ReplaySummary> {
-  const replay = new ReplayListener(options);
+export async function replayLog(input: LogInput, options: ReplayOptions = {}): Promise<ReplayResult> {
+  const replay = new ReplayListener(options.until);
   const { truncated, damaged, files, warnings } = await readLog(input, replay, options);
   const result = replay.finish();
   return { ...result, truncated, damaged, files, warnings: [...warnings, ...result.warnings] };

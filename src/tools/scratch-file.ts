@@ -1,8 +1,7 @@
 import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { SgenError } from "../platform/errors.js";
-import { systemMessageOf } from "./input/sources.js";
+import { writing } from "../protocol/errors.js";
 
 const READ_SIZE = 1 << 18;
 
@@ -37,13 +36,5 @@ export class ScratchFile {
 }
 
 function attempt<T>(task: () => T): T {
-  try {
-    return task();
-  } catch (cause) {
-    throw new SgenError(
-      "LOG_FAILED",
-      `Cannot write a temporary file in ${tmpdir()}: ${systemMessageOf(cause)}`,
-      { cause },
-    );
-  }
+  return writing(`a temporary file in ${tmpdir()}`, task);
 }

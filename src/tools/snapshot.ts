@@ -19,7 +19,7 @@ export async function writeHeapSnapshot(heap: Heap, path: string): Promise<void>
     );
   }
   const graph = graphOfHeap(heap);
-  await writeOutputFile(path, [], async (write) => writeGraph(graph, write));
+  await writeOutputFile(path, undefined, async (write) => writeGraph(graph, write));
 }
 
 export async function exportHeapSnapshot(

@@ -1,5 +1,5 @@
-import { readLog } from "./input.js";
-import type { LogInput, ReadOptions } from "./input.js";
+import { SgenError, show } from "../platform/errors.js";
+import { readLog, type LogInput, type ReadOptions } from "./input.js";
 import { StatsCollector } from "./stats/collector.js";
 import type { LogStats } from "./stats/types.js";
 
@@ -10,6 +10,10 @@ export interface StatsOptions extends ReadOptions {
 
 /** Sums up a log, ours or Mono's, in one pass and constant memory. */
 export async function logStats(input: LogInput, options: StatsOptions = {}): Promise<LogStats> {
+  const { top = 10 } = options;
+  if (top !== Infinity && !(Number.isInteger(top) && top >= 0)) {
+    throw new SgenError("BAD_ARGUMENT", `top is a whole number from 0 up, not ${show(top)}`);
+  }
   const collector = new StatsCollector();
-  return collector.result(await readLog(input, collector, options), options.top);
+  return collector.result(await readLog(input, collector, options), top);
 }

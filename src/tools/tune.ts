@@ -1,16 +1,13 @@
 // Re-executes a recorded program under other options, and ranks them.
 
 import { SgenError, show } from "../platform/errors.js";
-import { readLog } from "./input.js";
-import type { LogInput, ReadOptions } from "./input.js";
+import { readLog, type LogInput, type ReadOptions } from "./input.js";
 import { ScratchFile } from "./scratch-file.js";
 import { formatCount } from "./text.js";
 import { Compiler } from "./tune/compiler.js";
 import type { Program } from "./tune/program.js";
-import { medianOf, rank, TUNE_GOALS } from "./tune/ranking.js";
-import type { TuneCandidate, TuneGoal } from "./tune/ranking.js";
-import { runInWorker } from "./tune/run.js";
-import type { Measurement } from "./tune/run.js";
+import { medianOf, rank, TUNE_GOALS, type TuneCandidate, type TuneGoal } from "./tune/ranking.js";
+import { runInWorker, type Measurement } from "./tune/run.js";
 import { configOf, defaultSweep, overriding } from "./tune/sweep.js";
 
 /** From here on, the weak handles that find objects again make a difference to pauses. */

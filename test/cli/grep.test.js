@@ -2,7 +2,7 @@ import { grepLog } from "sgen-gc/tools";
 import { describe, expect, test } from "vitest";
 import { Ev } from "../../dist/protocol/events.js";
 import { formatMatch } from "../../dist/tools/grep/match.js";
-import { grep, inPieces, monoBytes, writeLog, writeMono } from "./support.js";
+import { grep, inPieces, monoBytes, writeLog, writeMinors, writeMono } from "./support.js";
 
 const [A, B, OLD, OLDER] = [0x100008, 0x100018, 0x200008, 0x204008];
 
@@ -58,6 +58,7 @@ describe("filters", () => {
 
   test("events take wildcards, values add up, and kinds narrow down", async () => {
     expect(await names({ events: ["*-swept"] })).toHaveLength(4);
+    expect(await names({ events: ["root-p???"] })).toEqual(["root-push"]);
     expect(await names({ events: ["gc-root-push", "*alloc*mat*"] })).toEqual([
       "root-push",
       "major-obj-alloc-mature",
@@ -69,6 +70,22 @@ describe("filters", () => {
   test("a collection goes by generation and index, or by its place among all", async () => {
     expect(await names({ collections: ["major:1"] })).toEqual(["begin", "major-swept", "end"]);
     expect(await grep(LOG, { collections: [3] })).toEqual(await grep(LOG, { collections: ["major:1"] }));
+  });
+
+  test("a number counts the collections that have ended, so a concurrent major follows its minors", async () => {
+    const log = monoBytes("compiler");
+    const ends = (await grep(log, { events: ["collection_end"] })).map(({ collection }) => collection);
+    const begins = (await grep(log, { events: ["collection_begin"] })).map(({ collection }) => collection);
+    const number = ends.indexOf("major:0") + 1;
+    expect(begins[number - 1]).not.toBe("major:0");
+    expect(await grep(inPieces(log, 1000), { collections: [String(number)] })).toEqual(
+      await grep(log, { collections: ["major:0"] }),
+    );
+  });
+
+  test("a collection that the log lacks gets a warning", async () => {
+    const { warnings } = await grepLog(LOG, { collections: [3, 4, "minor:0", "minor:1"] }, () => {});
+    expect(warnings).toEqual(["The log has no collection 4", "The log has no collection minor:1"]);
   });
 
   test("a concurrent major includes the minors inside it", async () => {
@@ -109,6 +126,8 @@ describe("filters", () => {
     { addresses: ["zz"] },
     { addresses: [2 ** 60] },
     { collections: ["young:1"] },
+    { addresses: ["40a010"] },
+    { types: "Pair" },
     { at: 3 },
     { follow: 8 },
   ])("%j is refused", (options) =>
@@ -129,6 +148,20 @@ describe("follow", () => {
   test("works on a stream, which it has to read more than once", async () => {
     expect(await names({ follow: OLDER }, inPieces(LOG, 100))).toEqual(LIFE);
   });
+
+  test("does not miss a name that the log first uses after the object's death", async () => {
+    const [, { number }] = await grep(LOG, { events: ["store"] });
+    const { warnings } = await grepLog(LOG, { follow: A, at: number, collections: ["major:1"] }, () => {});
+    expect(warnings).toEqual([]);
+  });
+
+  test.each([
+    ["a full log", LOG, /^The log puts no object at 0x8$/],
+    ["a light log", writeMinors(1, { level: "light" }), /^This is a light log/],
+    ["a Mono log", monoBytes("trees-default"), /no object at 0x8. A stock Mono/],
+  ])("says why %s has no such object", (_, log, message) =>
+    expect(grep(log, { follow: 8 })).rejects.toThrow(message),
+  );
 
   test("at picks a later object at the same address", async () => {
     const [, { number }] = await grep(LOG, { events: ["store"] });

@@ -62,7 +62,7 @@ describe("real logs", () => {
 
   test("a collection lasts until the world restarts, though its end has no timestamp", async () => {
     const times = new Map();
-    const event = ({ spec, time }) => times.has(spec) || times.set(spec, time);
+    const event = ({ spec, timestamp }) => times.has(spec) || times.set(spec, timestamp);
     await readLog(monoBytes("trees-default"), { event });
     expect(times.get(Ev.begin)).toBe(11_952_000);
     expect(times.get(Ev.end)).toBe(times.get(Ev.worldRestartBegin));
@@ -102,7 +102,7 @@ describe.each(LAYOUTS)("layout %j", (layout) => {
       monoEntry: ({ spec, values, worker }) => entries.push([spec.name, values, worker]),
     });
     const summary = await readLog(writeMono(entries.slice(500), layout).subarray(21), { event() {} });
-    expect(summary).toMatchObject({ header: layout, entries: 669, isTail: true });
+    expect(summary).toMatchObject({ header: layout, totalEntries: 669, isTail: true });
   });
 });
 
@@ -134,7 +134,7 @@ describe("64-bit addresses", () => {
   test("are searched to the byte", async () => {
     expect(await numbers({ addresses: [OBJECT + 23n] })).toEqual([1, 3, 4]);
     expect(await numbers({ addresses: [OBJECT + 24n] })).toEqual([4]);
-    expect(await numbers({ addresses: ["ffff800000001007"] })).toEqual([0, 4]);
+    expect(await numbers({ addresses: ["0xffff800000001007"] })).toEqual([0, 4]);
     expect(await numbers({ types: ["0xffff900000000001"] })).toEqual([1, 3, 5]);
   });
 

@@ -144,3 +144,12 @@ test(`percentiles and utilisation agree with brute force (seed ${SEED})`, async 
   });
   await fc.assert(property, { seed: SEED, numRuns: 25 });
 });
+
+test.each([-1, 1.5, "3"])("a top of %j is refused", (top) =>
+  expect(
+    logStats(
+      writeLog(() => {}),
+      { top },
+    ),
+  ).rejects.toMatchObject({ code: "BAD_ARGUMENT" }),
+);

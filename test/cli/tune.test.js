@@ -106,7 +106,12 @@ test("each goal has its own winner", () => {
     ["smooth", 90, 1, 900],
     ["small", 90, 50, 100],
     ["fair", 20, 2, 200],
-  ].map(([params, timeMs, maxPauseMs, peakBytes]) => ({ params, timeMs, maxPauseMs, peakBytes }));
+  ].map(([params, timeMs, maxPauseMs, peakCommittedBytes]) => ({
+    params,
+    timeMs,
+    maxPauseMs,
+    peakCommittedBytes,
+  }));
   const winners = ["time", "pause", "memory", "balance"].map((goal) => rank(candidates, goal)[0].params);
   expect(winners).toEqual(["quick", "smooth", "small", "fair"]);
   expect(rank(candidates, "time")[0].ranks).toEqual({ time: 1, pause: 3, memory: 3 });

@@ -114,7 +114,7 @@ describe("a log from another release", () => {
     const { events, warnings } = read(logWith(table, plainChunk(99, Uint8Array.of(1, 2, 3)), payload));
     expect(warnings).toEqual([]);
     expect(events[0]).toMatchObject({
-      time: 9,
+      timestamp: 9,
       values: [5],
       spec: { id: EVENTS.length, fields: [["count", "uint"]] },
     });

@@ -3,7 +3,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Ev, EVENTS, HANDLE_KINDS } from "../../dist/protocol/events.js";
-import { readLogBytes } from "../../dist/protocol/read/reader.js";
+import { LogReader } from "../../dist/protocol/read/reader.js";
 import { Replay } from "../../dist/protocol/replay/replay.js";
 import { INFO, memorySink, openLogs, PAIR } from "./support.js";
 
@@ -42,7 +42,9 @@ function replay(steps, info = INFO) {
   }
   log.close(true);
   const visitor = new Replay();
-  readLogBytes(sink.bytes(), visitor);
+  const reader = new LogReader(visitor);
+  reader.push(sink.bytes());
+  reader.finish();
   return visitor.finish();
 }
 

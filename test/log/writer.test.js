@@ -82,7 +82,7 @@ describe("encoding", () => {
       log.write(spec, []);
     }
     log.close(true);
-    expect(read(sink.bytes()).events.map(({ time }) => time)).toEqual([5, 5, 2 ** 50]);
+    expect(read(sink.bytes()).events.map(({ timestamp }) => timestamp)).toEqual([5, 5, 2 ** 50]);
   });
 
   test("text of any length is kept", () => {
@@ -269,7 +269,9 @@ describe("files", () => {
 
   test("a path that cannot be made is an error that names it", () => {
     const folder = scratchFolder();
-    expect(() => writeLog(join(folder, "no", "log"), 1)).toThrow(/Cannot create the log ".*no.log": ENOENT/);
+    expect(() => writeLog(join(folder, "no", "log"), 1)).toThrow(
+      /Cannot create the log ".*no.log": no such file or directory$/,
+    );
     expect(() => writeLog(folder, 1)).toThrow(expect.objectContaining({ code: "LOG_FAILED" }));
   });
 

@@ -54,10 +54,10 @@ export function steady({ m, Cell }) {
   }
 }
 
-export function leak({ heap, m, Cell }) {
+export function leak({ heap, m, Cell }, cellsInRound = 6000) {
   const slot = m.push(0);
   for (let round = 0; round < 6; round++) {
-    prepend(m, Cell, slot, 6000);
+    prepend(m, Cell, slot, cellsInRound);
     heap.collect();
   }
 }

@@ -1,4 +1,4 @@
-import { createReadStream, existsSync, readFileSync } from "node:fs";
+import { createReadStream, existsSync, readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { parse } from "heap-snapshot-toolkit";
 import { createHeap } from "sgen-gc";
@@ -166,6 +166,14 @@ describe.each(["live heap", "log"])("a snapshot of a %s", (source) => {
   });
 });
 
+test("writeHeapSnapshot replaces an earlier file", async () => {
+  const [heap, output] = [createHeap({ maxHeapSize: "16m" }), scratchPath("again.heapsnapshot")];
+  writeFileSync(output, "earlier");
+  await writeHeapSnapshot(heap, output);
+  heap.close();
+  expect(JSON.parse(readFileSync(output, "utf8")).strings).toContain("(GC roots)");
+});
+
 test("writeHeapSnapshot says what is wrong with its arguments", async () => {
   const heap = createHeap({ maxHeapSize: "16m" });
   await expect(writeHeapSnapshot("heap.log", "x")).rejects.toMatchObject({ code: "BAD_ARGUMENT" });
@@ -177,14 +185,14 @@ test("writeHeapSnapshot says what is wrong with its arguments", async () => {
 describe("export --format heapsnapshot", () => {
   test("takes the heap after any collection", async () => {
     const [log, output] = [scratchPath("leak.log"), scratchPath("leak.heapsnapshot")];
-    const { collections } = record(log, leak, { nurserySize: "1m" });
+    const { collections } = record(log, (program) => leak(program, 1500));
     expect(collections).toEqual({ minor: 0, major: 6 });
     expect(
       (await sgenGc(["export", log, "--format", "heapsnapshot", "--collection", "2", "-o", output])).status,
     ).toBe(0);
     const { objects, named } = await nodesOf(output);
-    expect(objects).toHaveLength(12_000);
-    expect(named("(Root stack, thread 1)").retained).toBe(12_000 * 64);
+    expect(objects).toHaveLength(3000);
+    expect(named("(Root stack, thread 1)").retained).toBe(3000 * 64);
 
     const late = exportLog(log, { format: "heapsnapshot", collection: 7, output: scratchPath("late") });
     await expect(late).rejects.toThrow("There is no collection 7: the log ends after 6");

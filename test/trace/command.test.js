@@ -65,6 +65,19 @@ describe("trace over a command", () => {
     });
   });
 
+  test("gives up at a second signal, and ends a command that ignored the first", async () => {
+    const stubborn =
+      "process.on('SIGINT', () => console.log('no')); console.log('ready'); setTimeout(() => {}, 200_000)";
+    const args = ["trace", "-n", "gc-end {}", "--", process.execPath, "-e", stubborn];
+    const child = spawn(process.execPath, [COMMAND, ...args], options());
+    for (let signals = 0; signals < 2; signals++) {
+      await once(child.stdout, "data");
+      child.kill("SIGINT");
+    }
+    // The command holds stdout too, so this waits for both.
+    expect([await once(child, "close"), readdirSync(scratch)]).toEqual([[130, null], []]);
+  });
+
   test("hands it its words untouched, and says if it made no heap", async () => {
     const result = await sgen(
       "trace",

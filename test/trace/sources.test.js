@@ -5,7 +5,7 @@ import { traceHeap, traceLog } from "sgen-gc/tools";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Ev } from "../../dist/protocol/events.js";
 import { LogReader } from "../../dist/protocol/read/reader.js";
-import { Follower } from "../../dist/tools/trace/follow.js";
+import { FolderReader } from "../../dist/tools/trace/folder-reader.js";
 import { open, pushList, start } from "../probes/support.js";
 
 const shipped = (name) => readFileSync(`probes/${name}.d`, "utf8");
@@ -156,22 +156,22 @@ describe("following rotating logs", () => {
   function follow(stepEvery) {
     const folder = mkdtempSync(join(tmpdir(), "sgen-gc-test-"));
     let pushes = 0;
-    const follower = new Follower(
+    const logs = new FolderReader(
       folder,
       () => new LogReader({ event: ({ spec }) => (pushes += spec === Ev.rootPush) }),
     );
-    onTestFinished(() => (follower.close(), rmSync(folder, { recursive: true })));
+    onTestFinished(() => (logs.close(), rmSync(folder, { recursive: true })));
     const { heap, m } = open({ log: { path: join(folder, "log"), limit: "32k" } });
     m.run(() => {
       for (let i = 0; i < 100_000; i++) {
         m.popTo(m.push(0));
-        if (i % stepEvery === 0) follower.step();
+        if (i % stepEvery === 0) logs.step();
       }
     });
     heap.close();
-    while (follower.step());
+    while (logs.step());
     expect(readdirSync(folder)).not.toContain("log.2");
-    return { pushes, warnings: follower.readers[0].finish().warnings };
+    return { pushes, warnings: logs.readers[0].finish().warnings };
   }
 
   test("loses nothing, though files are deleted", () => {

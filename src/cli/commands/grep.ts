@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
 import { ticksOf } from "../../protocol/mono/entries.js";
+import { NS_PER_MS } from "../../protocol/time.js";
 import { grepLog } from "../../tools/grep.js";
-import { formatMatch } from "../../tools/grep/match.js";
-import type { GrepMatch } from "../../tools/grep/match.js";
-import { NS_PER_MS, readPauses } from "../../tools/pauses.js";
-import type { Pause } from "../../tools/pauses.js";
+import { formatMatch, type GrepMatch } from "../../tools/grep/match.js";
+import { readPauses, type Pause } from "../../tools/pauses.js";
 import { plain } from "../../tools/text.js";
 import { defineCommand, single, wholeNumber } from "../command.js";
 import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
@@ -21,13 +20,13 @@ export const grepCommand = defineCommand({
       .options({
         address: { ...LIST, alias: "a", describe: "Events that hold or cover this address" },
         type: { ...LIST, alias: "t", describe: "Events that name this type, or Mono vtable" },
-        event: { ...LIST, alias: "e", describe: "Events with this name; * stands for any text" },
+        event: { ...LIST, alias: "e", describe: "Events with this name; * and ? are wildcards" },
         thread: {
           ...LIST,
           coerce: (threads: string[]) => threads.map(wholeNumber("thread")),
           describe: "Events of this thread, or Mono worker",
         },
-        collection: { ...LIST, describe: "Events during minor:N, major:N, or the Nth collection" },
+        collection: { ...LIST, describe: "Events during minor:N, major:N, or the Nth to end" },
         follow: {
           type: "string",
           requiresArg: true,
@@ -77,5 +76,11 @@ function formatPause({ generation, concurrent, finish, start, end }: Pause): str
 }
 
 function inMs({ generation, concurrent, finish, start, end }: Pause): object {
-  return { generation, concurrent, finish, startMs: start / NS_PER_MS, lengthMs: (end - start) / NS_PER_MS };
+  return {
+    generation,
+    concurrent,
+    finish,
+    startMs: start / NS_PER_MS,
+    durationMs: (end - start) / NS_PER_MS,
+  };
 }

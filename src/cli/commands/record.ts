@@ -1,8 +1,7 @@
-import { constants } from "node:os";
 import { recordLog } from "../../tools/record.js";
-import type { RecordOptions } from "../../tools/record.js";
 import { defineCommand, outputOption, single, wordsAfterDashes } from "../command.js";
 import { diagnostics } from "../diagnostics.js";
+import { passSignalsOn } from "../signals.js";
 
 export const recordCommand = defineCommand({
   command: "record",
@@ -28,11 +27,3 @@ export const recordCommand = defineCommand({
     process.exitCode = status;
   },
 });
-
-const passSignalsOn: RecordOptions["onSpawn"] = (child) => {
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-    // A terminal sends Ctrl-C to the command itself.
-    const isPassed = signal !== "SIGINT" || !process.stdin.isTTY;
-    process.on(signal, () => isPassed && child.kill(constants.signals[signal]));
-  }
-};

@@ -1,16 +1,16 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { constants } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { SgenError } from "../../platform/errors.js";
-import { systemMessageOf } from "../../tools/input/sources.js";
-import { traceProcess } from "../../tools/trace/process.js";
+import { systemMessageOf } from "../../protocol/errors.js";
+import type { RunningCommand } from "../../tools/record.js";
 import { traceLog } from "../../tools/trace/log.js";
+import { traceProcess } from "../../tools/trace/process.js";
 import { defineCommand, single, wordsAfterDashes } from "../command.js";
 import { logFiles, reportWarnings, WITH_PROGRESS } from "../logs.js";
 import { print } from "../output.js";
+import { exitAtSecondSignal, passSignalsOn } from "../signals.js";
 
-const SIGNAL_STATUS = 128;
 const SHIPPED = fileURLToPath(new URL("../../../probes", import.meta.url));
 
 /** A name that is no file here may be that of a shipped script. */
@@ -29,18 +29,10 @@ function readScript(name: string): string {
   }
 }
 
-/** The first signal is for the command, whose end runs END. A second one gives up at once. */
-function handleSignals(child: { kill(signal?: number): boolean }): void {
-  let signalled = false;
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-    process.on(name, () => {
-      const number = constants.signals[name];
-      if (signalled) process.exit(SIGNAL_STATUS + number);
-      signalled = true;
-      const terminalSentIt = name === "SIGINT" && process.stdin.isTTY;
-      if (!terminalSentIt) child.kill(number);
-    });
-  }
+/** The first signal is for the command, whose end runs END. A second one gives up on what is left to read. */
+function onSpawn(command: RunningCommand): void {
+  exitAtSecondSignal();
+  passSignalsOn(command);
 }
 
 export const traceCommand = defineCommand({
@@ -82,7 +74,7 @@ export const traceCommand = defineCommand({
 
     const tracing = log
       ? traceLog(logFiles([...log, ...more]), script, { write: print, ...WITH_PROGRESS })
-      : traceProcess(command, script, { write: print, onSpawn: handleSignals });
+      : traceProcess(command, script, { write: print, onSpawn });
     const result = await tracing.catch((error: unknown) => {
       const isInFile = file !== undefined && error instanceof SgenError && error.code === "BAD_SCRIPT";
       throw isInFile ? new SgenError("BAD_SCRIPT", `${file}: ${error.message}`) : error;

@@ -1,6 +1,5 @@
 import { formatBytes, formatCount, formatMs, formatTable, plain } from "../../tools/text.js";
-import { tuneLog } from "../../tools/tune.js";
-import type { TuneResult } from "../../tools/tune.js";
+import { tuneLog, type TuneResult } from "../../tools/tune.js";
 import { TUNE_GOALS } from "../../tools/tune/ranking.js";
 import { defineCommand, wholeNumber } from "../command.js";
 import { showProgress } from "../diagnostics.js";
@@ -44,11 +43,11 @@ function labelOf(params: string): string {
 function formatResult({ recorded, candidates, failures }: TuneResult): string[] {
   const { minor, major } = recorded.collections;
   const rows = candidates.map(
-    ({ params, timeMs, maxPauseMs, totalPauseMs, peakBytes, collections, ranks }) => [
+    ({ params, timeMs, maxPauseMs, totalPauseMs, peakCommittedBytes, collections, ranks }) => [
       labelOf(params),
       ...[formatMs(timeMs), `#${ranks.time}`],
       ...[formatMs(maxPauseMs), `#${ranks.pause}`],
-      ...[formatBytes(peakBytes), `#${ranks.memory}`],
+      ...[formatBytes(peakCommittedBytes), `#${ranks.memory}`],
       formatMs(totalPauseMs),
       ...[collections.minor, collections.major].map(formatCount),
     ],

@@ -1,5 +1,13 @@
-import { entrySize, fieldWidth, MONO_ENTRIES, MonoEntries, WORKER_BIT } from "./entries.js";
-import type { MonoEntrySpec, MonoFieldKind, MonoFormat } from "./entries.js";
+import {
+  entrySize,
+  fieldWidth,
+  MONO_ENTRIES,
+  MonoEntries,
+  WORKER_BIT,
+  type MonoEntrySpec,
+  type MonoFieldKind,
+  type MonoFormat,
+} from "./entries.js";
 
 export interface MonoEntry {
   readonly spec: MonoEntrySpec;

@@ -1,6 +1,6 @@
-import { SgenError } from "../../platform/errors.js";
-import { MonoDecoder } from "./decoder.js";
-import type { MonoEntry } from "./decoder.js";
+import { viewOf } from "../bytes.js";
+import { badLog } from "../errors.js";
+import { MonoDecoder, type MonoEntry } from "./decoder.js";
 import {
   CHECK_WORD,
   HEADER_CHECK,
@@ -8,8 +8,8 @@ import {
   HEADER_SIZE,
   HEADER_VERSION,
   MonoEntries,
+  type MonoFormat,
 } from "./entries.js";
-import type { MonoFormat } from "./entries.js";
 
 /** How much of a file `guessMonoFormat` looks at. */
 export const MONO_SAMPLE_SIZE = 4096;
@@ -23,21 +23,18 @@ const FORMATS: readonly MonoFormat[] = [true, false].flatMap((littleEndian) =>
 /** What the header at the start of `bytes` states, if there is one. Throws if it cannot be used. */
 export function readMonoHeader(bytes: Uint8Array): MonoFormat | undefined {
   if (bytes.length < HEADER_VERSION || bytes[0] !== MonoEntries.header.type) return undefined;
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const view = viewOf(bytes);
   const littleEndian = [true, false].find((order) => view.getBigUint64(HEADER_CHECK, order) === CHECK_WORD);
   if (littleEndian === undefined) return undefined;
-  if (bytes.length < HEADER_SIZE) throw new SgenError("BAD_LOG", "The Mono log ends inside its header");
+  if (bytes.length < HEADER_SIZE) throw badLog("The Mono log ends inside its header");
 
   const version = view.getInt32(HEADER_VERSION, littleEndian);
   const pointerSize = view.getInt32(HEADER_POINTER_SIZE, littleEndian);
   if (version !== 1 && version !== 2) {
-    throw new SgenError("BAD_LOG", `Mono protocol version ${version} is not supported, only 1 and 2`);
+    throw badLog(`Mono protocol version ${version} is not supported, only 1 and 2`);
   }
   if (pointerSize !== 4 && pointerSize !== 8) {
-    throw new SgenError(
-      "BAD_LOG",
-      `The Mono log's header gives a pointer size of ${pointerSize}, not 4 or 8`,
-    );
+    throw badLog(`The Mono log's header gives a pointer size of ${pointerSize}, not 4 or 8`);
   }
   return { version, pointerSize, littleEndian };
 }

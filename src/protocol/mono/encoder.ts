@@ -8,8 +8,9 @@ import {
   HEADER_SIZE,
   HEADER_VERSION,
   MonoEntries,
+  type MonoEntryName,
+  type MonoFormat,
 } from "./entries.js";
-import type { MonoEntryName, MonoFormat } from "./entries.js";
 
 /** What today's Mono writes on today's machines, so what its reader is sure to take. */
 const FORMAT: MonoFormat = { version: 2, pointerSize: 8, littleEndian: true };

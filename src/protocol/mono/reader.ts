@@ -1,10 +1,8 @@
 // Reads the files of one Mono log as one stream, and says what was wrong with it.
 
 import type { Damage, LogVisitor, TypeTable } from "../read/types.js";
-import { MonoDecoder } from "./decoder.js";
-import type { MonoEntry } from "./decoder.js";
-import { MonoEntries } from "./entries.js";
-import type { MonoFormat } from "./entries.js";
+import { MonoDecoder, type MonoEntry } from "./decoder.js";
+import { MonoEntries, type MonoFormat } from "./entries.js";
 import { MonoEventMapper } from "./to-events.js";
 
 interface MonoVisitor extends Omit<LogVisitor, "header"> {

@@ -1,10 +1,8 @@
 // Mono's entries as this collector's events, where they correspond.
 
-import { Ev, TRIGGERS } from "../events.js";
-import type { EventSpec, LoggedType, Trigger } from "../events.js";
+import { Ev, TRIGGERS, type EventSpec, type LoggedType, type Trigger } from "../events.js";
 import type { LogEvent } from "../read/types.js";
-import { fieldOf } from "./decoder.js";
-import type { MonoEntry } from "./decoder.js";
+import { fieldOf, type MonoEntry } from "./decoder.js";
 import { NS_PER_TICK } from "./entries.js";
 
 /** Above this, Mono allocates an object in its LOS. */
@@ -22,7 +20,7 @@ export class MonoEvent implements LogEvent {
     readonly exact: readonly (bigint | number)[],
     readonly thread: number,
     readonly number: number,
-    public time: number,
+    public timestamp: number,
     readonly epoch: number,
   ) {
     this.values = Float64Array.from(exact, Number);
@@ -40,7 +38,7 @@ export class MonoEventMapper {
   /** Mono logs no names, so each vtable becomes a type that is named by its address. */
   readonly types = new Map<number, LoggedType>();
   private readonly typeIds = new Map<bigint, number>();
-  private time = 0;
+  private timestamp = 0;
   private epoch = 0;
   /** Mono logs no reasons either, so they are inferred from the last request. */
   private requestTrigger: Trigger = "nursery-full";
@@ -55,7 +53,7 @@ export class MonoEventMapper {
     const { name } = entry.spec;
     // Only these timestamps are in order.
     if (name.startsWith("world_")) {
-      this.time = Math.max(this.time, Number(fieldOf(entry, "timestamp")) * NS_PER_TICK);
+      this.timestamp = Math.max(this.timestamp, Number(fieldOf(entry, "timestamp")) * NS_PER_TICK);
       this.flush();
       if (name === "world_stopped") this.epoch |= 1;
       if (name === "world_restarting") this.epoch += this.epoch & 1;
@@ -63,14 +61,14 @@ export class MonoEventMapper {
     const mapped = this.map(entry);
     if (!mapped) return;
     const [spec, ...values] = mapped;
-    const event = new MonoEvent(spec, values, entry.worker, number, this.time, this.epoch);
+    const event = new MonoEvent(spec, values, entry.worker, number, this.timestamp, this.epoch);
     if (spec !== Ev.end && this.held.length === 0) this.onEvent(event);
     else if (this.held.push(event) === MAX_HELD) this.flush();
   }
 
   flush(): void {
     for (const event of this.held.splice(0)) {
-      event.time = this.time;
+      event.timestamp = this.timestamp;
       this.onEvent(event);
     }
   }

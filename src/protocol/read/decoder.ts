@@ -1,8 +1,9 @@
 // Turns the payload of an events chunk into events.
 
+import { decodeText } from "../bytes.js";
 import { Ev, type EventSpec, type LoggedType } from "../events.js";
 import { ENCODINGS, type TableEntry } from "../format.js";
-import { decodeText, parseType } from "./header.js";
+import { parseType } from "./header.js";
 import { DISCARDED, SpecTable, type Decoding } from "./table.js";
 import type { LogEvent, LogVisitor } from "./types.js";
 
@@ -16,14 +17,14 @@ class EventRecord implements LogEvent {
   readonly values = new Float64Array(DISCARDED + 1);
   readonly texts = new Array<string>(DISCARDED + 1).fill("");
   thread = 0;
-  time = 0;
+  timestamp = 0;
   number = 0;
   epoch = 0;
 }
 
 export class EventDecoder {
   readonly types = new Map<number, LoggedType>();
-  /** The caller sets its thread, time and epoch from each chunk's header. */
+  /** The caller sets its thread, timestamp and epoch from each chunk's header. */
   readonly event = new EventRecord();
   private readonly specs = new SpecTable();
   private table: Decoding[] = [];
@@ -61,7 +62,7 @@ export class EventDecoder {
         event.texts.fill("");
       }
       if (timed) {
-        event.time += this.varint(bytes, at);
+        event.timestamp += this.varint(bytes, at);
         at = this.next;
       }
       for (let field = 0; field < encodings.length; field++) {

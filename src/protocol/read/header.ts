@@ -1,7 +1,8 @@
 // Parses and checks the JSON in a log. A checksum shows that it is undamaged, not that it makes sense.
 
-import { SgenError } from "../../platform/errors.js";
+import { decodeText, viewOf } from "../bytes.js";
 import { crc32 } from "../checksum.js";
+import { badLog } from "../errors.js";
 import type { LoggedType } from "../events.js";
 import {
   ENCODINGS,
@@ -13,28 +14,17 @@ import {
   MAJOR_VERSION,
   MAX_HEADER_LENGTH,
   PREAMBLE_SIZE,
-  viewOf,
   type StoredHeader,
 } from "../format.js";
 
 export const MAX_FIELDS = 256;
-
-const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
-
-export function decodeText(bytes: Uint8Array): string {
-  return utf8.decode(bytes);
-}
-
-export function badLog(message: string): SgenError {
-  return new SgenError("BAD_LOG", message);
-}
 
 /** Whether these bytes begin as a log does, for as many as there are. */
 export function startsLikeLog(bytes: Uint8Array): boolean {
   return bytes.length > 0 && MAGIC.every((byte, i) => i >= bytes.length || bytes[i] === byte);
 }
 
-export interface ParsedHeader extends StoredHeader {
+interface ParsedHeader extends StoredHeader {
   readonly version: { major: number; minor: number };
   /** In bytes, the preamble included. */
   readonly size: number;

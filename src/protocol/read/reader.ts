@@ -1,10 +1,12 @@
 // Cuts a stream of bytes into headers and chunks, checks them, and finds its way past damage.
 
 import { show } from "../../platform/errors.js";
+import { decodeText, viewOf } from "../bytes.js";
 import { crc32 } from "../checksum.js";
+import { badLog } from "../errors.js";
 import * as F from "../format.js";
 import { EventDecoder } from "./decoder.js";
-import { badLog, decodeText, parseHeader, startsLikeLog } from "./header.js";
+import { parseHeader, startsLikeLog } from "./header.js";
 import type { Damage, LogHeader, LogVisitor, ReadResult, TypeTable } from "./types.js";
 
 /** Of warnings and of damaged stretches, so that a ruined file costs no more memory than a sound one. */
@@ -105,7 +107,7 @@ export class LogReader {
       this.state = "header";
       return this.readHeader(bytes);
     }
-    const view = F.viewOf(bytes);
+    const view = viewOf(bytes);
     const length = view.getUint32(F.CHUNK_LENGTH, true);
     if (
       view.getUint32(0, true) !== F.CHUNK_MARKER ||
@@ -187,8 +189,8 @@ export class LogReader {
     this.sequences.set(thread, sequence);
     event.thread = thread;
     event.epoch = header.getUint32(F.CHUNK_EPOCH, true);
-    event.time = header.getFloat64(F.CHUNK_TIME, true);
-    return Number.isSafeInteger(event.time) && event.time >= 0 && this.decoder.decode(payload);
+    event.timestamp = header.getFloat64(F.CHUNK_TIME, true);
+    return Number.isSafeInteger(event.timestamp) && event.timestamp >= 0 && this.decoder.decode(payload);
   }
 
   /** Skips to the next byte that could begin a chunk. */
@@ -228,11 +230,4 @@ export class LogReader {
     const name = this.names[this.input] ?? (this.input > 0 && `input ${this.input + 1}`);
     return name ? `offset ${offset} of ${name}` : `offset ${offset}`;
   }
-}
-
-/** Reads a whole log that is in memory. */
-export function readLogBytes(bytes: Uint8Array, visitor: LogVisitor): ReadResult {
-  const reader = new LogReader(visitor);
-  reader.push(bytes);
-  return reader.finish();
 }

@@ -1,7 +1,7 @@
 // Matches a log's event table with this release's, by name.
 
 import { EVENTS, type EventSpec, type Field } from "../events.js";
-import { ENCODINGS, encodingOf, type TableEntry } from "../format.js";
+import { encodingOf, ENCODINGS, type TableEntry } from "../format.js";
 import { MAX_FIELDS } from "./header.js";
 
 /** Where a field that this release does not know is decoded to. */
@@ -22,6 +22,7 @@ const KNOWN = new Map(EVENTS.map((spec) => [spec.name, spec]));
 
 export class SpecTable {
   private readonly decodings = new Map<string, Decoding>();
+  /** An event that this release knows has the very spec in `EVENTS`. The ids of the others follow. */
   private nextId = EVENTS.length;
 
   /** Equal entries give the same spec, in whichever file they stand. */

@@ -5,10 +5,7 @@ import type { HeapInfo, LogLevel } from "../log-writer.js";
 
 /** One event. The reader reuses this record and its lists, so copy what you keep. */
 export interface LogEvent {
-  /**
-   * The very object in `EVENTS` if this release knows the name, so `spec === Ev.moved` works. An event of a
-   * newer release has a spec made from the log, with ids that count on from `EVENTS.length`.
-   */
+  /** The same object for all events of one name. For an event of a newer release, it is made from the log. */
   readonly spec: EventSpec;
   /** By index in `spec.fields`. A field that the log lacks is 0. A newer log's index can lie beyond a list of names. */
   readonly values: Float64Array;
@@ -16,7 +13,7 @@ export interface LogEvent {
   readonly texts: readonly string[];
   readonly thread: number;
   /** Nanoseconds since the heap was made. An event that is not `timed` has its thread's last timestamp. */
-  readonly time: number;
+  readonly timestamp: number;
   /** Its place among the events that were read, from 1. */
   readonly number: number;
   /** In a full log, odd while the world is stopped. Within one epoch, only the events of one thread are in order. */

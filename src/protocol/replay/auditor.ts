@@ -2,12 +2,12 @@
 
 import { hex } from "../../platform/errors.js";
 import { CollectionAudit } from "./collection.js";
-import type { Findings } from "./findings.js";
 import type { HeapModel } from "./model.js";
 import { CELL, COPIED, Flag, HEADER } from "./objects.js";
 import { RememberedSet } from "./remembered.js";
 import { Rewrites } from "./rewrites.js";
 import { Tracer } from "./tracer.js";
+import type { Violations } from "./violations.js";
 
 /** What a copy inherits from its source. */
 const INHERITED = Flag.armed | Flag.finalized;
@@ -29,10 +29,10 @@ export class Auditor {
 
   constructor(
     readonly model: HeapModel,
-    private readonly findings: Findings,
+    private readonly violations: Violations,
   ) {
-    this.remembered = new RememberedSet(model, findings);
-    this.rewrites = new Rewrites(model, findings);
+    this.remembered = new RememberedSet(model, violations);
+    this.rewrites = new Rewrites(model, violations);
   }
 
   allocate(ref: number, size: number, type: number, flags: number): void {
@@ -56,19 +56,23 @@ export class Auditor {
   }
 
   move(destination: number, source: number, size: number, type: number): void {
-    const { model, collection, findings } = this;
+    const { model, collection, violations } = this;
     const flags = model.objects.flags(source);
     if (flags === 0 || flags & COPIED || source === destination) {
       const problem = flags & COPIED ? "it had been moved already" : "there is no such object elsewhere";
-      findings.add("inconsistent", source, `${hex(source)} was moved to ${hex(destination)}, but ${problem}`);
+      violations.add(
+        "inconsistent",
+        source,
+        `${hex(source)} was moved to ${hex(destination)}, but ${problem}`,
+      );
       return;
     }
     if (size !== model.objects.size(source) || type !== model.objects.type(source)) {
-      findings.add("inconsistent", source, `${model.describe(source)} was moved with another size or type`);
+      violations.add("inconsistent", source, `${model.describe(source)} was moved with another size or type`);
       return;
     }
     if (flags & (Flag.pinned | Flag.fixed) || model.cemented.has(source)) {
-      findings.add(
+      violations.add(
         "pinned-moved",
         source,
         `${model.describe(source)} is pinned, but was moved to ${hex(destination)}`,
@@ -106,8 +110,8 @@ export class Auditor {
       if (model.queued.delete(ref)) return;
       const subject = `The finalizer of ${model.describe(address)} ran`;
       if (model.objects.flags(ref) & Flag.finalized)
-        this.findings.add("finalized-twice", address, `${subject} again`);
-      else this.findings.add("finalized-early", address, `${subject}, but no collection had queued it`);
+        this.violations.add("finalized-twice", address, `${subject} again`);
+      else this.violations.add("finalized-early", address, `${subject}, but no collection had queued it`);
     });
   }
 
@@ -127,8 +131,8 @@ export class Auditor {
 
   /** Called when every thread's events up to now are in. */
   settle(): void {
-    const { model, findings, postponed } = this;
-    const now = findings.event;
+    const { model, violations, postponed } = this;
+    const now = violations.event;
     for (const [holder, event] of this.unseen) {
       if (model.objects.flags(holder) === 0 && !model.roots.ranges.has(holder))
         this.reportStore(holder, event);
@@ -136,10 +140,10 @@ export class Auditor {
     this.unseen.clear();
     this.postponed = [];
     for (const { task, event } of postponed) {
-      findings.event = event;
+      violations.event = event;
       task();
     }
-    findings.event = now;
+    violations.event = now;
     if (!this.collection) this.rewrites.apply();
   }
 
@@ -152,7 +156,7 @@ export class Auditor {
       model,
       this.remembered,
       this.rewrites,
-      this.findings,
+      this.violations,
       minor,
       skipsConservative,
     );
@@ -171,7 +175,7 @@ export class Auditor {
   checkEnd(): void {
     this.settle();
     this.checkPinnedHandles();
-    this.traceAll(this.findings).clear();
+    this.traceAll(this.violations).clear();
   }
 
   private checkPinnedHandles(): void {
@@ -179,12 +183,12 @@ export class Auditor {
     for (const { kind, value } of model.roots.handles.values()) {
       if (kind !== "pinned" || !(model.objects.flags(value) & Flag.forwards)) continue;
       const message = `${model.describe(value)} is pinned, but was moved to ${hex(model.objects.resolve(value))}`;
-      this.findings.add("pinned-moved", value, message);
+      this.violations.add("pinned-moved", value, message);
     }
   }
 
-  private traceAll(findings?: Findings): Tracer {
-    const tracer = new Tracer(this.model, false, findings);
+  private traceAll(violations?: Violations): Tracer {
+    const tracer = new Tracer(this.model, false, violations);
     this.model.roots.eachPrecise(tracer.root);
     for (const ref of this.model.queued) tracer.keep(ref);
     tracer.drain();
@@ -193,11 +197,11 @@ export class Auditor {
 
   /** Adds an object, in place of any that it overlaps. */
   private place(ref: number, size: number, type: number, flags: number): boolean {
-    const { model, findings } = this;
+    const { model, violations } = this;
     const start = ref - HEADER;
     const end = start + size;
     if (!model.isPointer(ref) || size < CELL || end > model.info.heapEnd || !model.types.has(type)) {
-      findings.add(
+      violations.add(
         "inconsistent",
         ref,
         `An object of ${size} bytes and type ${type} cannot be at ${hex(ref)}`,
@@ -205,7 +209,7 @@ export class Auditor {
       return false;
     }
     for (let other; (other = model.objects.firstIn(start, end)) !== 0;) {
-      findings.add(
+      violations.add(
         "overlap",
         ref,
         `A new object of ${size} bytes at ${hex(ref)} overlaps ${model.describe(other)}`,
@@ -222,31 +226,31 @@ export class Auditor {
     const flags = this.model.objects.flags(holder);
     if (flags === 0 ? this.model.roots.ranges.has(holder) : !(flags & COPIED)) return true;
     if (flags !== 0 || !this.shared) {
-      this.reportStore(holder, this.findings.event);
+      this.reportStore(holder, this.violations.event);
       return false;
     }
-    if (!this.unseen.has(holder)) this.unseen.set(holder, this.findings.event);
+    if (!this.unseen.has(holder)) this.unseen.set(holder, this.violations.event);
     return true;
   }
 
   private whenSettled(task: () => void): void {
-    if (this.shared) this.postponed.push({ task, event: this.findings.event });
+    if (this.shared) this.postponed.push({ task, event: this.violations.event });
     else task();
   }
 
   private reportStore(holder: number, event: number): void {
     const message = `A reference was stored in ${hex(holder)}, whose object has been moved or freed`;
-    this.findings.add("stale-slot", holder, message, event);
+    this.violations.add("stale-slot", holder, message, event);
   }
 
   private reportFreed(ref: number, flags: number): void {
     const subject = this.model.describe(ref);
     if (flags & Flag.forwards) {
-      this.findings.add(
+      this.violations.add(
         "stale-slot",
         ref,
         `The old copy of ${subject} was freed while something refers to it`,
       );
-    } else this.findings.add("reachable-freed", ref, `${subject} was freed while it was reachable`);
+    } else this.violations.add("reachable-freed", ref, `${subject} was freed while it was reachable`);
   }
 }

@@ -7,13 +7,13 @@
 // 4. Nothing that this trace reached may be swept, and afterwards no weak reference may dangle.
 
 import { hex } from "../../platform/errors.js";
-import type { Findings } from "./findings.js";
 import { describeRoot, type HeapModel } from "./model.js";
 import { Flag } from "./objects.js";
 import type { RememberedSet } from "./remembered.js";
 import type { Cleared, Rewrites } from "./rewrites.js";
 import { SLOT } from "./roots.js";
 import { Tracer } from "./tracer.js";
+import type { Violations } from "./violations.js";
 
 export class CollectionAudit {
   private readonly tracer: Tracer;
@@ -28,11 +28,11 @@ export class CollectionAudit {
     private readonly model: HeapModel,
     private readonly remembered: RememberedSet,
     private readonly rewrites: Rewrites,
-    private readonly findings: Findings,
+    private readonly violations: Violations,
     private readonly minor: boolean,
     skipsConservative: boolean,
   ) {
-    this.tracer = new Tracer(model, minor, findings);
+    this.tracer = new Tracer(model, minor, violations);
     remembered.consumeCards();
     for (const { kind, value } of model.roots.handles.values()) if (kind === "pinned") this.hold(value);
     if (skipsConservative) return;
@@ -47,7 +47,7 @@ export class CollectionAudit {
   pin(ref: number): void {
     const { objects } = this.model;
     if (objects.flags(ref) & Flag.moved) {
-      this.findings.add(
+      this.violations.add(
         "pinned-moved",
         ref,
         `${this.model.describe(ref)} is pinned, but was moved to ${hex(objects.resolve(ref))}`,
@@ -61,7 +61,7 @@ export class CollectionAudit {
   }
 
   enqueue(ref: number): void {
-    this.enqueued.push({ ref, event: this.findings.event });
+    this.enqueued.push({ ref, event: this.violations.event });
   }
 
   endMarking(): void {
@@ -114,19 +114,19 @@ export class CollectionAudit {
   }
 
   private queueFinalizers(): void {
-    const { model, findings } = this;
+    const { model, violations } = this;
     for (const { ref: original, event } of this.enqueued) {
       const ref = model.objects.resolve(original);
       const flags = model.objects.flags(ref);
       const subject = `${model.describe(original)} was queued for finalization`;
       if (flags === 0) {
-        findings.add("inconsistent", original, `${subject}, but there is no such object`, event);
+        violations.add("inconsistent", original, `${subject}, but there is no such object`, event);
         continue;
       }
       if (flags & Flag.finalized && !(flags & Flag.armed)) {
-        findings.add("finalized-twice", original, `${subject} again without being registered again`, event);
+        violations.add("finalized-twice", original, `${subject} again without being registered again`, event);
       } else if (this.tracer.isAlive(ref)) {
-        findings.add("finalized-early", original, `${subject} while it was reachable`, event);
+        violations.add("finalized-early", original, `${subject} while it was reachable`, event);
       }
       model.objects.unset(ref, Flag.armed);
       model.objects.set(ref, Flag.finalized);
@@ -138,7 +138,7 @@ export class CollectionAudit {
     for (const { place, target, event } of cleared) {
       if (!this.tracer.isAlive(target)) continue;
       const message = `${place()} was cleared, but ${this.model.describe(target)} is reachable`;
-      this.findings.add("reachable-freed", target, message, event);
+      this.violations.add("reachable-freed", target, message, event);
     }
   }
 

@@ -3,10 +3,10 @@
 import { Ev, HANDLE_KINDS, NO_OFFSET, RANGE_KINDS } from "../events.js";
 import type { LogEvent } from "../read/types.js";
 import { Auditor } from "./auditor.js";
-import type { Findings } from "./findings.js";
 import type { HeapModel, Snapshot } from "./model.js";
 import { Flag } from "./objects.js";
 import type { Stacks } from "./roots.js";
+import type { Violations } from "./violations.js";
 
 /** It gets the event's values. */
 type Handler = (...values: number[]) => void;
@@ -28,9 +28,9 @@ export class Interpreter {
 
   constructor(
     private readonly model: HeapModel,
-    private readonly findings: Findings,
+    private readonly violations: Violations,
   ) {
-    this.auditor = new Auditor(model, findings);
+    this.auditor = new Auditor(model, violations);
     this.stacks = model.roots.stacksOf(0);
     this.onObjects();
     this.onRoots();
@@ -39,7 +39,7 @@ export class Interpreter {
   }
 
   apply(event: LogEvent): void {
-    this.findings.event = event.number;
+    this.violations.event = event.number;
     if (event.thread !== this.thread) {
       this.auditor.shared ||= this.thread >= 0;
       this.thread = event.thread;
@@ -159,6 +159,6 @@ export class Interpreter {
   }
 
   private reportRoot(problem: string): void {
-    this.findings.add("inconsistent", 0, `Thread ${this.thread} ${problem}`);
+    this.violations.add("inconsistent", 0, `Thread ${this.thread} ${problem}`);
   }
 }

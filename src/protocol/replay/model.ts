@@ -1,6 +1,7 @@
 // The logged heap's state: objects, the words of their slots, and roots. It is kept by address, so that a store
 // can be applied before the allocation of its object has arrived from another thread.
 
+import { qualifiedName } from "../../client/definition.js";
 import { hex, show } from "../../platform/errors.js";
 import type { LoggedType } from "../events.js";
 import type { HeapInfo } from "../log-writer.js";
@@ -114,7 +115,7 @@ export class HeapModel {
   describe(ref: number): string {
     const type = this.objects.flags(ref) === 0 ? undefined : this.typeOf(ref);
     if (!type) return hex(ref);
-    return `${show(type.namespace ? `${type.namespace}.${type.name}` : type.name)} at ${hex(ref)}`;
+    return `${show(qualifiedName(type))} at ${hex(ref)}`;
   }
 
   describeSlot(slot: number, holder = this.objects.containing(slot)): string {

@@ -1,6 +1,6 @@
 // Which objects exist, by address. An object occupies [ref - 8, ref - 8 + size).
 
-import { PAGE_COUNT, PAGE_SHIFT, PAGE_SIZE, Words, nextPage } from "./words.js";
+import { nextPage, PAGE_COUNT, PAGE_SHIFT, PAGE_SIZE, Words } from "./words.js";
 
 export const HEADER = 8;
 /** No object is smaller, so each has a cell of this many bytes to itself, in which its record fits. */

@@ -1,10 +1,10 @@
 // The old slots that may refer to young objects, as replay knows them from the stores, and the cards that the
 // collector says it dirtied. The first let a minor be audited without reading the old heap; the two must agree.
 
-import type { Findings } from "./findings.js";
 import { BY_VALUE, type EdgeVisitor, type HeapModel } from "./model.js";
 import { COPIED, Flag, HEADER } from "./objects.js";
 import { SLOT } from "./roots.js";
+import type { Violations } from "./violations.js";
 import { Words } from "./words.js";
 
 export class RememberedSet {
@@ -21,7 +21,7 @@ export class RememberedSet {
 
   constructor(
     private readonly model: HeapModel,
-    private readonly findings: Findings,
+    private readonly violations: Violations,
   ) {
     this.cards = new Uint8Array(Math.ceil(2 ** 32 / model.info.cardSize));
   }
@@ -84,7 +84,7 @@ export class RememberedSet {
         if (!model.isPointer(value) || !model.isYoung(value) || this.hasCard(holder, slot)) return;
         if (model.cemented.has(value) || this.released.has(value)) return;
         const message = `${model.describeSlot(slot, holder)} refers to the young ${model.describe(value)}, and its card is clean`;
-        this.findings.add("unremembered", slot === BY_VALUE ? holder : slot, message);
+        this.violations.add("unremembered", slot === BY_VALUE ? holder : slot, message);
       },
       // A collector may find ephemeron tables without cards.
       entry: () => undefined,

@@ -1,25 +1,25 @@
 // Rebuilds a heap from its log alone, and audits it. Nothing in this folder shares logic with the collector.
 
 import { SgenError, show } from "../../platform/errors.js";
-import { badLog } from "../read/header.js";
+import { badLog } from "../errors.js";
 import type { LogEvent, LogHeader, LogVisitor, TypeTable } from "../read/types.js";
-import { Findings } from "./findings.js";
 import { Interpreter } from "./interpreter.js";
 import { HeapModel } from "./model.js";
-import type { ReplayOptions, ReplayResult } from "./types.js";
+import type { ReplayStop, Verdict } from "./types.js";
 import { HeapView } from "./view.js";
+import { Violations } from "./violations.js";
 
 /** Give it to a reader, and call `finish` when that has ended. */
 export class Replay implements LogVisitor {
   done = false;
-  private readonly findings = new Findings();
+  private readonly violations = new Violations();
   private interpreter: Interpreter | undefined;
   private readonly lastEvent: number = Infinity;
   private readonly lastCollection: number = Infinity;
   private stopped = false;
   private blocked = false;
 
-  constructor({ until }: ReplayOptions = {}) {
+  constructor(until?: ReplayStop) {
     if (until === undefined) return;
     const stop = "event" in until ? until.event : until.collection;
     if (!Number.isInteger(stop) || stop < 1) {
@@ -41,7 +41,7 @@ export class Replay implements LogVisitor {
         `This is rotated file ${file}, which lacks the heap's earlier history: replay needs every file from 0 on, so record without a limit`,
       );
     }
-    this.interpreter = new Interpreter(new HeapModel(heap, types), this.findings);
+    this.interpreter = new Interpreter(new HeapModel(heap, types), this.violations);
   }
 
   event(event: LogEvent): void {
@@ -62,8 +62,8 @@ export class Replay implements LogVisitor {
     this.done = this.blocked = true;
   }
 
-  finish(): ReplayResult {
-    const { interpreter, findings, stopped } = this;
+  finish(): Verdict {
+    const { interpreter, violations, stopped } = this;
     if (!interpreter) throw badLog("The log has no per-object events, so it cannot be replayed");
     const { auditor, collections, mutators } = interpreter;
     if (auditor.collection) auditor.collection.abandon();
@@ -76,11 +76,11 @@ export class Replay implements LogVisitor {
       liveBytes += size;
     }
     return {
-      violations: findings.listed.toSorted((a, b) => a.event - b.event),
-      violationCount: findings.count,
+      violations: violations.listed.toSorted((a, b) => a.event - b.event),
+      violationCount: violations.count,
       liveObjects,
       liveBytes,
-      events: findings.event,
+      events: violations.event,
       collections,
       stopped,
       blocked: this.blocked,
@@ -91,7 +91,7 @@ export class Replay implements LogVisitor {
 
   private warnings(): string[] {
     if (this.blocked)
-      return [`Replay stopped after event ${this.findings.event}, because the next events are missing`];
+      return [`Replay stopped after event ${this.violations.event}, because the next events are missing`];
     const missed = !this.stopped && Math.min(this.lastEvent, this.lastCollection) < Infinity;
     return missed ? ["The log ends before the place to stop at"] : [];
   }

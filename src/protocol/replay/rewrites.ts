@@ -3,9 +3,9 @@
 
 import { TOMBSTONE } from "../../client/types.js";
 import { hex } from "../../platform/errors.js";
-import type { Findings } from "./findings.js";
 import { describeRoot, type HeapModel } from "./model.js";
 import { SLOT } from "./roots.js";
+import type { Violations } from "./violations.js";
 
 /** A weak reference that the collector cleared. */
 export interface Cleared {
@@ -24,19 +24,19 @@ export class Rewrites {
 
   constructor(
     private readonly model: HeapModel,
-    private readonly findings: Findings,
+    private readonly violations: Violations,
   ) {}
 
   slot(slot: number, value: number): void {
-    this.slots.push(slot, value, this.findings.event);
+    this.slots.push(slot, value, this.violations.event);
   }
 
   root(thread: number, index: number, value: number): void {
-    this.roots.push(thread, index, value, this.findings.event);
+    this.roots.push(thread, index, value, this.violations.event);
   }
 
   handle(handle: number, value: number): void {
-    this.handles.push(handle, value, this.findings.event);
+    this.handles.push(handle, value, this.violations.event);
   }
 
   apply(): Cleared[] {
@@ -70,7 +70,12 @@ export class Rewrites {
     const { precise } = this.model.roots.stacksOf(thread);
     const place = (): string => describeRoot("stack", thread, index);
     if (index >= precise.length) {
-      this.findings.add("inconsistent", value, `${place()} was rewritten, but there is no such root`, event);
+      this.violations.add(
+        "inconsistent",
+        value,
+        `${place()} was rewritten, but there is no such root`,
+        event,
+      );
       return;
     }
     if (!this.isSame(precise[index], value)) this.report(place(), precise[index], value, event);
@@ -96,6 +101,6 @@ export class Rewrites {
 
   private report(place: string, old: number, value: number, event: number): void {
     const message = `${place} held ${this.model.describe(old)}, and was rewritten to ${hex(value)}, which is not a copy of it`;
-    this.findings.add("stale-slot", old, message, event);
+    this.violations.add("stale-slot", old, message, event);
   }
 }

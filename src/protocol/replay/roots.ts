@@ -13,13 +13,13 @@ export interface Stacks {
   conservativeSize: number;
 }
 
-export interface LoggedHandle {
+interface LoggedHandle {
   readonly kind: HandleKind;
   value: number;
   strong: boolean;
 }
 
-export interface Range {
+interface Range {
   readonly kind: RangeKind;
   readonly end: number;
 }

@@ -1,10 +1,10 @@
 // Replay's own idea of reachability: a breadth-first search that understands ephemerons and follows copies.
 
 import { hex } from "../../platform/errors.js";
-import type { Findings } from "./findings.js";
 import { describeRoot, type EdgeVisitor, type HeapModel } from "./model.js";
 import { COPIED, Flag } from "./objects.js";
 import { SLOT, type RootVisit } from "./roots.js";
+import type { Violations } from "./violations.js";
 
 /** The parent of an object that a root refers to. */
 export const NO_PARENT = 0;
@@ -24,7 +24,7 @@ export class Tracer implements EdgeVisitor {
     /** Every old object counts as alive, and is not entered. */
     private readonly youngOnly = false,
     /** Hears of references to no object, or to where one was before this pause. */
-    private readonly findings?: Findings,
+    private readonly violations?: Violations,
   ) {}
 
   readonly root: RootVisit = (kind, value, thread, index) => {
@@ -100,7 +100,7 @@ export class Tracer implements EdgeVisitor {
     const target = this.model.objects.resolve(value);
     const fate =
       target === value ? "where there is no object" : `which is now ${this.model.describe(target)}`;
-    this.findings?.add("stale-slot", value, `${place} holds ${hex(value)}, ${fate}`);
+    this.violations?.add("stale-slot", value, `${place} holds ${hex(value)}, ${fate}`);
   }
 
   clear(): void {

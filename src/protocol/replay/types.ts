@@ -3,13 +3,8 @@
 import type { HandleKind } from "../events.js";
 import type { TypeTable } from "../read/types.js";
 
-export interface ReplayOptions {
-  /**
-   * Stops after the event with this number, or after this many collections of either generation have ended.
-   * A stop that falls inside a collection's pause is put off until the heap is whole again.
-   */
-  until?: { event: number } | { collection: number };
-}
+/** After the event with this number, or after this many collections of either generation have ended. */
+export type ReplayStop = { event: number } | { collection: number };
 
 export type ViolationKind =
   | "reachable-freed"
@@ -82,7 +77,7 @@ export interface ReplayedHeap {
   pathTo(address: number): RootPath | undefined;
 }
 
-export interface ReplayResult {
+export interface Verdict {
   /** The first thousand. */
   readonly violations: readonly Violation[];
   readonly violationCount: number;

@@ -2,6 +2,7 @@
 // thread can write it out whenever its owner is stopped, and however its owner died.
 
 import { alignUp } from "../../memory/geometry.js";
+import { viewOf } from "../bytes.js";
 import * as F from "../format.js";
 import { sealChunk } from "./framing.js";
 
@@ -20,7 +21,7 @@ export class ChunkBuffer {
 
   constructor(memory: Uint8Array) {
     this.bytes = memory.subarray(0, memory.length - STATE_SIZE);
-    this.view = F.viewOf(this.bytes);
+    this.view = viewOf(this.bytes);
     this.state = new Int32Array(memory.buffer, memory.byteOffset + this.bytes.length, STATE_WORDS);
   }
 

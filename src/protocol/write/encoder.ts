@@ -1,11 +1,11 @@
 // Encodes one thread's events for the logs of one level.
 
 import { requireHeadroom } from "../../platform/headroom.js";
-import { EVENTS, Ev, type EventSpec } from "../events.js";
+import { encodeText } from "../bytes.js";
+import { Ev, EVENTS, type EventSpec } from "../events.js";
 import * as F from "../format.js";
 import type { ThreadHost } from "../log-writer.js";
-import { BASE, CURSOR, ChunkBuffer } from "./buffer.js";
-import { encodeText } from "./framing.js";
+import { BASE, ChunkBuffer, CURSOR } from "./buffer.js";
 
 type Values = readonly (number | string)[];
 
@@ -24,7 +24,7 @@ const ADDRESS_FIELDS = Int32Array.from(EVENTS, ({ fields }) =>
 );
 
 /** Where an encoder's chunks go. */
-export interface ChunkOutlet {
+interface ChunkOutlet {
   /** Writes out the buffer's chunk, if it has one, and clears it. */
   send(buffer: ChunkBuffer): void;
   /** Records that an event could not be logged. */

@@ -1,7 +1,7 @@
 // A log in a file, or in rotating files. Each thread has a descriptor of its own, since one that a worker opened
 // is closed when the worker ends. All append, so the region's lock is all the order that they need.
 
-import { ChunkKind, CHUNK_HEADER_SIZE } from "../format.js";
+import { CHUNK_HEADER_SIZE, ChunkKind } from "../format.js";
 import type { HeapInfo } from "../log-writer.js";
 import { files, rotatedName } from "./claim.js";
 import { plainChunk } from "./framing.js";

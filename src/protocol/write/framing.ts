@@ -1,17 +1,12 @@
 // Wraps a header or a payload as the format asks.
 
+import { encodeText, viewOf } from "../bytes.js";
 import { crc32 } from "../checksum.js";
 import * as F from "../format.js";
 
-const utf8 = new TextEncoder();
-
-export function encodeText(text: string): Uint8Array {
-  return utf8.encode(text);
-}
-
 export function fileHeader(header: F.StoredHeader): Uint8Array {
   const bytes = after(F.PREAMBLE_SIZE, encodeText(JSON.stringify(header)));
-  const view = F.viewOf(bytes);
+  const view = viewOf(bytes);
   bytes.set(F.MAGIC);
   view.setUint16(F.FILE_MAJOR, F.MAJOR_VERSION, true);
   view.setUint16(F.FILE_MINOR, F.MINOR_VERSION, true);
@@ -22,7 +17,7 @@ export function fileHeader(header: F.StoredHeader): Uint8Array {
 }
 
 /** Completes the header of a chunk whose payload is in place. `view` starts where `chunk` does. */
-export function sealChunk(chunk: Uint8Array, kind: number, view = F.viewOf(chunk)): Uint8Array {
+export function sealChunk(chunk: Uint8Array, kind: number, view = viewOf(chunk)): Uint8Array {
   view.setUint32(0, F.CHUNK_MARKER, true);
   view.setUint32(F.CHUNK_KIND, kind, true);
   view.setUint32(F.CHUNK_LENGTH, chunk.length - F.CHUNK_HEADER_SIZE, true);

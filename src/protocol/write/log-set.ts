@@ -1,15 +1,16 @@
 // A heap's logs, as one thread writes to them. A log that fails is stopped for every thread, with one report.
 
-import { SgenError, messageOf, show } from "../../platform/errors.js";
+import { messageOf, SgenError, show } from "../../platform/errors.js";
 import { later } from "../../platform/node.js";
+import { encodeText } from "../bytes.js";
 import { ChunkKind } from "../format.js";
 import type { HeapInfo, LogLevel, LogSink, ThreadHost } from "../log-writer.js";
 import type { ChunkBuffer } from "./buffer.js";
 import { FileOutput } from "./file-output.js";
-import { encodeText, gapChunk, plainChunk } from "./framing.js";
+import { gapChunk, plainChunk } from "./framing.js";
 import type { Output } from "./output.js";
 import { STOPPED, type LogPlan, type SharedLog } from "./shared.js";
-import { SPOOL_FULL, SinkOutput, SpoolOutput, emptySpool } from "./sink-output.js";
+import { emptySpool, SinkOutput, SPOOL_FULL, SpoolOutput } from "./sink-output.js";
 
 const SPOOL_POLL_MS = 20;
 

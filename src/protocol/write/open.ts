@@ -1,7 +1,8 @@
 // Opens a heap's logs, and joins other threads to them.
 
-import { SgenError, messageOf, show } from "../../platform/errors.js";
+import { SgenError, show } from "../../platform/errors.js";
 import { builtin } from "../../platform/node.js";
+import { systemMessageOf } from "../errors.js";
 import type { HeapInfo, LogTarget, LogWriter, ThreadHost } from "../log-writer.js";
 import { claim, isStream, ownerProcess } from "./claim.js";
 import { LogSet } from "./log-set.js";
@@ -57,7 +58,10 @@ function start(logs: LogSet, target: LogTarget, info: HeapInfo): void {
     else claim(wanted, limit !== undefined, (path) => logs.add({ ...plan, path, limit }, undefined, header));
   } catch (cause) {
     if (cause instanceof SgenError) throw cause;
-    const reason = messageOf(cause).replace(/, \w+ '.*$/s, "");
-    throw new SgenError("LOG_FAILED", `Cannot create the log ${show(target.path)}: ${reason}`, { cause });
+    throw new SgenError(
+      "LOG_FAILED",
+      `Cannot create the log ${show(target.path)}: ${systemMessageOf(cause)}`,
+      { cause },
+    );
   }
 }

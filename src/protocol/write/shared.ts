@@ -1,9 +1,8 @@
 // The log's part of the shared memory. All but the thread buffers is guarded by the region's lock.
 
 import { KIB, MAX_THREADS, MIB } from "../../memory/geometry.js";
+import { decodeText, encodeText } from "../bytes.js";
 import type { HeapInfo, LogLevel, ThreadHost } from "../log-writer.js";
-import { decodeText } from "../read/header.js";
-import { encodeText } from "./framing.js";
 
 export const MAX_LOGS = 8;
 
@@ -17,7 +16,7 @@ export interface LogPlan {
   readonly limit?: number;
 }
 
-export interface Plan {
+interface Plan {
   readonly heap: HeapInfo;
   readonly logs: readonly LogPlan[];
 }

@@ -1,7 +1,8 @@
 // A log that goes to a sink. Only the thread that made the heap can call it, so other threads leave their chunks in
 // a spool, which that thread empties before it writes and from its event loop.
 
-import { CHUNK_HEADER_SIZE, CHUNK_LENGTH, viewOf } from "../format.js";
+import { viewOf } from "../bytes.js";
+import { CHUNK_HEADER_SIZE, CHUNK_LENGTH } from "../format.js";
 import type { LogSink } from "../log-writer.js";
 import { gapChunk } from "./framing.js";
 import type { Output } from "./output.js";

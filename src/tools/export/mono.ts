@@ -1,14 +1,20 @@
 // Our events as Mono's entries, where they correspond.
 
+import { HEADER_SIZE } from "../../client/layout.js";
 import { SgenError } from "../../platform/errors.js";
 import { Ev } from "../../protocol/events.js";
 import { MonoEncoder } from "../../protocol/mono/encoder.js";
-import { ticksOf } from "../../protocol/mono/entries.js";
-import type { MonoEntryName } from "../../protocol/mono/entries.js";
+import { ticksOf, type MonoEntryName } from "../../protocol/mono/entries.js";
 import type { LogEvent } from "../../protocol/read/types.js";
-import { OBJECT_HEADER_SIZE } from "../event-fields.js";
-import { readLog } from "../input.js";
-import type { LogCondition, LogInfo, LogInput, LogListener, ReadOptions } from "../input.js";
+import { isRef } from "../event-fields.js";
+import {
+  readLog,
+  type LogCondition,
+  type LogInfo,
+  type LogInput,
+  type LogListener,
+  type ReadOptions,
+} from "../input.js";
 import type { Write } from "../output-file.js";
 
 /** What a stock Mono logs for its four counts of cards. */
@@ -60,7 +66,7 @@ class MonoTranslator implements LogListener {
   }
 
   // prettier-ignore
-  private map({ spec, values, time, thread }: LogEvent): Mapped | undefined {
+  private map({ spec, values, timestamp, thread }: LogEvent): Mapped | undefined {
     const a = values[0], b = values[1], c = values[2], d = values[3];
     switch (spec) {
       case Ev.requested: return ["collection_requested", a, b, c];
@@ -70,10 +76,10 @@ class MonoTranslator implements LogListener {
       case Ev.concurrentUpdateFinish: return [c === 0 ? "concurrent_update" : "concurrent_finish"];
       case Ev.sweepBegin: return ["sweep_begin", a, b];
       case Ev.sweepEnd: return ["sweep_end", a, b];
-      case Ev.worldStopBegin: return ["world_stopping", this.generation, ticksOf(time), thread];
-      case Ev.worldStopEnd: return ["world_stopped", this.generation, ticksOf(time), ...NO_CARDS];
-      case Ev.worldRestartBegin: return ["world_restarting", a, ticksOf(time), ...NO_CARDS];
-      case Ev.worldRestartEnd: return ["world_restarted", a, ticksOf(time)];
+      case Ev.worldStopBegin: return ["world_stopping", this.generation, ticksOf(timestamp), thread];
+      case Ev.worldStopEnd: return ["world_stopped", this.generation, ticksOf(timestamp), ...NO_CARDS];
+      case Ev.worldRestartBegin: return ["world_restarting", a, ticksOf(timestamp), ...NO_CARDS];
+      case Ev.worldRestartEnd: return ["world_restarted", a, ticksOf(timestamp)];
       case Ev.markBegin: return ["mark_start", a];
       case Ev.markEnd: return ["mark_end", a];
       case Ev.reclaimBegin: return ["reclaim_start", a];
@@ -106,5 +112,5 @@ class MonoTranslator implements LogListener {
 
 /** Null and immediates stay as they are. */
 function headerOf(value: number): number {
-  return value === 0 || value % 8 !== 0 ? value : value - OBJECT_HEADER_SIZE;
+  return isRef(value) ? value - HEADER_SIZE : value;
 }

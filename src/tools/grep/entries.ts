@@ -1,15 +1,19 @@
 // A search shows a log as it was written: our events as they are, and Mono's entries under Mono's names.
 
-import { EVENTS } from "../../protocol/events.js";
-import type { EventSpec, Field } from "../../protocol/events.js";
-import { fieldOf } from "../../protocol/mono/decoder.js";
-import type { MonoEntry } from "../../protocol/mono/decoder.js";
-import { MONO_ENTRIES, NS_PER_TICK } from "../../protocol/mono/entries.js";
-import type { MonoEntrySpec } from "../../protocol/mono/entries.js";
-import { MonoEvent } from "../../protocol/mono/to-events.js";
+import { EVENTS, type EventSpec, type Field } from "../../protocol/events.js";
+import { fieldOf, type MonoEntry } from "../../protocol/mono/decoder.js";
+import { MONO_ENTRIES, NS_PER_TICK, type MonoEntrySpec } from "../../protocol/mono/entries.js";
+import { exactValue, MonoEvent } from "../../protocol/mono/to-events.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
-import { exactValue, readLog, typeName } from "../input.js";
-import type { LogInfo, LogInput, LogListener, LogSummary, ReadOptions } from "../input.js";
+import { typeName } from "../event-fields.js";
+import {
+  readLog,
+  type LogInfo,
+  type LogInput,
+  type LogListener,
+  type LogSummary,
+  type ReadOptions,
+} from "../input.js";
 
 /** Their ids are Mono's type numbers. A `type` field holds the address of a vtable. */
 export const MONO_SPECS: readonly EventSpec[] = MONO_ENTRIES.map(({ type, name, fields }) => ({
@@ -39,7 +43,7 @@ export function readEntries(
 }
 
 class EntryRelay implements LogListener {
-  private time = 0;
+  private timestamp = 0;
 
   constructor(private readonly listener: LogListener) {}
 
@@ -57,8 +61,8 @@ class EntryRelay implements LogListener {
 
   monoEntry(entry: MonoEntry, number: number): void {
     const spec = MONO_SPECS[entry.spec.type];
-    if (spec.timed) this.time = Number(fieldOf(entry, "timestamp")) * NS_PER_TICK;
-    this.listener.event(new MonoEvent(spec, entry.values, entry.worker, number, this.time, 0));
+    if (spec.timed) this.timestamp = Number(fieldOf(entry, "timestamp")) * NS_PER_TICK;
+    this.listener.event(new MonoEvent(spec, entry.values, entry.worker, number, this.timestamp, 0));
   }
 
   gap(reason: string): void {

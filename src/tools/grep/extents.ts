@@ -1,10 +1,9 @@
 // Which memory an event is about.
 
-import { Ev } from "../../protocol/events.js";
-import type { EventSpec } from "../../protocol/events.js";
+import { HEADER_SIZE, SLOT_SIZE } from "../../client/layout.js";
+import { Ev, type EventSpec } from "../../protocol/events.js";
+import { exactValue } from "../../protocol/mono/to-events.js";
 import type { LogEvent } from "../../protocol/read/types.js";
-import { OBJECT_HEADER_SIZE } from "../event-fields.js";
-import { exactValue } from "../input.js";
 import { fieldIndex, MONO_SPECS } from "./entries.js";
 
 /** The addresses in [start, end). */
@@ -52,7 +51,7 @@ export class Extent {
     const start = values[this.base] + (offset === undefined ? 0 : values[offset]);
     const bound =
       end === undefined ? start + (length === undefined ? 1 : values[length] * unit) : values[end];
-    if (start - OBJECT_HEADER_SIZE > range.high || bound < range.low) return false;
+    if (start - HEADER_SIZE > range.high || bound < range.low) return false;
     const exact = this.of(event);
     return exact.start < range.end && range.start < exact.end;
   }
@@ -60,12 +59,11 @@ export class Extent {
 
 /** The addresses that are not where `size` bytes start, in events that have a size. */
 const SLOTS = ["gc-global-remset-add.slot", "gc-weak-update.link", "ptr_update.ptr"];
-const SLOT_SIZE = 4;
 
 /** One for each address field, in order, and then one for the slot that an object and an offset name. */
 export function extentsOf(spec: EventSpec): Extent[] {
   const [size, length, offset] = ["size", "length", "offset"].map((name) => fieldIndex(spec, name));
-  const bias = MONO_SPECS.includes(spec) ? 0 : -OBJECT_HEADER_SIZE;
+  const bias = MONO_SPECS.includes(spec) ? 0 : -HEADER_SIZE;
   const extents = spec.fields.flatMap(([name, kind], base) => {
     if (kind !== "address" || name === "provenance" || name === "stack_end") return [];
     if (name === "stack_start") return new Extent(base, { end: fieldIndex(spec, "stack_end") });

@@ -1,32 +1,20 @@
 // The conditions of a search. Each takes a list, and passes an event that fits anything on it.
 
-import { SgenError, show } from "../../platform/errors.js";
+import { show } from "../../platform/errors.js";
 import { nearestName } from "../../platform/nearest.js";
+import { matchesGlob } from "../../probes/patterns.js";
 import { Ev } from "../../protocol/events.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
-import { generationName } from "../event-fields.js";
-import { typeName } from "../input.js";
+import { typeName } from "../event-fields.js";
 import type { LogInfo } from "../input.js";
-import { fieldIndex, KNOWN_SPECS, perSpec, typeAt } from "./entries.js";
+import { parseAddress, type Address } from "./address.js";
+import { KNOWN_SPECS, perSpec, typeAt } from "./entries.js";
 import { extentsOf, Range } from "./extents.js";
 
 export interface Filter {
   passes(event: LogEvent): boolean;
   /** After the search: what to say of names that the log never used. */
   warnings?(): string[];
-}
-
-/** Text is hexadecimal if it starts with `0x` or has a letter in it, and decimal otherwise. */
-export type Address = string | number | bigint;
-
-export function parseAddress(address: Address): bigint {
-  const text = String(address);
-  const isExact = typeof address !== "number" || Number.isSafeInteger(address);
-  if (isExact && /^(0x)?[0-9a-f]+$/i.test(text)) {
-    const value = BigInt(/^(0x|\d+$)/i.test(text) ? text : `0x${text}`);
-    if (value < 1n << 64n) return value;
-  }
-  throw new SgenError("BAD_ARGUMENT", `${show(address)} is not an address, such as 0x40a010`);
 }
 
 export function addressFilter(addresses: readonly Address[]): Filter {
@@ -42,10 +30,10 @@ export function addressFilter(addresses: readonly Address[]): Filter {
   };
 }
 
-/** `*` stands for any text, and `gc-` may be left out. */
+/** `*` and `?` are wildcards, and `gc-` may be left out. */
 export function eventFilter(patterns: readonly string[], { format }: LogInfo): Filter {
   const fits = (pattern: string, name: string): boolean =>
-    isLike(name, pattern) || isLike(name, `gc-${pattern}`);
+    matchesGlob(pattern, name) || matchesGlob(`gc-${pattern}`, name);
   const names = new Set(KNOWN_SPECS[format].map(({ name }) => name));
   const wanted = perSpec(({ name }) => {
     names.add(name);
@@ -58,19 +46,6 @@ export function eventFilter(patterns: readonly string[], { format }: LogInfo): F
         .filter((pattern) => ![...names].some((name) => fits(pattern, name)))
         .map((pattern) => unknown("event", pattern, names)),
   };
-}
-
-function isLike(name: string, pattern: string): boolean {
-  const [first, ...rest] = pattern.split("*");
-  const last = rest.pop();
-  if (last === undefined) return name === first;
-  let at = first.length;
-  for (const part of rest) {
-    at = name.indexOf(part, at);
-    if (at < 0) return false;
-    at += part.length;
-  }
-  return name.startsWith(first) && name.slice(at).endsWith(last);
 }
 
 /** By name, with or without the namespace. For Mono, by the address of the vtable. */
@@ -106,53 +81,4 @@ function namesOf(types: TypeTable, id: number): string[] {
 function unknown(what: string, name: string, known: Iterable<string>): string {
   const nearest = nearestName(name, known);
   return `The log has no ${what} called ${show(name)}${nearest ? `: the nearest is ${show(nearest)}` : ""}`;
-}
-
-interface Collection {
-  /** Such as `minor:3`, by the index that the log gives it. */
-  readonly name: string;
-  /** Its place among the collections that began, from 1. */
-  readonly ordinal: string;
-}
-
-/** Knows which collections are under way: a minor, a major, or a minor inside a concurrent major. */
-export class Collections {
-  private readonly open: { minor?: Collection; major?: Collection } = {};
-  private begun = 0;
-  private ended: "minor" | "major" | undefined;
-  private readonly roles = perSpec(({ name }) => /^(?:gc-|collection_)(begin|end)$/.exec(name)?.[1] ?? "");
-
-  /** The innermost. */
-  get current(): string | undefined {
-    return (this.open.minor ?? this.open.major)?.name;
-  }
-
-  /** It must hear every event. A collection includes the events that begin and end it. */
-  hear({ spec, values }: LogEvent): void {
-    if (this.ended) this.ended = this.open[this.ended] = undefined;
-    const role = this.roles(spec);
-    if (role === "") return;
-    const generation = generationName(values[fieldIndex(spec, "generation")]);
-    const name = `${generation}:${values[fieldIndex(spec, "index")]}`;
-    if (role === "end") this.ended = generation;
-    else this.open[generation] = { name, ordinal: String(++this.begun) };
-  }
-
-  gap(): void {
-    this.open.minor = this.open.major = undefined;
-  }
-
-  filter(collections: readonly (string | number)[]): Filter {
-    const wanted = collections.map(String);
-    const bad = wanted.find((text) => !/^((minor|major):(0|[1-9]\d*)|[1-9]\d*)$/.test(text));
-    if (bad !== undefined) {
-      throw new SgenError(
-        "BAD_ARGUMENT",
-        `A collection is minor:N, major:N or a count from 1, not ${show(bad)}`,
-      );
-    }
-    const isWanted = (open?: Collection): boolean =>
-      open !== undefined && (wanted.includes(open.name) || wanted.includes(open.ordinal));
-    return { passes: () => isWanted(this.open.minor) || isWanted(this.open.major) };
-  }
 }

@@ -3,14 +3,12 @@
 // The address may be one that the object had late in life, so the log is read once for each earlier move.
 
 import { SgenError } from "../../platform/errors.js";
-import { Ev } from "../../protocol/events.js";
-import type { EventSpec } from "../../protocol/events.js";
+import { Ev, type EventSpec } from "../../protocol/events.js";
 import type { LogEvent } from "../../protocol/read/types.js";
 import { isAllocation } from "../event-fields.js";
-import type { LogInput, ReadOptions } from "../input.js";
+import type { LogInfo, LogInput, ReadOptions } from "../input.js";
 import { MONO_SPECS, perSpec, readEntries } from "./entries.js";
-import { extentsOf, Range } from "./extents.js";
-import type { Extent } from "./extents.js";
+import { extentsOf, Range, type Extent } from "./extents.js";
 
 /** What an event does to objects. */
 interface Effect {
@@ -37,7 +35,7 @@ function effectOf(spec: EventSpec): Effect {
 }
 
 /** Where an object is as of one event. */
-export interface Sighting {
+interface Sighting {
   readonly number: number;
   readonly range: Range;
   /** Where that event moved it from. */
@@ -51,23 +49,24 @@ export async function findOrigin(
   at: number | undefined,
   options: ReadOptions,
 ): Promise<Sighting> {
-  let sighting = await findArrival(input, new Range(address), at, options);
-  if (!sighting) {
-    const when = at === undefined ? "" : ` by event ${at}`;
-    const message = `The log has no object at 0x${address.toString(16)}${when}`;
-    throw new SgenError("BAD_ARGUMENT", `${message}. Only a full log says where objects are`);
-  }
+  const { found, log } = await findArrival(input, new Range(address), at, options);
+  if (!found) throw new SgenError("BAD_ARGUMENT", noObject(log, address, at));
+  let sighting: Sighting = found;
   while (sighting.from) {
-    const earlier: Sighting | undefined = await findArrival(
-      input,
-      sighting.from,
-      sighting.number - 1,
-      options,
-    );
-    if (!earlier) break;
-    sighting = earlier;
+    const earlier = await findArrival(input, sighting.from, sighting.number - 1, options);
+    if (!earlier.found) break;
+    sighting = earlier.found;
   }
   return sighting;
+}
+
+function noObject({ format, header, isTail }: LogInfo, address: bigint, at: number | undefined): string {
+  if (format === "sgen-gc" && header.level === "light") {
+    return "This is a light log, which has no per-object events: following an object needs a full one";
+  }
+  const absence = `The log puts no object at 0x${address.toString(16)}${at === undefined ? "" : ` by event ${at}`}`;
+  if (format === "mono") return `${absence}. A stock Mono logs few objects or none`;
+  return isTail ? `${absence}. It may have come there in a rotated file that is gone` : absence;
 }
 
 /** The last event up to `limit` that puts an object in `place`; without a limit, the first. */
@@ -76,7 +75,7 @@ async function findArrival(
   place: Range,
   limit: number | undefined,
   options: ReadOptions,
-): Promise<Sighting | undefined> {
+): Promise<{ found: Sighting | undefined; log: LogInfo }> {
   const effects = perSpec(effectOf);
   let found: Sighting | undefined;
   const listener = {
@@ -89,8 +88,8 @@ async function findArrival(
       this.done = limit === undefined ? found !== undefined : event.number >= limit;
     },
   };
-  await readEntries(input, listener, options);
-  return found;
+  const log = await readEntries(input, listener, options);
+  return { found, log };
 }
 
 export class Follower {

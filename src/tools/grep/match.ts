@@ -1,8 +1,8 @@
 import type { FieldKind } from "../../protocol/events.js";
+import { exactValue } from "../../protocol/mono/to-events.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
+import { NS_PER_MS } from "../../protocol/time.js";
 import { nameAt } from "../event-fields.js";
-import { exactValue } from "../input.js";
-import { NS_PER_MS } from "../pauses.js";
 import { plain } from "../text.js";
 import { exactHex, typeAt } from "./entries.js";
 
@@ -21,11 +21,11 @@ export interface GrepMatch {
 }
 
 export function matchOf(event: LogEvent, collection: string | undefined, types: TypeTable): GrepMatch {
-  const { spec, number, time, thread } = event;
+  const { spec, number, timestamp, thread } = event;
   const fields = Object.fromEntries(
     spec.fields.map(([name, kind], i) => [name, fieldAt(event, i, kind, types)]),
   );
-  return { number, timeMs: time / NS_PER_MS, thread, collection, event: spec.name, fields };
+  return { number, timeMs: timestamp / NS_PER_MS, thread, collection, event: spec.name, fields };
 }
 
 function fieldAt(

@@ -1,7 +1,7 @@
 // The event table makes a header most of a short log, so a cut may well fall inside it.
 
+import { decodeText } from "../../protocol/bytes.js";
 import { ChunkKind, PREAMBLE_SIZE, type StoredHeader } from "../../protocol/format.js";
-import { decodeText } from "../../protocol/read/header.js";
 import { fileHeader, plainChunk } from "../../protocol/write/framing.js";
 
 const TABLE_KEY = ',"events":[';

@@ -1,13 +1,12 @@
 // Finds out what each file is from its first bytes, and puts rotated files in order.
 
 import { SgenError } from "../../platform/errors.js";
+import { badLog } from "../../protocol/errors.js";
 import { guessMonoFormat, MONO_SAMPLE_SIZE, readMonoHeader } from "../../protocol/mono/detect.js";
-import { HEADER_SIZE } from "../../protocol/mono/entries.js";
-import type { MonoFormat } from "../../protocol/mono/entries.js";
-import { badLog, parseHeader, startsLikeLog } from "../../protocol/read/header.js";
+import { HEADER_SIZE, type MonoFormat } from "../../protocol/mono/entries.js";
+import { parseHeader, startsLikeLog } from "../../protocol/read/header.js";
 import { emptyLogLike, isOnlyHeader } from "./cut-header.js";
-import { rotationOf } from "./sources.js";
-import type { Source } from "./sources.js";
+import { rotationOf, type Source } from "./sources.js";
 
 export interface Part {
   readonly source: Source;
@@ -18,7 +17,7 @@ export interface Part {
   readonly monoFormat?: MonoFormat;
 }
 
-export interface Plan {
+interface Plan {
   readonly parts: readonly Part[];
   /** Undefined for a log of ours. */
   readonly monoFormat: MonoFormat | undefined;

@@ -23,7 +23,7 @@ export interface LogListener {
   start?(log: LogInfo): void;
   /** Every event of our logs, and those entries of Mono's that correspond to one. Copy what you keep. */
   event(event: LogEvent): void;
-  /** Every entry of a Mono log, numbered from 0 as Mono's reader does. */
+  /** @internal Every entry of a Mono log, numbered from 0 as Mono's reader does. */
   monoEntry?(entry: MonoEntry, number: number): void;
   /** Events are missing at this point. */
   gap?(reason: string): void;
@@ -50,5 +50,5 @@ export type LogSummary = LogInfo &
     /** In the order that they were read in. */
     readonly files: readonly string[];
     /** Our events, or Mono's entries. */
-    readonly entries: number;
+    readonly totalEntries: number;
   };

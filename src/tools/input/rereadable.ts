@@ -1,8 +1,7 @@
 import { createReadStream, existsSync, statSync } from "node:fs";
 import { ScratchFile } from "../scratch-file.js";
 import type { LogInput } from "./listener.js";
-import { filesOf } from "./sources.js";
-import type { LogFile } from "./sources.js";
+import { filesOf, type LogFile } from "./sources.js";
 
 /** Hands `task` the same log in a form that can be read more than once: streams and pipes are copied first. */
 export async function withRereadable<T>(input: LogInput, task: (input: LogInput) => Promise<T>): Promise<T> {

@@ -3,7 +3,8 @@
 import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { createGunzip } from "node:zlib";
-import { messageOf, SgenError, show } from "../../platform/errors.js";
+import { SgenError, show } from "../../platform/errors.js";
+import { systemMessageOf } from "../../protocol/errors.js";
 
 /** A path, bytes, or a stream of bytes such as `process.stdin`. */
 export type LogFile = string | Uint8Array | AsyncIterable<Uint8Array>;
@@ -156,12 +157,6 @@ export class Source {
       gunzip.destroy();
     }
   }
-}
-
-/** "no such file or directory", without the code before it or the call and path after it. */
-export function systemMessageOf(error: unknown): string {
-  const message = messageOf(error);
-  return /^E[A-Z]+: ([^,]+)/.exec(message)?.[1] ?? message;
 }
 
 function* slices(bytes: Uint8Array, size: number): Generator<Uint8Array, void> {

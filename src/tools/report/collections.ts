@@ -2,8 +2,8 @@
 
 import { Ev, OUTCOMES, TRIGGERS } from "../../protocol/events.js";
 import type { LogEvent } from "../../protocol/read/types.js";
+import { NS_PER_MS } from "../../protocol/time.js";
 import { nameAt } from "../event-fields.js";
-import { NS_PER_MS } from "../pauses.js";
 import type { Collections, Pins, Sizes } from "./model.js";
 
 /** To the microsecond, which keeps the page small. */
@@ -48,8 +48,8 @@ export class CollectionRecorder {
   private chargedUntil: number | undefined;
   private lastInPause: number | undefined;
 
-  event({ spec, values, time }: LogEvent): void {
-    const ms = time / NS_PER_MS;
+  event({ spec, values, timestamp }: LogEvent): void {
+    const ms = timestamp / NS_PER_MS;
     const generation = Math.sign(values[0]);
     switch (spec) {
       case Ev.worldStopBegin:

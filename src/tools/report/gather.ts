@@ -2,9 +2,17 @@
 
 import { Ev } from "../../protocol/events.js";
 import type { LogEvent } from "../../protocol/read/types.js";
-import { readLog, typeName } from "../input.js";
-import type { LogInfo, LogInput, LogListener, LogSummary, ReadOptions } from "../input.js";
-import { NS_PER_MS, PauseTracker } from "../pauses.js";
+import { NS_PER_MS } from "../../protocol/time.js";
+import { typeName } from "../event-fields.js";
+import {
+  readLog,
+  type LogInfo,
+  type LogInput,
+  type LogListener,
+  type LogSummary,
+  type ReadOptions,
+} from "../input.js";
+import { PauseTracker } from "../pauses.js";
 import { StatsCollector } from "../stats/collector.js";
 import type { LogStats } from "../stats/types.js";
 import { CollectionRecorder, roundMs } from "./collections.js";
@@ -60,7 +68,7 @@ class Gatherer implements LogListener {
       if (spec === Ev.pinned) tally.pinnedBytes += values[1];
     }
     if (!spec.timed) return;
-    this.endMs = Math.max(this.endMs, event.time / NS_PER_MS);
+    this.endMs = Math.max(this.endMs, event.timestamp / NS_PER_MS);
     this.record.event(event);
     const pause = this.tracker.hear(event);
     if (pause === undefined) return;

@@ -1,10 +1,10 @@
 // The frames of the heap map. Once there are too many, every other one is dropped and the stride doubles.
 
+import { HEADER_SIZE } from "../../client/layout.js";
 import { Ev } from "../../protocol/events.js";
 import type { HeapInfo } from "../../protocol/log-writer.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
-import { isAllocation, OBJECT_HEADER_SIZE } from "../event-fields.js";
-import { typeName } from "../input.js";
+import { isAllocation, typeName } from "../event-fields.js";
 import { FULL_CELL, PINNED_CELL, type HeapMap } from "./model.js";
 import { Occupancy, type Grid } from "./occupancy.js";
 
@@ -35,16 +35,16 @@ export class HeapMapRecorder {
   }
 
   event({ spec, values }: LogEvent): void {
-    if (isAllocation(spec)) return this.assign(values[0] - OBJECT_HEADER_SIZE, values[1], values[2]);
+    if (isAllocation(spec)) return this.assign(values[0] - HEADER_SIZE, values[1], values[2]);
     switch (spec) {
       case Ev.moved:
-        return this.assign(values[0] - OBJECT_HEADER_SIZE, values[4], values[5]);
+        return this.assign(values[0] - HEADER_SIZE, values[4], values[5]);
       case Ev.nurserySwept:
       case Ev.majorSwept:
         return this.assign(values[0], values[1], 0);
       case Ev.pinned:
       case Ev.cemented:
-        this.pins.push(values[0] - OBJECT_HEADER_SIZE);
+        this.pins.push(values[0] - HEADER_SIZE);
         return;
       case Ev.markBegin:
         if ((this.ended + 1) % this.stride === 0) this.before = this.nursery.capture([]);

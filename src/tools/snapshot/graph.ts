@@ -11,7 +11,7 @@ export interface TypeShape {
   readonly elementRefs: readonly number[];
 }
 
-export interface Root {
+interface Root {
   readonly target: number;
   readonly weak: boolean;
 }

@@ -1,6 +1,7 @@
 // V8's `.heapsnapshot`: a schema, a flat list of nodes, their edges in the same order, and a table of strings.
 // Node 0 is the root, then come `(GC roots)`, one node for each group of roots, and the objects.
 
+import { qualifiedName } from "../../client/definition.js";
 import { ABSENT, BY_VALUE, type Ephemeron, type ObjectGraph, type TypeShape } from "./graph.js";
 import { findReachable, type Reachable } from "./reachable.js";
 
@@ -95,18 +96,14 @@ function* nodesOf(graph: ObjectGraph, reachable: Reachable): Generator<Node> {
       if (entry.table === address && !isOwnKey) edgesTo(entry.key, "weak", "key", edges);
       edgesTo(entry.value, "internal", isOwnKey ? "value" : ephemeronName(entry), edges);
     }
-    yield { type: "object", name: typeName(type), id: address, size: graph.sizes.items[object], edges };
+    const name = type ? qualifiedName(type) : "(unknown type)";
+    yield { type: "object", name, id: address, size: graph.sizes.items[object], edges };
   }
 }
 
 /** Its id is odd, and so no object's, whose id is its address. */
 function synthetic(ordinal: number, name: string, edges: readonly Edge[]): Node {
   return { type: "synthetic", name, id: 2 * ordinal + 1, size: 0, edges };
-}
-
-function typeName(type: TypeShape | undefined): string {
-  if (type === undefined) return "(unknown type)";
-  return type.namespace === "" ? type.name : `${type.namespace}.${type.name}`;
 }
 
 /** `+8` for a field, an index for an element with one reference, and `[3]+4` for one with several. */

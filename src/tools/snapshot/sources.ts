@@ -3,6 +3,7 @@
 import type { HandleKind } from "../../protocol/events.js";
 import type { ReplayedHeap, ReplayedRoot } from "../../protocol/replay/types.js";
 import type { Heap } from "../../sgen/api/heap.js";
+import { isRef } from "../event-fields.js";
 import { ObjectGraph } from "./graph.js";
 
 const ROOT_GROUPS: Record<Exclude<ReplayedRoot["kind"], "handle">, string> = {
@@ -22,10 +23,6 @@ function handleGroup(kind: HandleKind = "normal"): string {
   return `(Handles, ${kind})`;
 }
 
-function isObject(value: number): boolean {
-  return value !== 0 && value % 8 === 0;
-}
-
 /** The world is stopped for the walk only. */
 export function graphOfHeap(heap: Heap): ObjectGraph {
   const graph = new ObjectGraph();
@@ -35,8 +32,7 @@ export function graphOfHeap(heap: Heap): ObjectGraph {
     // Only a collection asks the client about a toggle handle, so here it counts as strong.
     handle: (_, kind, target) => graph.addRoot(handleGroup(kind), target, kind.startsWith("weak")),
     // A key that is no object never dies, so the table alone keeps its value.
-    ephemeron: (table, key, value) =>
-      graph.ephemerons.push({ table, key: isObject(key) ? key : table, value }),
+    ephemeron: (table, key, value) => graph.ephemerons.push({ table, key: isRef(key) ? key : table, value }),
     object(ref, type, size, references, offsets) {
       graph.types.set(type.id, type);
       graph.addObject(ref, type.id, size);

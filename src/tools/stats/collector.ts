@@ -1,15 +1,13 @@
 import { Ev, OUTCOMES, TRIGGERS } from "../../protocol/events.js";
 import type { MonoEntry } from "../../protocol/mono/decoder.js";
 import type { LogEvent } from "../../protocol/read/types.js";
-import { generationName, isAllocation, nameAt } from "../event-fields.js";
-import { typeName } from "../input.js";
+import { NS_PER_MS, NS_PER_SECOND } from "../../protocol/time.js";
+import { generationName, isAllocation, nameAt, typeName } from "../event-fields.js";
 import type { LogListener, LogSummary } from "../input.js";
-import { NS_PER_MS, PauseTracker } from "../pauses.js";
+import { PauseTracker } from "../pauses.js";
 import { DurationTally } from "./durations.js";
 import type { Flow, LogStats, TypeStats } from "./types.js";
 import { UtilisationTracker } from "./utilisation.js";
-
-const NS_PER_SECOND = 1e9;
 
 class Counter extends Map<string, number> {
   add(key: string, count = 1): void {
@@ -68,7 +66,7 @@ export class StatsCollector implements LogListener {
     const { spec, values } = event;
     while (spec.id >= this.counts.length) this.counts.push(0);
     if (this.counts[spec.id]++ === 0) this.names[spec.id] = spec.name;
-    if (event.time > this.lastTime) this.lastTime = event.time;
+    if (event.timestamp > this.lastTime) this.lastTime = event.timestamp;
 
     if (spec.timed) this.timedEvent(event);
     else if (isAllocation(spec)) {
@@ -91,7 +89,7 @@ export class StatsCollector implements LogListener {
   }
 
   /** `top` is how many types to list. */
-  result(log: LogSummary, top = 10): LogStats {
+  result(log: LogSummary, top: number): LogStats {
     const { minor, major } = this.generations;
     const duration = Math.max(0, this.lastTime - (log.isTail ? this.firstTime : 0));
     const pauses = this.pauses.result();
@@ -100,7 +98,7 @@ export class StatsCollector implements LogListener {
       format: log.format,
       files: log.files,
       ...this.formatFacts(log),
-      totalEntries: log.entries,
+      totalEntries: log.totalEntries,
       entryCounts: (log.format === "mono" ? this.monoCounts : this.eventCounts()).sorted(),
       durationMs: duration / NS_PER_MS,
       collections: { minor: minor.begun, major: major.begun },
@@ -128,9 +126,9 @@ export class StatsCollector implements LogListener {
   }
 
   private timedEvent(event: LogEvent): void {
-    const { spec, values, time } = event;
+    const { spec, values, timestamp } = event;
     // Mono's entries have no time until the first that carries one.
-    if (time > 0 && time < this.firstTime) this.firstTime = time;
+    if (timestamp > 0 && timestamp < this.firstTime) this.firstTime = timestamp;
     const pause = this.tracker.hear(event);
     const generation = this.generations[generationName(values[0])];
     if (pause) {

@@ -1,5 +1,5 @@
 import { createHistogram } from "node:perf_hooks";
-import { NS_PER_MS } from "../pauses.js";
+import { NS_PER_MS } from "../../protocol/time.js";
 import type { Durations } from "./types.js";
 
 /** Summarises any number of durations in constant memory. */

@@ -1,6 +1,6 @@
 // Minimum mutator utilisation, in one pass. The worst window of any length is one that ends where a pause does.
 
-import { NS_PER_MS } from "../pauses.js";
+import { NS_PER_MS } from "../../protocol/time.js";
 import type { LogStats } from "./types.js";
 
 const WINDOWS_MS = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000];

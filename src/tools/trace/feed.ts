@@ -2,19 +2,16 @@
 
 import { KIB } from "../../memory/geometry.js";
 import { argumentsOf, COLLECTOR_PROBES, OWN_PROVIDER, type TypeLookup } from "../../probes/catalog.js";
-import { CALLBACKS } from "../../probes/profiler.js";
 import type { ProbeValue } from "../../probes/firings.js";
 import type { ProbeInfo } from "../../probes/probes.js";
 import { Ev, EVENTS, type EventSpec } from "../../protocol/events.js";
+import { exactValue } from "../../protocol/mono/to-events.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
-import { exactValue } from "../input.js";
+import { isAllocation } from "../event-fields.js";
 import type { Firing } from "./compile/code.js";
 import type { Tracer } from "./tracer.js";
 
 const TICK_BYTES = 100 * KIB;
-const ALLOCATIONS = new Set(
-  EVENTS.filter(({ name }) => CALLBACKS.objectAllocated.some((each) => each === name)),
-);
 
 /** Whether a probe is beyond a light log. */
 export function needsFullLog({ provider, name }: ProbeInfo): boolean {
@@ -22,9 +19,9 @@ export function needsFullLog({ provider, name }: ProbeInfo): boolean {
 }
 
 /** Where one heap's threads and times lie among those of all that are traced. */
-export interface Origin {
+interface Origin {
   readonly thread: number;
-  readonly time: number;
+  readonly timestamp: number;
 }
 
 export abstract class Feed {
@@ -36,7 +33,7 @@ export abstract class Feed {
   private readonly typeOf: TypeLookup = (id) => this.types.get(id);
   /** A subclass sets these from the log's header. */
   protected types: TypeTable = new Map();
-  protected origin: Origin = { thread: 0, time: 0 };
+  protected origin: Origin = { thread: 0, timestamp: 0 };
 
   constructor(protected readonly tracer: Tracer) {
     this.wanted = new Set(COLLECTOR_PROBES.flatMap((probe) => (tracer.wants(probe) ? EVENTS[probe.id] : [])));
@@ -48,10 +45,10 @@ export abstract class Feed {
 
   event(event: LogEvent): void {
     const { spec } = event;
-    this.tracer.reach(this.origin.time + event.time);
+    this.tracer.reach(this.origin.timestamp + event.timestamp);
     if (this.wanted.has(spec)) this.fire(event, spec, this.argumentsOf(event));
     if (spec === Ev.probeDeclare || spec === Ev.probeFire) this.clientEvent(event);
-    else if (ALLOCATIONS.has(spec) && this.wanted.has(Ev.allocationTick)) this.allocation(event);
+    else if (isAllocation(spec) && this.wanted.has(Ev.allocationTick)) this.allocation(event);
   }
 
   private argumentsOf(event: LogEvent): Firing["args"] {
@@ -87,9 +84,15 @@ export abstract class Feed {
     args: Firing["args"],
     provider = OWN_PROVIDER,
   ): void {
-    const { thread, time } = this.origin;
+    const { thread, timestamp } = this.origin;
     this.fired.add(name);
-    this.tracer.fire({ provider, name, args, thread: thread + event.thread, timestamp: time + event.time });
+    this.tracer.fire({
+      provider,
+      name,
+      args,
+      thread: thread + event.thread,
+      timestamp: timestamp + event.timestamp,
+    });
   }
 }
 

@@ -8,11 +8,11 @@ import { COLLECTOR_PROBES } from "../../probes/catalog.js";
 import type { LogLevel } from "../../protocol/log-writer.js";
 import { LogReader } from "../../protocol/read/reader.js";
 import type { LogHeader, TypeTable } from "../../protocol/read/types.js";
+import { NS_PER_MS } from "../../protocol/time.js";
 import { parseDebug } from "../../sgen/options/debug.js";
-import { NS_PER_MS } from "../pauses.js";
 import { recordLog, type RecordOptions } from "../record.js";
 import { Feed, needsFullLog } from "./feed.js";
-import { Follower } from "./follow.js";
+import { FolderReader } from "./folder-reader.js";
 import { Tracer, type TraceOptions, type TraceResult } from "./tracer.js";
 
 const FILE_LIMIT = "128m";
@@ -39,8 +39,8 @@ class HeapFeed extends Feed {
 
   header({ heap }: LogHeader, types: TypeTable): void {
     this.types = types;
-    const time = Math.max(heap.startTime - this.startTime, 0) * NS_PER_MS;
-    this.origin = { thread: THREADS_PER_HEAP * this.index, time };
+    const timestamp = Math.max(heap.startTime - this.startTime, 0) * NS_PER_MS;
+    this.origin = { thread: THREADS_PER_HEAP * this.index, timestamp };
   }
 }
 
@@ -51,12 +51,12 @@ function readersFor(tracer: Tracer): () => LogReader {
 }
 
 /** Until the command has ended and all is read, or the script exits. */
-async function follow(tracer: Tracer, follower: Follower, command: Promise<unknown>): Promise<void> {
+async function follow(tracer: Tracer, logs: FolderReader, command: Promise<unknown>): Promise<void> {
   let ended = false;
   const end = (): boolean => (ended = true);
   command.then(end, end);
   while (!tracer.done) {
-    if (follower.step()) await setImmediate();
+    if (logs.step()) await setImmediate();
     else if (ended) return;
     else await setTimeout(POLL_MS);
   }
@@ -76,11 +76,11 @@ export async function traceProcess(
   if (tracer.done) return tracer.end();
 
   const folder = mkdtempSync(join(tmpdir(), "sgen-gc-trace-"));
-  const follower = new Follower(folder, readersFor(tracer));
+  const logs = new FolderReader(folder, readersFor(tracer));
   let stopCommand = (): unknown => undefined;
   const cleanUp = (): void => {
     stopCommand();
-    follower.close();
+    logs.close();
     rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
   };
   process.once("exit", cleanUp);
@@ -91,19 +91,19 @@ export async function traceProcess(
       level,
       limit: FILE_LIMIT,
       onSpawn(child) {
-        target.pid = "pid" in child ? Number(child.pid ?? 0) : 0;
+        target.pid = child.pid ?? 0;
         stopCommand = () => child.kill();
         options.onSpawn?.(child);
       },
     });
     try {
-      await follow(tracer, follower, recording);
+      await follow(tracer, logs, recording);
     } finally {
       stopCommand();
     }
     const { status } = await recording;
 
-    const { readers } = follower;
+    const { readers } = logs;
     if (readers.length === 0) tracer.warn("The command made no sgen-gc heap");
     for (const reader of readers) for (const warning of reader.finish().warnings) tracer.warn(warning);
     // A long run's results are written even if the script also names a probe that never existed.

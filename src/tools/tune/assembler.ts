@@ -1,7 +1,14 @@
 import type { ScratchFile } from "../scratch-file.js";
-import { SparseWords } from "./address-map.js";
-import { HAND_SIZE, IN_HAND, ON_ROOT_STACK, OPERAND_INDEX_SHIFT, PIECE_WORDS, TRACKED } from "./program.js";
-import type { Program } from "./program.js";
+import {
+  HAND_SIZE,
+  IN_HAND,
+  ON_ROOT_STACK,
+  OPERAND_INDEX_SHIFT,
+  PIECE_WORDS,
+  TRACKED,
+  type Program,
+} from "./program.js";
+import { SparseWords } from "./sparse-words.js";
 
 /** No operation is longer. */
 const MAX_OP_WORDS = 8;

@@ -1,27 +1,21 @@
 // Turns a full log into the program that it recorded: what the mutator did, without what the collector did.
 
+import { SLOT_SIZE } from "../../client/layout.js";
 import { hex, SgenError, show } from "../../platform/errors.js";
-import { Ev, HANDLE_KINDS, RANGE_KINDS } from "../../protocol/events.js";
-import type { LoggedType } from "../../protocol/events.js";
+import { Ev, HANDLE_KINDS, RANGE_KINDS, type LoggedType } from "../../protocol/events.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
-import { typeName } from "../input.js";
+import { generationName, isRef, typeName } from "../event-fields.js";
 import type { LogInfo, LogListener } from "../input.js";
 import type { ScratchFile } from "../scratch-file.js";
 import { AddressMap } from "./address-map.js";
 import { Assembler } from "./assembler.js";
-import { Op, PLACEMENTS, REQUESTS } from "./program.js";
-import type { Program } from "./program.js";
+import { Op, PLACEMENTS, REQUESTS, type Program } from "./program.js";
 import { RequestFinder } from "./requests.js";
 
-const SLOT_SIZE = 4;
 const MAX_OBJECTS = 2 ** 32 - 1;
 
 function cannotReexecute(reason: string): SgenError {
   return new SgenError("UNSUPPORTED", `This log cannot be re-executed: ${reason}`);
-}
-
-function isRef(value: number): boolean {
-  return value !== 0 && (value & 7) === 0;
 }
 
 export class Compiler implements LogListener {
@@ -98,7 +92,7 @@ export class Compiler implements LogListener {
   }
 
   private phase(event: LogEvent): void {
-    if (event.spec === Ev.end) this.collections[event.values[0] === 0 ? "minor" : "major"]++;
+    if (event.spec === Ev.end) this.collections[generationName(event.values[0])]++;
     const request = this.requests.hear(event);
     if (request !== undefined) this.out.op(Op.collect).word(REQUESTS.indexOf(request)).emptyHand();
   }

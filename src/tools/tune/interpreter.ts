@@ -2,8 +2,7 @@
 
 import { readSync } from "node:fs";
 import type { Frame, Handle, Heap, HeapType, Mutator, Ref, RootRange, RootSlot } from "../../index.js";
-import { HANDLE_KINDS, RANGE_KINDS } from "../../protocol/events.js";
-import type { LoggedType } from "../../protocol/events.js";
+import { HANDLE_KINDS, RANGE_KINDS, type LoggedType } from "../../protocol/events.js";
 import * as P from "./program.js";
 import type { Program } from "./program.js";
 

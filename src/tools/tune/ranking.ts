@@ -4,7 +4,7 @@ import type { Measurement } from "./run.js";
 const MEASURES = {
   time: { key: "timeMs", floor: 1 },
   pause: { key: "maxPauseMs", floor: 0.1 },
-  memory: { key: "peakBytes", floor: 1 },
+  memory: { key: "peakCommittedBytes", floor: 1 },
 } as const;
 
 type Measure = "time" | "pause" | "memory";
@@ -22,14 +22,14 @@ type Unranked = Omit<TuneCandidate, "ranks">;
 
 /** The first run's counts, and the median of each other figure. */
 export function medianOf(runs: readonly Measurement[]): Measurement {
-  const median = (key: "timeMs" | "maxPauseMs" | "totalPauseMs" | "peakBytes"): number =>
+  const median = (key: "timeMs" | "maxPauseMs" | "totalPauseMs" | "peakCommittedBytes"): number =>
     runs.map((run) => run[key]).sort((a, b) => a - b)[(runs.length - 1) >> 1];
   return {
     ...runs[0],
     timeMs: median("timeMs"),
     maxPauseMs: median("maxPauseMs"),
     totalPauseMs: median("totalPauseMs"),
-    peakBytes: median("peakBytes"),
+    peakCommittedBytes: median("peakCommittedBytes"),
   };
 }
 

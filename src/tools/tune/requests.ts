@@ -1,5 +1,4 @@
-import { Ev, TRIGGERS } from "../../protocol/events.js";
-import type { EventSpec, Trigger } from "../../protocol/events.js";
+import { Ev, TRIGGERS, type EventSpec, type Trigger } from "../../protocol/events.js";
 import type { LogEvent } from "../../protocol/read/types.js";
 import type { Request } from "./program.js";
 

@@ -7,7 +7,7 @@ export interface Measurement {
   readonly maxPauseMs: number;
   readonly totalPauseMs: number;
   /** The most that was committed at the end of any collection, or of the run. */
-  readonly peakBytes: number;
+  readonly peakCommittedBytes: number;
   readonly collections: { readonly minor: number; readonly major: number };
   /** The most weak handles that re-execution needed at once. Pauses include their cost. */
   readonly trackingHandles: number;

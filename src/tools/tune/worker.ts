@@ -9,9 +9,9 @@ import type { Measurement, RunOrder, RunReport } from "./run.js";
 function measure({ program, params }: RunOrder): Measurement {
   const heap = createHeap({ params });
   try {
-    let peakBytes = 0;
+    let peakCommittedBytes = 0;
     heap.probes.on("gc-heap-stats", (_generation, _nurserySize, _nursery, _major, _large, committedBytes) => {
-      peakBytes = Math.max(peakBytes, committedBytes);
+      peakCommittedBytes = Math.max(peakCommittedBytes, committedBytes);
     });
     const interpreter = new Interpreter(heap, program);
     const start = performance.now();
@@ -22,7 +22,7 @@ function measure({ program, params }: RunOrder): Measurement {
       timeMs,
       maxPauseMs: pauses.maxMs,
       totalPauseMs: pauses.totalMs,
-      peakBytes: Math.max(peakBytes, committedBytes),
+      peakCommittedBytes: Math.max(peakCommittedBytes, committedBytes),
       collections,
       trackingHandles: interpreter.peakTrackers,
     };

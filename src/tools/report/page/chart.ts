@@ -30,7 +30,7 @@ export interface Line {
   readonly dash?: number[];
 }
 
-export interface Chart {
+interface Chart {
   readonly x: Scale & { readonly label: string; readonly values: readonly number[] };
   readonly y: Scale;
   readonly lines: readonly Line[];

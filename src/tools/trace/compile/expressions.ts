@@ -12,16 +12,7 @@ import { checkArity, integerOf, stringOf, type Code, type Machine } from "./code
 import { binary, unary } from "./operators.js";
 import type { Variable, Variables } from "./variables.js";
 
-export const ACTIONS = [
-  "printf",
-  "printa",
-  "trace",
-  "trunc",
-  "clear",
-  "normalize",
-  "denormalize",
-  "exit",
-] as const;
+const ACTIONS = ["printf", "printa", "trace", "trunc", "clear", "normalize", "denormalize", "exit"];
 
 /** 0 or NULL, which stands for the empty string where a string is wanted. */
 function isNull(expression: Expression): boolean {
@@ -114,8 +105,7 @@ export class ExpressionCompiler {
     }
     if (AGGREGATING_FUNCTIONS.includes(name))
       refuse(at, `${name} is assigned to an aggregation: @name = ${name}(…)`);
-    if (ACTIONS.some((action) => action === name))
-      refuse(at, `${name} has no value, so it is a statement of its own`);
+    if (ACTIONS.includes(name)) refuse(at, `${name} has no value, so it is a statement of its own`);
     if (name === "copyin") refuse(at, "scripts cannot read memory, so there is no copyin");
     const nearest = nearestName(name, [...SUBROUTINES.keys(), ...AGGREGATING_FUNCTIONS, ...ACTIONS]);
     refuse(at, `unknown function ${quote(name)}; the nearest is "${nearest}"`);

@@ -32,7 +32,7 @@ export type Expression =
 
 export type ExpressionOf<Kind extends Expression["kind"]> = Extract<Expression, { kind: Kind }>;
 
-export interface IfStatement {
+interface IfStatement {
   readonly kind: "if";
   readonly condition: Expression;
   readonly whenTrue: readonly Statement[];

@@ -2,7 +2,7 @@
 
 export type Value = bigint | string;
 
-export interface IntegerType {
+interface IntegerType {
   readonly bits: number;
   readonly signed: boolean;
 }

@@ -6,10 +6,19 @@ import { Ev, type EventSpec } from "../../protocol/events.js";
 import { fieldOf, type MonoEntry } from "../../protocol/mono/decoder.js";
 import { NS_PER_TICK } from "../../protocol/mono/entries.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
-import { nameAt } from "../event-fields.js";
-import { typeName, type LogInfo, type LogListener } from "../input.js";
+import { NS_PER_US } from "../../protocol/time.js";
+import { nameAt, typeName } from "../event-fields.js";
+import {
+  readLog,
+  type LogCondition,
+  type LogInfo,
+  type LogInput,
+  type LogListener,
+  type ReadOptions,
+} from "../input.js";
+import type { Write } from "../output-file.js";
+import { TextBatch } from "../text-batch.js";
 
-const NS_PER_US = 1000;
 const COMPACTION = "Compaction";
 
 type Args = Record<string, number | string>;
@@ -32,7 +41,20 @@ const PHASES: readonly [begin: EventSpec, end: EventSpec, name: string][] = [
 ];
 const COLLECTIONS = ["Minor collection", "Major collection"];
 
-export class TraceWriter implements LogListener {
+export async function exportPerfetto(
+  input: LogInput,
+  write: Write,
+  options: ReadOptions,
+): Promise<LogCondition> {
+  const batch = new TextBatch(write);
+  const trace = new PerfettoWriter((text) => batch.add(text));
+  const summary = await readLog(input, trace, options);
+  trace.finish();
+  batch.flush();
+  return summary;
+}
+
+class PerfettoWriter implements LogListener {
   private types: TypeTable = new Map();
   /** Each thread's open slices, outermost first. */
   private readonly stacks = new Map<number, Span[]>();
@@ -57,12 +79,12 @@ export class TraceWriter implements LogListener {
   }
 
   event(event: LogEvent): void {
-    const { spec, values, time } = event;
+    const { spec, values, timestamp } = event;
     if (!spec.timed) return;
-    this.latest = Math.max(this.latest, time);
+    this.latest = Math.max(this.latest, timestamp);
     const thread = this.isMono ? this.monoTrack(event.thread) : event.thread;
     const args = this.argumentsOf(event);
-    const span = (name: string): Span => ({ name, thread, start: time, args });
+    const span = (name: string): Span => ({ name, thread, start: timestamp, args });
     if (!this.threadNames.has(thread)) this.threadNames.set(thread, `Thread ${thread}`);
 
     const phases = PHASES.filter(([begin, end]) => spec === begin || spec === end);
@@ -76,15 +98,18 @@ export class TraceWriter implements LogListener {
     } else if (spec === Ev.end) {
       this.close(span(COLLECTIONS[Math.sign(values[0])]));
     } else if (spec === Ev.compactionPhase || spec === Ev.compactionEnd) {
-      this.endAsynchronous(COMPACTION, time, spec === Ev.compactionEnd ? args : {});
+      this.endAsynchronous(COMPACTION, timestamp, spec === Ev.compactionEnd ? args : {});
       if (spec === Ev.compactionPhase)
         this.asynchronous.set(COMPACTION, span(`${COMPACTION}: ${args.phase}`));
     } else if (spec === Ev.heapStats) {
       const { nurseryBytes: nursery, majorBytes: major, largeBytes: large, committedBytes: committed } = args;
-      this.counter("Heap bytes", time, { nursery, major, large, committed });
-      this.counter("Total bytes", time, { allocated: args.allocatedBytes, promoted: args.promotedBytes });
+      this.counter("Heap bytes", timestamp, { nursery, major, large, committed });
+      this.counter("Total bytes", timestamp, {
+        allocated: args.allocatedBytes,
+        promoted: args.promotedBytes,
+      });
     } else if (spec === Ev.pinStats) {
-      this.counter("Pinned objects", time, { nursery: args.nurseryObjects, major: args.majorObjects });
+      this.counter("Pinned objects", timestamp, { nursery: args.nurseryObjects, major: args.majorObjects });
     } else if (spec === Ev.threadAttach && !this.isMono) {
       this.threadNames.set(values[0], `${args.collector ? "Collector worker" : "Thread"} ${values[0]}`);
       this.instant({ ...span(spec.name), thread: values[0] });
@@ -119,15 +144,15 @@ export class TraceWriter implements LogListener {
   }
 
   /** Ends the open slice of the same name, and with it any that began inside it. */
-  private close({ name, thread, start: time, args }: Span): void {
+  private close({ name, thread, start: timestamp, args }: Span): void {
     const stack = this.stackOf(thread);
     const depth = stack.findLastIndex((span) => span.name === name);
-    if (depth < 0) return this.endAsynchronous(name, time, args);
+    if (depth < 0) return this.endAsynchronous(name, timestamp, args);
     const [span, ...inner] = stack.splice(depth);
-    this.slice(span, time, args);
+    this.slice(span, timestamp, args);
     for (const cut of inner) {
       if (COLLECTIONS.includes(cut.name)) this.asynchronous.set(cut.name, cut);
-      else this.slice(cut, time, {});
+      else this.slice(cut, timestamp, {});
     }
   }
 
@@ -149,8 +174,8 @@ export class TraceWriter implements LogListener {
     this.emit({ ph: "i", s: "t", cat: "gc", name, tid: thread, ts: start / NS_PER_US, args });
   }
 
-  private counter(name: string, time: number, args: Args): void {
-    this.emit({ ph: "C", cat: "gc", name, ts: time / NS_PER_US, args });
+  private counter(name: string, timestamp: number, args: Args): void {
+    this.emit({ ph: "C", cat: "gc", name, ts: timestamp / NS_PER_US, args });
   }
 
   private emit(record: object): void {

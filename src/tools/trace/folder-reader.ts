@@ -22,7 +22,7 @@ interface Log {
   readonly parts: Part[];
 }
 
-export class Follower {
+export class FolderReader {
   private readonly logs = new Map<string, Log>();
   private readonly buffer = new Uint8Array(MIB);
 

@@ -3,7 +3,7 @@ import type { Violation, ViolationKind } from "./types.js";
 const MAX_LISTED = 1000;
 
 /** The violations so far. One that later collections run into again is counted once. */
-export class Findings {
+export class Violations {
   readonly listed: Violation[] = [];
   count = 0;
   /** The number of the event being replayed. */

@@ -1,0 +1,91 @@
+// Which collection an event lies in. One goes by a name such as `minor:3`, with the index that the log gives it.
+
+import { SgenError, show } from "../../platform/errors.js";
+import type { LogEvent } from "../../protocol/read/types.js";
+import { generationName } from "../event-fields.js";
+import type { LogInput, ReadOptions } from "../input.js";
+import { fieldIndex, perSpec, readEntries } from "./entries.js";
+import type { Filter } from "./filters.js";
+
+/** A name, or a number: collections count from 1 in the order in which they end, as in every other tool. */
+export type CollectionId = string | number;
+
+export function parseCollection(id: CollectionId): CollectionId {
+  const text = String(id);
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  if (/^(minor|major):(0|[1-9]\d*)$/.test(text)) return text;
+  throw new SgenError("BAD_ARGUMENT", `A collection is minor:N, major:N or a count from 1, not ${show(id)}`);
+}
+
+/** Knows which collections are under way: a minor, a major, or a minor inside a concurrent major. */
+export class Collections {
+  private readonly open: { minor?: string; major?: string } = {};
+  private ending: "minor" | "major" | undefined;
+  private readonly roles = perSpec(({ name }) => /^(?:gc-|collection_)(begin|end)$/.exec(name)?.[1] ?? "");
+  /** The names that a filter asks for, until they begin. */
+  private readonly unseen = new Set<CollectionId>();
+
+  /** The innermost. */
+  get current(): string | undefined {
+    return this.open.minor ?? this.open.major;
+  }
+
+  /** It must hear every event. Returns the collection that this one ends, if any, which still includes it. */
+  hear({ spec, values }: LogEvent): string | undefined {
+    if (this.ending) this.ending = this.open[this.ending] = undefined;
+    const role = this.roles(spec);
+    if (role === "") return undefined;
+    const generation = generationName(values[fieldIndex(spec, "generation")]);
+    const name = `${generation}:${values[fieldIndex(spec, "index")]}`;
+    if (role === "end") {
+      this.ending = generation;
+      return this.open[generation] ?? name;
+    }
+    this.open[generation] = name;
+    this.unseen.delete(name);
+    return undefined;
+  }
+
+  gap(): void {
+    this.open.minor = this.open.major = undefined;
+  }
+
+  /** A number here is one that `nameCollections` did not find. */
+  filter(wanted: readonly CollectionId[]): Filter {
+    for (const id of wanted) this.unseen.add(id);
+    const isWanted = (name?: string): boolean => name !== undefined && wanted.includes(name);
+    return {
+      passes: () => isWanted(this.open.minor) || isWanted(this.open.major),
+      warnings: () => [...this.unseen].map((id) => `The log has no collection ${id}`),
+    };
+  }
+}
+
+/** Replaces numbers by names. That takes a reading of its own, since a concurrent major's number shows only at its end. */
+export async function nameCollections(
+  input: LogInput,
+  ids: readonly CollectionId[],
+  options: ReadOptions,
+): Promise<CollectionId[]> {
+  const named = [...ids];
+  if (!named.some(isNumber)) return named;
+  const collections = new Collections();
+  let ended = 0;
+  const listener = {
+    done: false,
+    event(event: LogEvent): void {
+      const name = collections.hear(event);
+      if (name === undefined) return;
+      ended++;
+      named.forEach((id, i) => id === ended && (named[i] = name));
+      this.done = !named.some(isNumber);
+    },
+    gap: () => collections.gap(),
+  };
+  await readEntries(input, listener, options);
+  return named;
+}
+
+export function isNumber(id: CollectionId): boolean {
+  return typeof id === "number";
+}
