@@ -5,9 +5,11 @@ import { SgenError, show } from "../platform/errors.js";
 export const EXIT_VIOLATION = 1;
 export const EXIT_BAD_INPUT = 2;
 
+export type Command = CommandModule<object, unknown>;
+
 /** Infers the handler's arguments from the builder. */
-export function defineCommand<Args>(command: CommandModule<object, Args>): CommandModule<object, Args> {
-  return command;
+export function defineCommand<Args>(command: CommandModule<object, Args>): Command {
+  return command as Command;
 }
 
 /** The words after `--`, exactly as they were given. */

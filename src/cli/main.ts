@@ -3,20 +3,23 @@
 import { createRequire } from "node:module";
 import yargs from "yargs";
 import { messageOf, SgenError } from "../platform/errors.js";
-import { EXIT_BAD_INPUT, wordsAfterDashes } from "./command.js";
-import { exportCommand } from "./commands/export.js";
-import { grepCommand } from "./commands/grep.js";
-import { probesCommand } from "./commands/probes.js";
-import { recordCommand } from "./commands/record.js";
-import { replayCommand } from "./commands/replay.js";
-import { reportCommand } from "./commands/report.js";
-import { statsCommand } from "./commands/stats.js";
-import { traceCommand } from "./commands/trace.js";
-import { tuneCommand } from "./commands/tune.js";
+import { EXIT_BAD_INPUT, wordsAfterDashes, type Command } from "./command.js";
 import { clearProgress, diagnostics } from "./diagnostics.js";
 import { flushOutput } from "./output.js";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+
+const COMMANDS: Record<string, () => Promise<Command>> = {
+  record: async () => (await import("./commands/record.js")).recordCommand,
+  stats: async () => (await import("./commands/stats.js")).statsCommand,
+  grep: async () => (await import("./commands/grep.js")).grepCommand,
+  replay: async () => (await import("./commands/replay.js")).replayCommand,
+  tune: async () => (await import("./commands/tune.js")).tuneCommand,
+  export: async () => (await import("./commands/export.js")).exportCommand,
+  report: async () => (await import("./commands/report.js")).reportCommand,
+  trace: async () => (await import("./commands/trace.js")).traceCommand,
+  probes: async () => (await import("./commands/probes.js")).probesCommand,
+};
 
 /** yargs drops a lone `-` from a list of positionals, so it is parsed as a word that no command line can hold. */
 const DASH = "\0";
@@ -29,18 +32,15 @@ function mendArguments(args: Record<string, unknown>): void {
   if (Array.isArray(args.logs)) args.logs.push(...wordsAfterDashes(args));
 }
 
-const parser = yargs(process.argv.slice(2).map((word) => (word === "-" ? DASH : word)))
+const words = process.argv.slice(2).map((word) => (word === "-" ? DASH : word));
+// Loading is most of a short command's time, so the others are loaded only to be listed or suggested.
+const loaders = Object.hasOwn(COMMANDS, words[0]) ? [COMMANDS[words[0]]] : Object.values(COMMANDS);
+const commands = await Promise.all(loaders.map((load) => load()));
+
+const parser = yargs(words)
   .scriptName("sgen-gc")
   .usage("$0 <command>\n\nRecords, reads and audits garbage collection logs.")
-  .command(recordCommand)
-  .command(statsCommand)
-  .command(grepCommand)
-  .command(replayCommand)
-  .command(tuneCommand)
-  .command(exportCommand)
-  .command(reportCommand)
-  .command(traceCommand)
-  .command(probesCommand)
+  .command(commands)
   .middleware(mendArguments, true)
   .demandCommand(1, "Name a command")
   .recommendCommands()
