@@ -1,11 +1,12 @@
 // An event on its way to another thread: id, thread, timestamp, a count, then the values, all as varints.
-// A client's probe has one value for each UTF-16 unit of its arguments' JSON.
+// A client's probe has the bytes of its arguments' JSON instead of values.
 
+import { decodeText, encodeText } from "../protocol/bytes.js";
 import { EVENTS } from "../protocol/events.js";
-import { CHUNK_SIZE } from "./layout.js";
 import type { ProbeValue } from "./firings.js";
+import { CHUNK_SIZE } from "./layout.js";
 
-export type RecordVisitor = (id: number, values: ProbeValue[], thread: number, timestamp: number) => void;
+type RecordVisitor = (id: number, values: ProbeValue[], thread: number, timestamp: number) => void;
 
 let scratch: Uint8Array | undefined;
 
@@ -29,9 +30,10 @@ export function encodeRecord(
     at = put(bytes, at, count);
     for (let i = 0; i < count; i++) at = put(bytes, at, values[i] as number);
   } else {
-    const json = JSON.stringify(values);
+    const json = encodeText(JSON.stringify(values));
     at = put(bytes, at, json.length);
-    for (let i = 0; i < json.length; i++) at = put(bytes, at, json.charCodeAt(i));
+    bytes.set(json, at);
+    at += json.length;
   }
   return bytes.subarray(0, at);
 }
@@ -50,13 +52,10 @@ export function decodeRecords(bytes: Uint8Array, visit: RecordVisitor): void {
     const id = next();
     const thread = next();
     const timestamp = next();
-    const numbers: number[] = [];
-    for (let count = next(); count > 0; count--) numbers.push(next());
-    const values = id < EVENTS.length ? numbers : parseUnits(numbers);
+    const count = next();
+    let values: ProbeValue[] = [];
+    if (id < EVENTS.length) while (values.length < count) values.push(next());
+    else values = JSON.parse(decodeText(bytes.subarray(at, (at += count)))) as ProbeValue[];
     visit(id, values, thread, timestamp);
   }
-}
-
-function parseUnits(units: readonly number[]): ProbeValue[] {
-  return JSON.parse(units.map((unit) => String.fromCharCode(unit)).join("")) as ProbeValue[];
 }
