@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { gatherReport } from "../../dist/tools/report/gather.js";
 import { renderReport } from "../../dist/tools/report/html.js";
+import { writeLog } from "../cli/support.js";
 import { describeInChromium, launchChromium } from "../support/chromium.js";
 import { leak, prepend, record } from "./programs.js";
 import { HOSTILE_NAME, monoLog, scratchPath } from "./support.js";
@@ -32,9 +33,9 @@ describeInChromium("the report's page", () => {
     await drawn();
   }
 
-  async function openRecorded(program, { name = "heap.log", level = "full" } = {}) {
+  async function openRecorded(program, name = "heap.log") {
     const path = scratchPath(name);
-    const stats = record({ path, level }, program);
+    const stats = record(path, program);
     await open(path);
     return stats;
   }
@@ -92,7 +93,7 @@ describeInChromium("the report's page", () => {
       m.createHandle(m.alloc(type), "pinned");
       heap.collect();
     };
-    await openRecorded(program, { name });
+    await openRecorded(program, name);
     const shown = HOSTILE_NAME.replace("\u001b", "\\u001b").replace("\u202e", "\\u202e");
     expect([...(await column("types", 1)), ...(await column("pins", 1))]).toContain(shown);
     expect(await page.textContent("#map .key")).toBe(shown);
@@ -117,10 +118,15 @@ describeInChromium("the report's page", () => {
   });
 
   test("is no larger a document at 100,000 collections, and reaches the last", async () => {
-    const program = ({ heap }) => {
-      for (let i = 0; i < 100_000; i++) heap.collect({ generation: 0 });
+    const script = ({ collect, emit }) => {
+      for (let i = 0; i < 100_000; i++) {
+        collect({ start: 10 * i, end: 10 * i + 1 + (i % 5) }, () => {
+          emit("pinStats", i % 7, 16 * (i % 7), 0, 0);
+          emit("heapStats", 0, 4096, 0, i, 0, 4096 + i, 4096 * i, i);
+        });
+      }
     };
-    await openRecorded(program, { level: "light" });
+    await open(writeLog(script, { level: "light" }));
     expect(await page.evaluate(() => document.querySelectorAll("*").length)).toBeLessThan(1000);
     expect(await colouredPixels("pauses")).toBeGreaterThan(100);
     await click("collections", "Last");

@@ -169,9 +169,10 @@ describe("the map", () => {
   });
 
   test("thins its frames and widens its cells as the run goes on", async () => {
-    const { map } = await reportOf(({ heap, m, Vector }) => {
+    const { map } = await reportOf(({ heap, m }) => {
+      const Bytes = heap.defineArrayType({ name: "Bytes", elementSize: 1 });
       for (let i = 0; i < 600; i++) {
-        m.push(m.allocArray(Vector, 4000));
+        m.push(m.allocArray(Bytes, 16_000));
         heap.collect();
       }
     });
