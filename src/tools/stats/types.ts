@@ -11,7 +11,7 @@ export interface Durations {
   readonly maxMs: number;
 }
 
-export interface ByGeneration<T> {
+interface ByGeneration<T> {
   readonly minor: T;
   readonly major: T;
 }
