@@ -14,6 +14,8 @@ for (const name of ["heap", "collector-worker"]) {
     input: path(`dist/sgen/${name}.js`),
     cwd: path("dist"),
     external: (id, _importer, resolved) => resolved && SHARED.test(id.replaceAll("\\", "/")),
+    // A literal takes less bytecode than a variable, and V8 limits by bytecode what it inlines into the program.
+    optimization: { inlineConst: { mode: "all", pass: 3 } },
     plugins: [
       {
         name: "start-the-bundled-worker",

@@ -27,6 +27,11 @@ export class World {
     return Atomics.load(this.control, STOPPER) !== 0;
   }
 
+  /** For a running thread, which may miss a request: the stopper waits until a later safepoint sees it. */
+  get stopSeen(): boolean {
+    return this.control[STOPPER] !== 0;
+  }
+
   enter(): void {
     Atomics.store(this.states, this.state, State.RUNNING);
     if (this.stopRequested) this.park();

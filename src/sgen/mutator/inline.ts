@@ -1,17 +1,18 @@
 // The paths that V8 inlines into the program. They are closures over fixed-length views, each as short as it can be,
 // because the inliner's budget counts bytecode. They check nothing that the session's limits do not check for them.
-// A stored value has `| 0` on it, without which V8 converts it by way of a float.
+// A stored value has `| 0` on it, without which V8 converts it by way of a float, and a slow path's result has
+// `>>> 0`, without which V8 boxes the fast path's too.
 
 import type { HeapType, Ref } from "../../client/types.js";
 import type { VTable } from "../../client/vtable.js";
-import * as layout from "../../client/layout.js";
-import * as geometry from "../../memory/geometry.js";
-import * as watchdog from "../../threads/watchdog.js";
+import { ALIGNMENT, HEADER_SIZE, IMMEDIATE_BITS, MAX_SMALL_SIZE } from "../../client/layout.js";
+import { CARD_SHIFT, SUMMARY_SHIFT } from "../../memory/geometry.js";
+import { STOPPER } from "../../threads/watchdog.js";
 import type { Mutator, RootSlot } from "../api/mutator.js";
 import type { Core } from "../core.js";
 import { Flag } from "../counters.js";
-import * as threadState from "../roots/thread-state.js";
-import * as sessions from "./session.js";
+import { ROOT_TOP, TLAB_TOP, type ThreadState } from "../roots/thread-state.js";
+import { ALLOC_LIMIT, ROOT_CEILING, ROOT_FLOOR, type Session } from "./session.js";
 
 type InlineCall =
   "alloc" | "allocArray" | "getRef" | "setRef" | "push" | "pop" | "getRoot" | "setRoot" | "safepoint";
@@ -29,35 +30,27 @@ export interface SlowPaths {
   popFailed(): never;
 }
 
-export function inlinePaths(
-  core: Core,
-  session: sessions.Session,
-  thread: threadState.ThreadState,
-  slow: SlowPaths,
-): Inline {
-  // V8 folds a closure's constants, but loads a module's imports each time.
-  const { HEADER_SIZE, IMMEDIATE_BITS, ALIGNMENT, MAX_SMALL_SIZE } = layout;
-  const { CARD_SHIFT, SUMMARY_SHIFT } = geometry;
-  const { ALLOC_LIMIT, ROOT_CEILING, ROOT_FLOOR } = sessions;
-  const { STOPPER } = watchdog;
-  const { WATCH_OLD_STORES } = Flag;
-  const { flags } = core;
-  const { i32, u32 } = core.memory;
-  const { cards, summary } = core.cards;
-  const { nurseryStart, nurseryEnd } = core.map;
-  const { owner } = core.types;
-  const { limits } = session;
+export function inlinePaths(core: Core, session: Session, thread: ThreadState, slow: SlowPaths): Inline {
+  /* eslint-disable no-var -- each use of a const in a closure costs bytecode, to check that it is initialised */
+  var { WATCH_OLD_STORES } = Flag;
+  var { flags } = core;
+  var { i32, u32 } = core.memory;
+  var { cards, summary } = core.cards;
+  var { nurseryStart, nurseryEnd } = core.map;
+  var { owner } = core.types;
+  var { limits } = session;
+  var { alloc: allocSlowly, allocArray: allocArraySlowly, pushFailed, popFailed } = slow;
   // Word indices fit 31 bits, and a signed load needs no check that they do.
-  const rootLimits = new Int32Array(limits.buffer);
-  const control = core.watchdog.words;
-  const bufferTop = thread.record + threadState.TLAB_TOP;
-  const rootTop = thread.record + threadState.ROOT_TOP;
+  var rootLimits = new Int32Array(limits.buffer);
+  var control = core.watchdog.words;
+  var bufferTop = thread.record + TLAB_TOP;
+  var rootTop = thread.record + ROOT_TOP;
 
   /**
    * For a slot of an old object. Cards are taken only in pauses, so it can come before the store, where neither a
    * stack overflow nor the thread's death can leave a store without it.
    */
-  const remember = (slot: number, value: number): void => {
+  var remember = (slot: number, value: number): void => {
     if (value >= nurseryEnd ? flags[WATCH_OLD_STORES] === 0 : value < nurseryStart) return;
     if ((value & IMMEDIATE_BITS) !== 0) return;
     cards[slot >>> CARD_SHIFT] = 1;
@@ -75,7 +68,7 @@ export function inlinePaths(
           return (start + HEADER_SIZE) as Ref;
         }
       }
-      return slow.alloc(type);
+      return (allocSlowly(type) >>> 0) as Ref;
     },
 
     allocArray: (type, length) => {
@@ -90,7 +83,7 @@ export function inlinePaths(
           return (start + HEADER_SIZE) as Ref;
         }
       }
-      return slow.allocArray(type, length);
+      return (allocArraySlowly(type, length) >>> 0) as Ref;
     },
 
     getRef: (ref, offset) => u32[(ref + offset) >>> 2] as Ref,
@@ -106,7 +99,7 @@ export function inlinePaths(
 
     push: (ref) => {
       const slot = i32[rootTop];
-      if (slot >= rootLimits[ROOT_CEILING]) slow.pushFailed();
+      if (slot >= rootLimits[ROOT_CEILING]) pushFailed();
       u32[slot] = ref | 0;
       i32[rootTop] = slot + 1;
       return slot as RootSlot;
@@ -114,7 +107,7 @@ export function inlinePaths(
 
     pop: () => {
       const slot = i32[rootTop] - 1;
-      if (slot < rootLimits[ROOT_FLOOR]) slow.popFailed();
+      if (slot < rootLimits[ROOT_FLOOR]) popFailed();
       i32[rootTop] = slot;
       return u32[slot] as Ref;
     },

@@ -110,7 +110,7 @@ export class Session {
   /** A safepoint. */
   poll(): void {
     const { world } = this.core;
-    if (!world.stopRequested || !this.inside || this.criticalDepth > 0 || this.guards > 0) return;
+    if (!world.stopSeen || !this.inside || this.criticalDepth > 0 || this.guards > 0) return;
     requireHeadroom();
     this.stopped(() => world.park());
   }

@@ -28,7 +28,7 @@ const TOGGLE_KIND = HANDLE_KINDS.indexOf("toggle") + 1;
 export type GatheredHandles = Record<HandleKind, number[]>;
 
 export class Handles {
-  private readonly state = this.core.memory.words(this.core.map.handleState);
+  private readonly state = this.core.memory.ints(this.core.map.handleState);
   private readonly entries = this.core.memory.words(this.core.map.handles);
   /** A minor looks only at the groups flagged here, so that old handles cost it nothing. */
   private readonly youngGroups = this.core.memory.bytes(this.core.map.youngHandleGroups);
@@ -58,21 +58,23 @@ export class Handles {
       throw new SgenError("MISSING_CALLBACK", "A toggle handle needs a client with toggleStatus");
     }
     // A pin on a cell that forwards keeps both the cell, so that the caller's Ref stays good, and the copy.
-    const present =
-      kind === "pinned" && core.objects.isRef(target) ? core.objects.resolveForWrite(target) : target;
-    const index = this.takeEntry();
+    const settles = this.forwards && kind === "pinned" && core.objects.isRef(target);
+    const present = settles ? core.objects.resolveForWrite(target) : target;
+    const index = this.isShared ? core.tablesLock.run(() => this.takeEntry()) : this.takeEntry();
     if (core.sticky || kind === "toggle" || core.objects.isYoung(target)) this.flagYoung(index);
     if (kind === "toggle") Atomics.add(this.state, TOGGLES, 1);
     entries[2 * index + TARGET] = target | 0;
-    entries[2 * index + META] = (entries[2 * index + META] + (1 << KIND_BITS)) | (kindIndex + 1);
-    const handle = this.handleAt(index);
+    const meta = (entries[2 * index + META] + (1 << KIND_BITS)) | (kindIndex + 1);
+    entries[2 * index + META] = meta;
+    const handle = handleOf(index, meta);
     if (core.events.full) core.events.emit(Ev.handleCreate, handle, kindIndex, present >>> 0);
     return handle;
   }
 
   isLive(handle: number): boolean {
     const index = handle & (INDICES - 1);
-    return (this.entries[2 * index + META] & KIND_MASK) !== 0 && this.handleAt(index) === handle;
+    const meta = this.entries[2 * index + META];
+    return (meta & KIND_MASK) !== 0 && handleOf(index, meta) === handle;
   }
 
   deref(handle: number): number {
@@ -82,27 +84,15 @@ export class Handles {
   }
 
   free(handle: number): void {
-    const { entries, state, core } = this;
+    const { core } = this;
     if (typeof handle !== "number") throw badHandle(handle);
-    const index = handle & (INDICES - 1);
-    const locked = this.lock();
-    try {
-      if (!this.isLive(handle)) throw badHandle(handle);
-      if ((entries[2 * index + META] & KIND_MASK) === TOGGLE_KIND) Atomics.sub(state, TOGGLES, 1);
-      entries[2 * index + META] &= ~KIND_MASK;
-      state[COUNT]--;
-      if (entries[2 * index + META] >>> KIND_BITS < LAST_GENERATION) {
-        entries[2 * index + TARGET] = state[FIRST_FREE];
-        state[FIRST_FREE] = index + 1;
-      }
-    } finally {
-      if (locked) core.tablesLock.release();
-    }
+    if (this.isShared) core.tablesLock.run(() => this.releaseEntry(handle));
+    else this.releaseEntry(handle);
     if (core.events.full) core.events.emit(Ev.handleFree, handle);
   }
 
   handleAt(index: number): number {
-    return (this.entries[2 * index + META] >>> KIND_BITS) * INDICES + index;
+    return handleOf(index, this.entries[2 * index + META]);
   }
 
   targetAt(index: number): number {
@@ -149,11 +139,9 @@ export class Handles {
     }
   }
 
-  /** Until the heap is shared there is no one to keep out. */
-  private lock(): boolean {
-    if (this.core.flags[Flag.SHARED] === 0) return false;
-    this.core.tablesLock.acquire();
-    return true;
+  /** Until it is, there is no one for the lock to keep out. */
+  private get isShared(): boolean {
+    return this.core.flags[Flag.SHARED] !== 0;
   }
 
   private flagYoung(index: number): void {
@@ -161,20 +149,32 @@ export class Handles {
   }
 
   private takeEntry(): number {
-    const { state, entries, core } = this;
-    const locked = this.lock();
-    try {
-      const index = state[FIRST_FREE] === 0 ? state[ENTRIES_USED] : state[FIRST_FREE] - 1;
-      if (2 * index === entries.length)
-        throw new SgenError("LIMIT_REACHED", `This heap can have at most ${index} handles`);
-      if (state[FIRST_FREE] === 0) state[ENTRIES_USED]++;
-      else state[FIRST_FREE] = entries[2 * index + TARGET];
-      state[COUNT]++;
-      return index;
-    } finally {
-      if (locked) core.tablesLock.release();
-    }
+    const { state, entries } = this;
+    const free = state[FIRST_FREE];
+    const index = free === 0 ? state[ENTRIES_USED] : (free - 1) | 0;
+    if (free !== 0) state[FIRST_FREE] = entries[2 * index + TARGET];
+    else if (2 * index < entries.length) state[ENTRIES_USED]++;
+    else throw new SgenError("LIMIT_REACHED", `This heap can have at most ${index} handles`);
+    state[COUNT]++;
+    return index;
   }
+
+  private releaseEntry(handle: number): void {
+    const { state, entries } = this;
+    if (!this.isLive(handle)) throw badHandle(handle);
+    const index = handle & (INDICES - 1);
+    const meta = entries[2 * index + META];
+    if ((meta & KIND_MASK) === TOGGLE_KIND) Atomics.sub(state, TOGGLES, 1);
+    entries[2 * index + META] = meta & ~KIND_MASK;
+    state[COUNT]--;
+    if (meta >>> KIND_BITS === LAST_GENERATION) return;
+    entries[2 * index + TARGET] = state[FIRST_FREE];
+    state[FIRST_FREE] = index + 1;
+  }
+}
+
+function handleOf(index: number, meta: number): number {
+  return (meta >>> KIND_BITS) * INDICES + index;
 }
 
 /** A loop, which V8 inlines and folds where the kind is a constant. */
