@@ -22,6 +22,7 @@ export interface Descriptor {
   readonly runStart: number;
   readonly runSize: number;
   readonly headSlots: number;
+  readonly plainSlots: number;
 }
 
 const BITMAP_BYTES = 32 * SLOT_SIZE;
@@ -41,8 +42,10 @@ export function describe(layout: TypeLayout): Descriptor {
   const flags =
     (slots.flags ?? 0) | (hasRefs ? HAS_REFS : 0) | (layout.sizeOf || layout.afterCopy ? SLOW_COPY : 0);
   const { bitmap = 0, pattern = 0 } = slots;
-  const headSlots = flags & SLOW_SCAN || pattern !== 0 || bitmap >>> 0 >= BEYOND_HEAD ? BEYOND_HEAD : bitmap;
-  return { runStart: 0, runSize: 0, ...slots, bitmap, pattern, flags, baseSize, headSlots };
+  const isPlain = !(flags & SLOW_SCAN) && pattern === 0;
+  const headSlots = isPlain && bitmap >>> 0 < BEYOND_HEAD ? bitmap : BEYOND_HEAD;
+  const plainSlots = isPlain ? bitmap : 0;
+  return { runStart: 0, runSize: 0, ...slots, bitmap, pattern, flags, baseSize, headSlots, plainSlots };
 }
 
 function fixedSlots({ refs, trace }: TypeLayout, small: boolean): Slots {

@@ -48,6 +48,8 @@ export const VT_RUN_SIZE = 24;
 /** The bitmap if all its references are in the first four slots, and otherwise just BEYOND_HEAD. */
 export const VT_HEAD_SLOTS = 28;
 export const BEYOND_HEAD = 16;
+/** The bitmap if it alone tells all the slots, and otherwise 0. */
+export const VT_PLAIN_SLOTS = 32;
 
 // VT_FLAGS
 export const HAS_REFS = 1;

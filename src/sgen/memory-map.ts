@@ -22,7 +22,7 @@ import { LOG_REGION_SIZE } from "../protocol/write/open.js";
 import { REGISTRY_SIZE } from "../threads/registry.js";
 import { WATCHDOG_SIZE } from "../threads/watchdog.js";
 import type { Config } from "./options/config.js";
-import { CTX_SIZE } from "./trace/layout.js";
+import { CHUNK_SIZE, CTX_SIZE } from "./trace/layout.js";
 
 export const MAX_TYPES = 65536;
 /** A record of a few words has two cache lines to itself. */
@@ -89,6 +89,7 @@ function tableSizes(config: Config, span: number, nurserySpan: number) {
     criticalQueue: finalizable * 4,
     fragments: (nurserySpan / MIN_OBJECT_SIZE + 4) * 8,
     scanStarts: ((nurserySpan >>> SCAN_START_SHIFT) + 1) * 4,
+    chunkVisits: nurserySpan / CHUNK_SIZE,
     stayers: (nurserySpan / MIN_OBJECT_SIZE) * 4,
     ages: config.minor === "split" ? nurserySpan / MIN_OBJECT_SIZE : 0,
     poolBitmap: (span / ARENA_UNIT) * 4,

@@ -18,8 +18,8 @@ export interface Overrides {
   readonly skipConservativeRoots?: boolean;
 }
 
-/** Gray objects between heartbeats, and before it is worth waking the helpers. */
-const STEP = 1024;
+/** Gray objects to scan before it is worth waking the helpers. */
+const SOLO_STEP = 1024;
 
 /** The steps that minors and majors share. The world is stopped throughout. */
 export class Phases {
@@ -107,6 +107,12 @@ export class Phases {
     this.pinning.pinRoots(this.gathered, !this.overrides.skipConservativeRoots);
   }
 
+  /** A minor's remembered set. What it makes gray is left for the helpers, if there are any. */
+  scanDirtyCards(runs: readonly number[]): void {
+    const { sticky } = this.core;
+    this.tracer.scanCards(runs, sticky, !sticky && !this.drainsInParallel);
+  }
+
   traceRoots(dirtyRuns?: readonly number[]): void {
     this.roots.trace(this.tracer.trace, this.gathered, dirtyRuns);
   }
@@ -147,13 +153,13 @@ export class Phases {
   private drain(): void {
     const { tracer } = this;
     const { nursery } = this.spaces;
-    const step = this.core.config.debug.yieldSeed < 0 ? STEP : 8;
+    const step = this.core.config.debug.yieldSeed < 0 ? SOLO_STEP : 8;
     for (;;) {
       while (this.stayersScanned < nursery.stayerCount)
         tracer.scanStayer(nursery.stayers[this.stayersScanned++]);
       if (!tracer.isEmpty) tracer.drainSome(step);
       if (!tracer.isEmpty && this.drainsInParallel) this.parallel.lead(this.generation === 1);
-      while (!tracer.isEmpty) tracer.drainSome(STEP);
+      tracer.drain();
       if (this.stayersScanned < nursery.stayerCount) continue;
       if (!tracer.gray.overflowed) return;
       tracer.scanCards(tracer.gray.takeOverflow(), tracer.marksOld);

@@ -89,7 +89,8 @@ export class Nursery {
   claim(minSize: number, maxSize: number): number {
     const { fragments, state, u32 } = this;
     for (let index = state[FIRST_FRAGMENT]; index < state[MUTATOR_FRAGMENTS];) {
-      const start = Atomics.load(fragments, 2 * index);
+      // If this is stale, the exchange below fails.
+      const start = fragments[2 * index];
       const room = fragments[2 * index + 1] - start;
       if (room < minSize) {
         if (room < MAX_WASTE / 8 && index === state[FIRST_FRAGMENT]) state[FIRST_FRAGMENT] = index + 1;
@@ -127,7 +128,9 @@ export class Nursery {
 
   beginCollection(): void {
     this.makeWalkable();
+    const { chunkVisits } = this.core.map;
     this.state[STAYERS] = 0;
+    this.core.memory.kernels.fill(chunkVisits.start, 0, chunkVisits.size);
   }
 
   /** Records an object that the caller has tagged `STAYS`. */

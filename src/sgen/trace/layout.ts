@@ -7,10 +7,10 @@ export const CTX_GRAY_LIMIT = 8;
 export const CTX_MODE = 12;
 /** The address of the cell allocator that promotion uses. */
 export const CTX_ALLOCATOR = 16;
-/** Counts that the kernel adds to, and the tracer collects. */
-export const CTX_PROMOTED_BYTES = 20;
-export const CTX_CELL_BYTES = 24;
-export const CTX_SCANNED = 28;
+/** Counts that the kernel adds to, and the tracer collects. It adds to the last two as one 64-bit number. */
+export const CTX_SCANNED = 20;
+export const CTX_PROMOTED_BYTES = 24;
+export const CTX_CELL_BYTES = 28;
 /** Gray objects on offer to other tracers, under the gray pool's lock. */
 export const CTX_OFFERED = 32;
 /** Atomic: the slot + 1 of the thread that is using the tracer. */
@@ -22,6 +22,10 @@ export const CTX_OVERFLOWED = 44;
 /** While it scans the cells on cards: their size, and whether white ones are passed over. */
 export const CTX_CELL_STRIDE = 48;
 export const CTX_MARKED_ONLY = 52;
+/** Values up to this far above the nursery's start are worth a look in this mode. */
+export const CTX_SPAN_SEEN = 56;
+/** Where the kernel puts what it read only to have it in the cache, so that no compiler drops the reads. */
+export const CTX_FETCHED = 60;
 export const CTX_OFFER = 64;
 export const CTX_SIZE = 1024;
 
@@ -45,6 +49,11 @@ export const MODE_FEED_MARKER = 64;
 export const GRAY_SLICE = 1;
 /** Longer runs of slots are scanned in slices, so that no step is long and no array floods the gray stack. */
 export const SLICE_SIZE = 8192;
+
+/** The kernel counts its visits to each chunk of the nursery, and fetches one into the cache after so many. */
+export const CHUNK_SHIFT = 11;
+export const CHUNK_SIZE = 1 << CHUNK_SHIFT;
+export const VISITS_TO_FETCH = 3;
 
 /** In a block's kind: its objects have no references, so marking one need not touch it. */
 export const LEAF_KIND = 32;

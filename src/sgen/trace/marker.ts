@@ -40,7 +40,7 @@ export class Marker extends Tracer {
     const moving = this.spaces.major.evacuation.movingCount > 0;
     const mode =
       L.MODE_SEE_OLD | L.MODE_MARK | (moving ? L.MODE_MOVING : 0) | (this.shared ? L.MODE_ATOMIC : 0);
-    this.gray.set(ctx, L.CTX_MODE, mode);
+    this.setMode(mode);
   }
 
   /** Makes a root's target gray. */

@@ -68,13 +68,13 @@ export class PauseTracer extends Tracer {
 
   setParallel(parallel: boolean): void {
     this.parallel = parallel;
-    this.setMode();
+    this.chooseMode();
   }
 
   /** Has `listener` told of each object, by its old address, when it is first reached. That takes the slow path. */
   watch(listener: ((ref: number) => void) | undefined): void {
     this.onReach = listener;
-    this.setMode();
+    this.chooseMode();
   }
 
   get isWatching(): boolean {
@@ -143,7 +143,7 @@ export class PauseTracer extends Tracer {
     this.core.objects.forEachEdge(ref, type, this);
   }
 
-  private setMode(): void {
+  private chooseMode(): void {
     const { config, events, marks } = this.core;
     const seesOld = this.marksOld || this.feedsMarker;
     const plainCopies = config.minor !== "split" && !events.wants(Ev.moved) && !this.onReach;
@@ -155,7 +155,7 @@ export class PauseTracer extends Tracer {
       (this.spaces.major.evacuation.movingCount > 0 ? L.MODE_MOVING : 0) |
       (this.feedsMarker ? L.MODE_FEED_MARKER : 0) |
       (this.parallel ? L.MODE_ATOMIC : 0);
-    this.gray.set(this.ctx, L.CTX_MODE, mode);
+    this.setMode(mode);
   }
 
   /** Copies a young object, unless it has been or must stay. Returns where it is now. */

@@ -7,15 +7,11 @@ import { cellSizeOf, cellsOf } from "../major/size-classes.js";
 import type { Spaces } from "../spaces.js";
 import type { EdgeVisitor } from "../types/object-model.js";
 import type { GrayPool } from "./gray-pool.js";
-import {
-  CTX_CELL_STRIDE,
-  CTX_MARKED_ONLY,
-  CTX_SCANNED,
-  GRAY_SLICE,
-  LEAF_KIND,
-  SLICE_SIZE,
-} from "./layout.js";
+import * as L from "./layout.js";
 import traceBytes from "./trace.wasm.js";
+
+/** Gray objects between heartbeats. */
+const STEP = 1024;
 
 /** See `trace.wat`. */
 interface Kernel {
@@ -29,6 +25,7 @@ interface Kernel {
     cellsEnd: number,
     budget: number,
   ): void;
+  prefetch(slots: number, end: number): number;
 }
 
 /** Finds the slots of objects and of cards. What to do with each is up to the subclass, and to the kernel's mode. */
@@ -59,27 +56,43 @@ export abstract class Tracer implements EdgeVisitor {
 
   /** Scans about `budget` gray objects. */
   drainSome(budget: number): void {
-    this.gray.set(this.ctx, CTX_SCANNED, this.gray.get(this.ctx, CTX_SCANNED) + budget);
+    this.gray.set(this.ctx, L.CTX_SCANNED, this.gray.get(this.ctx, L.CTX_SCANNED) + budget);
     this.kernel.trace(this.ctx, 0, 0, 0, 0, 0, 0, budget);
     this.core.registry.beat();
   }
 
-  /** Scans the old objects on these runs of cards: small ones whole, and large ones only there. */
-  scanCards(runs: readonly number[], markedOnly: boolean): void {
+  /** Empties this thread's stack. */
+  drain(): void {
+    while (!this.isEmpty) this.drainSome(STEP);
+  }
+
+  /**
+   * Scans the old objects on these runs of cards: small ones whole, and large ones only there. `depthFirst` follows
+   * what each page leads to at once, while that is in the cache, which also puts the copies of neighbours together.
+   */
+  scanCards(runs: readonly number[], markedOnly: boolean, depthFirst = false): void {
     const { pool, map, registry } = this.core;
     this.lastOnCards = 0;
-    this.gray.set(this.ctx, CTX_MARKED_ONLY, Number(markedOnly));
+    this.gray.set(this.ctx, L.CTX_MARKED_ONLY, Number(markedOnly));
     for (let i = 0; i < runs.length; i += 2) {
       for (let start = Math.max(runs[i], map.nurseryEnd); start < runs[i + 1];) {
         const owner = pool.ownerOf(start);
         const unit = owner === Owner.BLOCK ? BLOCK_SIZE : PAGE_SIZE;
         const end = Math.min(runs[i + 1], alignDown(start, unit) + unit);
+        if (depthFirst) this.kernel.prefetch(start, end);
         if (owner === Owner.BLOCK) this.scanBlockCards(start, end);
         else this.scanLargeCards(start, end, markedOnly);
+        if (depthFirst) this.drain();
         start = end;
       }
       registry.beat();
     }
+  }
+
+  protected setMode(mode: number): void {
+    const { nurseryStart, nurseryEnd } = this.core.map;
+    this.gray.set(this.ctx, L.CTX_MODE, mode);
+    this.gray.set(this.ctx, L.CTX_SPAN_SEEN, (mode & L.MODE_SEE_OLD ? -1 : nurseryEnd) - nurseryStart);
   }
 
   protected scanObject(ref: number): void {
@@ -99,6 +112,7 @@ export abstract class Tracer implements EdgeVisitor {
       blockMoves: map.blockMoves.start,
       modUnionCards: modUnionCards.cards.byteOffset,
       modUnionSummary: modUnionCards.summary.byteOffset,
+      chunkVisits: map.chunkVisits.start - map.nurseryStart / L.CHUNK_SIZE,
       sizeClasses: map.sizeClasses.start,
     }));
   }
@@ -106,13 +120,13 @@ export abstract class Tracer implements EdgeVisitor {
   /** The general path for a gray entry. A long array is scanned a slice at a time. */
   private scanEntry(entry: number): void {
     const { objects } = this.core;
-    const start = entry - (entry & GRAY_SLICE);
+    const start = entry - (entry & L.GRAY_SLICE);
     const ref = start === entry ? entry : this.spaces.large.objectAt(start);
     const type = objects.typeOf(ref);
     if (type.layout.trace) return this.scanByCallback(ref, type);
     if (type.elementSize === 0) return objects.forEachEdge(ref, type, this);
-    const end = start + SLICE_SIZE;
-    if (end < slotsEnd(ref, type, objects.lengthOf(ref))) this.gray.push(this.ctx, end + GRAY_SLICE);
+    const end = start + L.SLICE_SIZE;
+    if (end < slotsEnd(ref, type, objects.lengthOf(ref))) this.gray.push(this.ctx, end + L.GRAY_SLICE);
     this.scanPart(ref, type, start, end);
   }
 
@@ -140,14 +154,14 @@ export abstract class Tracer implements EdgeVisitor {
     // The dead objects of an unswept block may point anywhere.
     sweeper.ensureSwept(start >>> BLOCK_SHIFT);
     const kind = blocks.kinds[start >>> BLOCK_SHIFT];
-    if (kind === 0 || kind & LEAF_KIND) return;
+    if (kind === 0 || kind & L.LEAF_KIND) return;
     const size = cellSizeOf(kind);
     const base = alignDown(start, BLOCK_SIZE);
     let first = base + alignDown(start - base, size) + HEADER_SIZE;
     const cells = Math.min(Math.ceil((end - base) / size), cellsOf(kind));
     if (first === this.lastOnCards) first += size;
     this.lastOnCards = base + (cells - 1) * size + HEADER_SIZE;
-    this.gray.set(this.ctx, CTX_CELL_STRIDE, size);
+    this.gray.set(this.ctx, L.CTX_CELL_STRIDE, size);
     this.kernel.trace(this.ctx, 0, 0, 0, 0, first, this.lastOnCards + 1, 0);
   }
 

@@ -127,6 +127,7 @@ export class TypeTable {
       set(L.VT_RUN_START, scan.runStart);
       set(L.VT_RUN_SIZE, scan.runSize);
       set(L.VT_HEAD_SLOTS, scan.headSlots);
+      set(L.VT_PLAIN_SLOTS, scan.plainSlots);
       if (!this.events.full) return;
       this.events.emit(Ev.typeDefine, id, JSON.stringify(layout));
       this.events.log?.flush();
