@@ -8,7 +8,7 @@ import type { WorkerStart } from "./background.js";
 import { Runtime } from "./runtime.js";
 
 /** Blocks swept between looks for more urgent work. */
-const SWEEP_STEP = 256;
+const SWEEP_STEP = 32;
 
 onWorkerStart<WorkerStart>(async ({ shared, clientUrl }) => {
   const client =
@@ -42,7 +42,8 @@ function work({ core, collector, spaces, workers }: Runtime): boolean {
     return true;
   }
 
-  if (!sweeper.pending || !core.config.concurrentSweep) return false;
+  // A pause needs the space lock for its copies, and wakes this worker when it is over.
+  if (!sweeper.pending || !core.config.concurrentSweep || core.world.stopRequested) return false;
   sweeper.advance(SWEEP_STEP);
   core.events.log?.flush();
   return true;

@@ -34,6 +34,7 @@ export interface Job {
 
 /** Blocks that a mutator sweeps after a pause, when no worker does. */
 const SWEEP_STEP = 1024;
+const LOW_PAUSE_SWEEP_STEP = 192;
 /** A mutator that has to help scans an object for this many bytes that it allocates. */
 const BYTES_PER_ASSIST = 8;
 
@@ -44,7 +45,7 @@ export class Collector {
   readonly pauses = new Pauses(this.core, this.session, this.roots.threads, (slot) =>
     this.cycle.marking.noteDeath(slot),
   );
-  private readonly minor = new MinorCollector(this.core, this.spaces, this.phases, this.policy);
+  private readonly minor = new MinorCollector(this.core, this.spaces, this.phases);
   private readonly major = new MajorCollector(this.core, this.spaces, this.phases);
   readonly cycle: Cycle = new Cycle(
     this.core,
@@ -236,7 +237,7 @@ export class Collector {
     const { sweeper } = this.spaces.major;
     const sweepsOnWorker = sweeper.pending && core.config.concurrentSweep && workers.anyReady;
     if (sweepsOnWorker || this.cycle.isRunning) workers.wake();
-    if (!sweepsOnWorker) sweeper.advance(SWEEP_STEP);
+    if (!sweepsOnWorker) sweeper.advance(core.config.lowPause ? LOW_PAUSE_SWEEP_STEP : SWEEP_STEP);
     const queuedFinalizers = this.roots.finalizers.takeNews();
     if (queuedFinalizers) {
       try {

@@ -14,20 +14,19 @@
 import type { Trigger } from "../../protocol/events.js";
 import type { Core } from "../core.js";
 import type { Spaces } from "../spaces.js";
+import { nextNurserySize } from "./nursery-sizing.js";
 import type { Phases } from "./phases.js";
-import type { Policy } from "./policy.js";
 
 export class MinorCollector {
   constructor(
     private readonly core: Core,
     private readonly spaces: Spaces,
     private readonly phases: Phases,
-    private readonly policy: Policy,
   ) {}
 
   collect(trigger: Trigger): void {
     const { phases, core } = this;
-    const { debug, minNurserySize, maxNurserySize } = core.config;
+    const { debug } = core.config;
     if (debug.verify) phases.verifier.verify();
     else if (debug.checkRemset) phases.verifier.checkRememberedSet();
     phases.announceBegin(0, trigger);
@@ -35,15 +34,15 @@ export class MinorCollector {
 
     const dirtyRuns = phases.beginTracing(0);
     phases.pinRoots();
-    phases.tracer.scanCards(dirtyRuns, core.sticky);
+    phases.scanDirtyCards(dirtyRuns);
     phases.traceRoots(dirtyRuns);
-    const promoted = phases.finishTracing();
+    const promotedBytes = phases.finishTracing();
 
     // Only a nursery that had filled up says anything about its size.
-    const resizes = !core.sticky && minNurserySize < maxNurserySize && trigger === "nursery-full";
-    const size = resizes
-      ? this.policy.nextNurserySize(core.now() - startTime, promoted)
-      : this.spaces.nursery.size;
+    const size =
+      trigger === "nursery-full"
+        ? nextNurserySize(core.config, this.spaces, { pauseMs: core.now() - startTime, promotedBytes })
+        : this.spaces.nursery.size;
     phases.reclaim(size, () => core.sticky && this.sweepYoung());
     phases.announceEnd(0);
   }

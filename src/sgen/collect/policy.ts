@@ -6,10 +6,8 @@ import type { Spaces } from "../spaces.js";
 
 /** The old generation may grow by this share of what survived the last major. */
 const ALLOWANCE_RATIO = 0.33;
-/** A dynamic nursery keeps its pauses under this share of the target. */
-const PAUSE_MARGIN = 0.66;
 
-/** Decides when a collection is due, of what kind, and how big the nursery is. It only reads. */
+/** Decides when a collection is due, and of what kind. It only reads. */
 export class Policy {
   constructor(
     private readonly core: Core,
@@ -61,22 +59,9 @@ export class Policy {
     return (this.oldBytes + requested - start) / slack;
   }
 
-  /** The nursery's size for the next round, after a minor that took `pauseMs` so far to keep `survivedBytes`. */
-  nextNurserySize(pauseMs: number, survivedBytes: number): number {
-    const { minNurserySize, maxNurserySize, pauseTarget, lowPause } = this.core.config;
-    const { size } = this.spaces.nursery;
-    const budget = pauseTarget * PAUSE_MARGIN;
-    const quarter = this.spaces.oldBytes / 4;
-    if (pauseMs > budget || size > Math.max(quarter, this.core.config.nurserySize))
-      return Math.max(size / 2, minNurserySize);
-    // Survival can jump at any time, so where pauses come first the size must suit a nursery that is all alive.
-    const worstMs = lowPause ? pauseMs / Math.max(survivedBytes / size, 1 / 16) : pauseMs;
-    return 2 * worstMs < budget && 2 * size <= quarter ? Math.min(2 * size, maxNurserySize) : size;
-  }
-
   private get minAllowance(): number {
     const { defaultAllowanceRatio, nurserySize, softHeapLimit } = this.core.config;
-    const allowance = defaultAllowanceRatio * (this.spaces.nursery.size || nurserySize);
+    const allowance = defaultAllowanceRatio * nurserySize;
     return softHeapLimit === 0 ? allowance : Math.min(allowance, ALLOWANCE_RATIO * softHeapLimit);
   }
 

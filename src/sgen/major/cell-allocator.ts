@@ -12,8 +12,9 @@ const LIMIT = RUN_LIMIT / 4;
 const CELL_SIZE = RUN_CELL_SIZE / 4;
 const RUN_WORDS = (1 << RUN_SHIFT) / 4;
 
-/** Batches swept for each new block, so that a sweep is over before the heap has grown much. */
-const SWEEP_BEFORE_GROWING = 2;
+/** Blocks swept for each new one, so that a sweep is over before the heap has grown much. It is often in a pause. */
+const SWEEP_BEFORE_GROWING = 64;
+const LOW_PAUSE_SWEEP_BEFORE_GROWING = 4;
 
 /**
  * Allocates in the major heap. For each kind of cell it walks one block, and takes the cells whose allocated bit is
@@ -104,11 +105,12 @@ export class CellAllocator {
 
   private takeBlock(kind: number): number {
     const { blocks, sweeper } = this;
-    for (let swept = 0; ; swept++) {
-      const mayGrow = swept >= SWEEP_BEFORE_GROWING || !sweeper.pending;
+    const quota = this.core.config.lowPause ? LOW_PAUSE_SWEEP_BEFORE_GROWING : SWEEP_BEFORE_GROWING;
+    for (let swept = 0; ;) {
+      const mayGrow = swept >= quota || !sweeper.pending;
       const block = blocks.takeListed(kind) || (mayGrow ? blocks.takeNew(kind) : 0);
       if (block !== 0 || (mayGrow && !sweeper.pending)) return block;
-      sweeper.sweepBatch();
+      swept += sweeper.sweepBatch(quota);
     }
   }
 }

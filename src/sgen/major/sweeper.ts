@@ -94,12 +94,13 @@ export class Sweeper {
     this.core.spaceLock.run(() => undefined);
   }
 
-  /** Under the space lock. */
-  sweepBatch(): void {
+  /** Under the space lock. Returns how many blocks it looked at. */
+  sweepBatch(maxCount = BATCH): number {
     const { blocks, state } = this;
-    const stop = Math.max(blocks.first, state[NEXT] - BATCH);
-    for (let block = state[NEXT] - 1; block >= stop; block--) this.sweepIfDue(block);
-    state[NEXT] = Math.min(stop, state[NEXT]);
+    const count = Math.max(0, Math.min(maxCount, BATCH, state[NEXT] - blocks.first));
+    for (let i = 1; i <= count; i++) this.sweepIfDue(state[NEXT] - i);
+    state[NEXT] -= count;
+    return count;
   }
 
   /** The block may turn out empty, and be freed. */

@@ -5,6 +5,8 @@ export interface Config {
   readonly maxHeapSize: number;
   /** 0 for none. */
   readonly softHeapLimit: number;
+  /** What resizes the nursery: nothing, how much of it survives, or its pauses and the old generation's size. */
+  readonly nurserySizing: "fixed" | "survival" | "dynamic";
   /** The size to start with. A fixed nursery has the same minimum and maximum. */
   readonly nurserySize: number;
   readonly minNurserySize: number;

@@ -9,7 +9,7 @@ import { FALLBACKS, type Given, type OptionName } from "./table.js";
 import { badOption, floorPowerOfTwo, formatSize } from "./values.js";
 
 export type CollectorConfig = Omit<Config, "debug">;
-type NurserySizes = Pick<Config, "nurserySize" | "minNurserySize" | "maxNurserySize">;
+type NurserySizes = Pick<Config, "nurserySizing" | "nurserySize" | "minNurserySize" | "maxNurserySize">;
 
 export function withDefaults(given: Given): CollectorConfig {
   const { mode, dynamicNursery, ...values } = { ...FALLBACKS, ...given };
@@ -22,19 +22,20 @@ export function withDefaults(given: Given): CollectorConfig {
     values.compaction === "concurrent" ||
     values.minor === "simple-par" ||
     values.major?.includes("conc");
-  const resizable = minor === "sticky" || (minor !== "split" && mode !== undefined);
-  const dynamic = dynamicNursery ?? (resizable && values.nurserySize === undefined);
+  const unsized = minor !== "split" && values.nurserySize === undefined && dynamicNursery === undefined;
+  const isDynamic = dynamicNursery || (unsized && (minor === "sticky" || mode !== undefined));
+  const sizing = isDynamic ? "dynamic" : unsized ? "survival" : "fixed";
   return {
     evacuationThreshold: minor === "sticky" ? 0 : 66,
     evacuationMaxBytes: lowPause && values.compaction === "stop-the-world" ? 256 * KIB : 4 * GIB,
     concurrentThreshold: (asksForThreads ? 4 : 96) * MIB,
     ...values,
-    ...nurserySizes(values.nurserySize, values.maxHeapSize, dynamic, lowPause),
+    ...nurserySizes(sizing, values.nurserySize, values.maxHeapSize, lowPause),
     major,
     minor,
     lowPause,
     pauseTarget: mode?.pauseTarget ?? PAUSE_TARGETS.balanced,
-    workers: values.workers ?? (isParallel({ major, minor }) ? spareCores() : 1),
+    workers: values.workers ?? defaultWorkers({ major, minor, lowPause }),
   };
 }
 
@@ -42,24 +43,30 @@ export function isParallel({ major, minor }: Pick<Config, "major" | "minor">): b
   return major === "marksweep-conc-par" || minor === "simple-par";
 }
 
-function spareCores(): number {
-  const cores = coreCount();
-  return Math.min(Math.max(cores - 1, 1), 7);
+function defaultWorkers(collectors: Pick<Config, "major" | "minor" | "lowPause">): number {
+  if (isParallel(collectors)) return Math.min(Math.max(coreCount() - 1, 1), 7);
+  // With no core left for V8's compiler, that takes the program's or the worker's, for milliseconds at a time.
+  return collectors.lowPause && coreCount() <= 2 ? 0 : 1;
 }
 
 function nurserySizes(
+  sizing: Config["nurserySizing"],
   given: number | undefined,
   maxHeapSize: number,
-  dynamic: boolean,
   lowPause: boolean,
 ): NurserySizes {
-  const clip = (bytes: number): number => Math.min(bytes, floorPowerOfTwo(maxHeapSize / 4));
-  const start = given ?? clip(dynamic && lowPause ? MIB : 4 * MIB);
-  return {
-    nurserySize: start,
-    minNurserySize: dynamic ? Math.min(start, clip((lowPause ? 256 : 512) * KIB)) : start,
-    maxNurserySize: dynamic ? Math.max(start, clip(32 * MIB)) : start,
+  const clip = (bytes: number, share = 4): number => Math.min(bytes, floorPowerOfTwo(maxHeapSize / share));
+  const start = given ?? clip(sizing === "dynamic" && lowPause ? MIB : 4 * MIB);
+  const ranges = {
+    fixed: [start, start],
+    // The old generation never gets what the nursery may grow into, so unasked that is a small share of the heap.
+    survival: [start, clip(16 * MIB, 32)],
+    dynamic: [clip((lowPause ? 256 : 512) * KIB), clip(32 * MIB)],
   };
+  const minNurserySize = Math.min(start, ranges[sizing][0]);
+  const maxNurserySize = Math.max(start, ranges[sizing][1]);
+  const nurserySizing = minNurserySize === maxNurserySize ? "fixed" : sizing;
+  return { nurserySizing, nurserySize: start, minNurserySize, maxNurserySize };
 }
 
 export function refuseConflicts(config: CollectorConfig, { given, labels }: Settings): void {

@@ -22,15 +22,16 @@ export function formatParams(config: Config): string {
   const all: Given = {
     ...config,
     mode: modeOf(config),
-    dynamicNursery: config.minNurserySize < config.maxNurserySize,
+    dynamicNursery: config.nurserySizing === "dynamic",
+    // No option asks for this sizing: it is what their absence gives.
+    ...(config.nurserySizing === "survival" && { nurserySize: undefined, dynamicNursery: undefined }),
   };
   const valuesOf = (options: readonly Option[]): Given =>
     Object.fromEntries(options.map(({ name }) => [name, all[name]]));
 
   let shown = OPTIONS;
   for (const name of DERIVED) {
-    // A parallel collector's default depends on the machine.
-    if (name === "workers" && isParallel(config)) continue;
+    if (name === "workers" && countsCores(config)) continue;
     const fewer = shown.filter((option) => option.name !== name);
     if (isSame(withDefaults(valuesOf(fewer)), config)) shown = fewer;
   }

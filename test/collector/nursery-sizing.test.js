@@ -1,0 +1,83 @@
+import { describe, expect, test } from "vitest";
+import { nextNurserySize } from "../../dist/sgen/collect/nursery-sizing.js";
+import { resolveOptions } from "../../dist/sgen/options/resolve.js";
+import { inHeap, KIB, MIB, times } from "./fixture.js";
+
+describe("a nursery with no size given", () => {
+  const UNSIZED = { maxHeapSize: "1g", nurserySize: undefined, debug: {} };
+
+  /** Fills the nursery `minors` times, keeping one object in `keepEvery`. Returns its megabytes after each. */
+  function sizesWhile({ heap, m, Vector, prepend }, minors, keepEvery) {
+    const kept = m.push(0);
+    let made = 0;
+    return times(minors, () => {
+      const { minor, major } = heap.stats().collections;
+      for (let now = { minor, major }; now.minor === minor; now = heap.stats().collections) {
+        for (let i = 0; i < 256; i++) {
+          const ref = m.allocArray(Vector, KIB);
+          if (++made % keepEvery === 0) prepend(kept, ref);
+        }
+      }
+      return heap.stats().nursery.size / MIB;
+    });
+  }
+
+  test("stays small while next to nothing survives", () =>
+    inHeap(UNSIZED, (fixture) => expect(sizesWhile(fixture, 3, 100)).toEqual([4, 4, 4])));
+
+  test("grows while some survives, and shrinks when nearly all does", () =>
+    inHeap(UNSIZED, (fixture) => {
+      expect(sizesWhile(fixture, 3, 10)).toEqual([8, 16, 16]);
+      expect(sizesWhile(fixture, 3, 1)).toEqual([8, 4, 4]);
+    }));
+
+  test("grows while many objects are pinned, which stay intact", () =>
+    inHeap(UNSIZED, (fixture) => {
+      const { m, pair, valueOf } = fixture;
+      const pinned = times(400, (i) => pair(i));
+      for (const ref of pinned) m.createHandle(ref, "pinned");
+      expect(sizesWhile(fixture, 2, Infinity)).toEqual([8, 8]);
+      expect(pinned.map(valueOf)).toEqual(times(400, (i) => i));
+    }));
+
+  test("shrinks past a pinned object, which stays intact", () =>
+    inHeap(UNSIZED, (fixture) => {
+      const { heap, m, pair, valueOf, churn } = fixture;
+      sizesWhile(fixture, 2, 10);
+      churn(12 * MIB);
+      const ref = pair(7);
+      const handle = m.createHandle(ref, "pinned");
+      expect(sizesWhile(fixture, 4, 1).at(-1)).toBe(4);
+      heap.verify();
+      expect(valueOf(ref)).toBe(7);
+      m.freeHandle(handle);
+    }));
+
+  test("is not resized by a minor that was asked for", () =>
+    inHeap(UNSIZED, ({ heap, list, minor }) => {
+      list(40_000);
+      minor();
+      expect(heap.stats().nursery.size).toBe(4 * MIB);
+    }));
+});
+
+test.each([
+  ["mode=balanced", 4, 400, 1, 8],
+  ["mode=balanced", 4, 400, 10, 4],
+  ["mode=balanced", 4, 400, 14, 2],
+  ["mode=balanced", 4, 20, 1, 4],
+  ["mode=balanced", 32, 400, 1, 32],
+  ["mode=pause", 1, 400, 0.7, 0.5],
+  ["mode=pause", 0.25, 400, 5, 0.25],
+  // A quarter survived, so a full nursery would take four times as long.
+  ["mode=pause", 1, 400, 0.2, 1],
+  ["mode=pause", 1, 400, 0.05, 2],
+  ["mode=pause,nursery-size=1m", 1, 400, 5, 1],
+])(
+  "under %s, %d MB beside %d MB of old objects and a pause of %d ms give %d MB",
+  (params, size, old, pauseMs, next) => {
+    const spaces = { nursery: { size: size * MIB }, oldBytes: old * MIB };
+    const minor = { pauseMs, promotedBytes: (size * MIB) / 4 };
+    expect(nextNurserySize(resolveOptions({ params }, {}).config, spaces, minor)).toBe(next * MIB);
+  },
+);
