@@ -31,7 +31,8 @@ export function formatParams(config: Config): string {
 
   let shown = OPTIONS;
   for (const name of DERIVED) {
-    if (name === "workers" && countsCores(config)) continue;
+    // A parallel collector's default depends on the machine.
+    if (name === "workers" && isParallel(config)) continue;
     const fewer = shown.filter((option) => option.name !== name);
     if (isSame(withDefaults(valuesOf(fewer)), config)) shown = fewer;
   }
