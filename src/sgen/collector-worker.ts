@@ -9,6 +9,7 @@ import { Runtime } from "./runtime.js";
 
 /** Blocks swept between looks for more urgent work. */
 const SWEEP_STEP = 32;
+const PAUSE_NAP_MS = 0.5;
 
 onWorkerStart<WorkerStart>(async ({ shared, clientUrl }) => {
   const client =
@@ -42,9 +43,10 @@ function work({ core, collector, spaces, workers }: Runtime): boolean {
     return true;
   }
 
-  // A pause needs the space lock for its copies, and wakes this worker when it is over.
-  if (!sweeper.pending || !core.config.concurrentSweep || core.world.stopRequested) return false;
-  sweeper.advance(SWEEP_STEP);
+  if (!sweeper.pending || !core.config.concurrentSweep) return false;
+  // A pause needs the space lock for its copies.
+  if (core.world.stopRequested) core.watchdog.nap(PAUSE_NAP_MS);
+  else sweeper.advance(SWEEP_STEP);
   core.events.log?.flush();
   return true;
 }

@@ -53,6 +53,20 @@ describe("a nursery with no size given", () => {
       m.freeHandle(handle);
     }));
 
+  // A checked heap's nursery moves on at each minor, through eight places, unless it has many pinned objects.
+  test.each([6, 7])("grows within its span when it is checked, and pins hold it in place %d", (minors) =>
+    inHeap({ ...UNSIZED, checked: true }, (fixture) => {
+      const { heap, m, Bytes, pair, valueOf, minor } = fixture;
+      const old = m.push(pair(7, m.allocMature));
+      times(minors, minor);
+      times(300, () => m.createHandle(m.allocArray(Bytes, 4000), "pinned"));
+      expect(sizesWhile(fixture, 2, Infinity)).toEqual([8, 8]);
+      const [nursery, next] = heap.segments();
+      expect([nursery.kind, nursery.address + nursery.size <= next.address]).toEqual(["nursery", true]);
+      expect(valueOf(m.getRoot(old))).toBe(7);
+    }),
+  );
+
   test("is not resized by a minor that was asked for", () =>
     inHeap(UNSIZED, ({ heap, list, minor }) => {
       list(40_000);

@@ -216,6 +216,8 @@ export class Nursery {
       const next = state[WINDOW] + this.size;
       state[WINDOW] = next + size <= core.map.nurseryEnd ? next : this.start;
     }
+    // A window that waits can still grow.
+    state[WINDOW] = Math.min(state[WINDOW], core.map.nurseryEnd - size);
     this.layOut(size);
   }
 

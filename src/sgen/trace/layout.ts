@@ -53,7 +53,7 @@ export const SLICE_SIZE = 8192;
 /** The kernel counts its visits to each chunk of the nursery, and fetches one into the cache after so many. */
 export const CHUNK_SHIFT = 11;
 export const CHUNK_SIZE = 1 << CHUNK_SHIFT;
-export const VISITS_TO_FETCH = 3;
+export const VISITS_TO_FETCH = 2;
 
 /** In a block's kind: its objects have no references, so marking one need not touch it. */
 export const LEAF_KIND = 32;

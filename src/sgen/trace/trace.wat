@@ -80,7 +80,7 @@
 
         (local.set $value (i32.sub (local.get $value) (i32.const {HEADER_SIZE})))
 
-        ;; A chunk with several survivors probably has more. Reading it all now overlaps the cache misses.
+        ;; A chunk with a second survivor probably has more. Reading it all now overlaps the cache misses.
         (local.set $word (i32.add (global.get $chunkVisits) (i32.shr_u (local.get $value) (i32.const {CHUNK_SHIFT}))))
         (if (i32.lt_u (local.tee $i (i32.load8_u (local.get $word))) (i32.const {VISITS_TO_FETCH}))
           (then
@@ -281,7 +281,9 @@
     (param $ctx i32) (param $run i32) (param $runEnd i32) (param $pattern i32) (param $ref i32)
     (param $cell i32) (param $cellsEnd i32) (param $budget i32)
     (local $base i32) (local $bits i32) (local $bit i32) (local $mode i32) (local $vtable i32) (local $i i32)
+    (local $both i32)
     (local.set $mode (i32.load offset={CTX_MODE} (local.get $ctx)))
+    (local.set $both (i32.or (i32.const {MODE_MARK}) (i32.const {MODE_PROMOTE})))
 
     (loop $nextWork
       (block $slots
@@ -380,7 +382,8 @@
         (br_if $nextWork (i32.eqz (local.get $bits)))
         (local.set $bit (i32.and (local.get $bits) (i32.sub (i32.const 0) (local.get $bits))))
         (local.set $bits (i32.xor (local.get $bits) (local.get $bit)))
-        (if (i32.and (local.get $mode) (i32.const {MODE_MARK}))
+        ;; A major promotes too. The concurrent marker must not: what it read as young may be anything by now.
+        (if (i32.eq (i32.and (local.get $mode) (local.get $both)) (local.get $both))
           (then
             (call $promote (local.get $ctx) (local.get $base) (local.get $bit) (i32.const 0))
             (drop) (local.set $i) (drop)
