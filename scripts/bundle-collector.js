@@ -22,7 +22,7 @@ for (const name of ["heap", "collector-worker"]) {
         renderChunk: (code) => code.replaceAll("./collector-worker.js", "./collector-worker.bundle.js"),
       },
     ],
-    output: { file: path(`dist/sgen/${name}.bundle.js`), format: "esm" },
+    output: { file: path(`dist/sgen/${name}.bundle.js`), format: "esm", comments: { jsdoc: false } },
   });
 }
 copyFileSync(path("src/sgen/heap.bundle.d.ts"), path("dist/sgen/heap.bundle.d.ts"));

@@ -5,7 +5,7 @@ import { LinearMemory } from "../memory/linear-memory.js";
 import { PagePool } from "../memory/page-pool.js";
 import { SgenError, type ErrorReporter } from "../platform/errors.js";
 import { warn } from "../platform/node.js";
-import { createProbeHub } from "../probes/hub.js";
+import { createProbeHub } from "../probes/create-hub.js";
 import type { ProbeHost } from "../probes/probe-hub.js";
 import { Ev } from "../protocol/events.js";
 import type { LogWriter, ThreadHost } from "../protocol/log-writer.js";

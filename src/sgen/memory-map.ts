@@ -17,7 +17,7 @@ import {
   type Region,
 } from "../memory/geometry.js";
 import { SgenError } from "../platform/errors.js";
-import { PROBE_REGION_SIZE } from "../probes/hub.js";
+import { PROBE_REGION_SIZE } from "../probes/create-hub.js";
 import { LOG_REGION_SIZE } from "../protocol/write/open.js";
 import { REGISTRY_SIZE } from "../threads/registry.js";
 import { WATCHDOG_SIZE } from "../threads/watchdog.js";

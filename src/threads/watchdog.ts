@@ -1,5 +1,6 @@
 import type { Region } from "../memory/geometry.js";
 import type { LinearMemory } from "../memory/linear-memory.js";
+import { dice } from "../platform/dice.js";
 import { SgenError } from "../platform/errors.js";
 import { coreCount, sleep } from "../platform/threads.js";
 import type { Registry } from "./registry.js";
@@ -24,7 +25,7 @@ export const WATCHDOG_SIZE = (REASON_START + MAX_REASON) * 4;
 /** Sees to it that no thread waits for ever: for one that died or is stuck, or on a heap that is broken. */
 export class Watchdog {
   readonly words: Int32Array;
-  private dice: number;
+  private roll: (() => number) | undefined;
 
   constructor(
     memory: LinearMemory,
@@ -34,7 +35,6 @@ export class Watchdog {
     private readonly yieldSeed: number,
   ) {
     this.words = memory.ints(region);
-    this.dice = yieldSeed;
   }
 
   get broken(): boolean {
@@ -100,8 +100,8 @@ export class Watchdog {
   /** A handshake: under `yieldSeed`, the place to widen races. */
   dawdle(): void {
     if (this.yieldSeed < 0) return;
-    this.dice = (Math.imul(this.dice, 1664525) + 1013904223 + this.registry.id) | 0;
-    if (this.dice >>> 29 === 0) this.nap(((this.dice >>> 16) & 0xff) / 1000);
+    const roll = (this.roll ??= dice(this.yieldSeed + Math.imul(this.registry.id, 0x9e3779b9)))();
+    if (roll >>> 13 === 0) this.nap((roll & 0xff) / 1000);
   }
 
   private brokenError(cause?: unknown): SgenError {

@@ -10,7 +10,7 @@ import { writing } from "../protocol/errors.js";
 import type { LogLevel } from "../protocol/log-writer.js";
 import type { Size } from "../sgen/api/options.js";
 import { parseDebug } from "../sgen/options/debug.js";
-import { readLog as checkLogOptions } from "../sgen/options/logs.js";
+import { checkLogOption } from "../sgen/options/logs.js";
 
 export interface RunningCommand {
   /** Undefined if it could not be started. */
@@ -45,7 +45,7 @@ export async function recordLog(command: readonly string[], options: RecordOptio
   const [program, ...args] = command;
   if (!program) throw new SgenError("BAD_ARGUMENT", "There is no command to record");
   const { output, level = "full", limit } = options;
-  checkLogOptions({ path: output, level, limit });
+  checkLogOption({ path: output, level, limit });
   const path = resolve(output);
   writing(output, () => checkWritable(path));
 

@@ -48,15 +48,15 @@ describe("stats", () => {
         promotedBytes,
         usedBytes: promotedBytes + LARGE,
         committedBytes: (256 + 16) * KIB + LARGE,
-        nursery: { usedBytes: 0, promotedBytes, size: 256 * KIB },
+        nursery: { usedBytes: 0, survivedBytes: promotedBytes, size: 256 * KIB },
         major: { usedBytes: promotedBytes, blocks: 1, blockBytes: 16 * KIB },
         large: { usedBytes: LARGE, objects: 1 },
       });
       major();
       expect(heap.stats()).toMatchObject({
         promotedBytes,
-        major: { promotedBytes },
-        large: { promotedBytes: LARGE },
+        major: { survivedBytes: promotedBytes },
+        large: { survivedBytes: LARGE },
       });
       expect(heap.stats().reservedBytes).toBe(heap.memory.u8.length);
     }));

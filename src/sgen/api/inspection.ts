@@ -6,7 +6,7 @@ export interface SpaceStats {
   /** Bytes that objects take now, dead ones included until they are collected. */
   readonly usedBytes: number;
   /** Bytes that survived the last collection of this space. */
-  readonly promotedBytes: number;
+  readonly survivedBytes: number;
 }
 
 export interface LastCollection {

@@ -42,8 +42,9 @@ export interface HeapOptions extends ThreadOptions {
   maxHeapSize?: Size;
   /** Above it the heap grows reluctantly, and majors stop the world. */
   softHeapLimit?: Size;
-  /** A power of two. Giving one turns `dynamicNursery` off, unless that is given too. */
+  /** A power of two. Without one, the nursery is from 4 to 16 MiB, by how much of it survives. */
   nurserySize?: Size;
+  /** True steers the nursery's size by its pauses instead, from `nurserySize` on. False fixes it. */
   dynamicNursery?: boolean;
   major?: MajorKind;
   minor?: MinorKind;
@@ -53,7 +54,7 @@ export interface HeapOptions extends ThreadOptions {
   allocRatio?: number;
   /** Split nursery: the collections that an object stays young for. */
   promotionAge?: number;
-  /** The least that the old generation may grow between majors, in nurseries. */
+  /** The least that the old generation may grow between majors, in nurseries of the starting size. */
   defaultAllowanceRatio?: number;
   cementing?: boolean;
   lazySweep?: boolean;

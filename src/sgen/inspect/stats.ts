@@ -46,15 +46,15 @@ export function readStats(
       size: nursery.size,
       degraded: nursery.degraded,
       usedBytes: nurseryBytes,
-      promotedBytes: counters[Count.lastPromoted] + nursery.stayerBytes,
+      survivedBytes: counters[Count.lastPromoted] + nursery.stayerBytes,
     },
     major: {
       blocks: major.blocks.count,
       blockBytes: major.blockBytes,
       usedBytes: majorBytes,
-      promotedBytes: major.sweeper.survivingBytes,
+      survivedBytes: major.sweeper.survivingBytes,
     },
-    large: { objects: large.count, usedBytes: large.bytes, promotedBytes: counters[Count.largeSurvivors] },
+    large: { objects: large.count, usedBytes: large.bytes, survivedBytes: counters[Count.largeSurvivors] },
     pauses: {
       count: counters[Count.pauses],
       totalMs: counters[Count.pauseTotal],

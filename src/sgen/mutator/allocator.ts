@@ -2,6 +2,7 @@ import { ALIGNMENT, HEADER_SIZE, LENGTH_WORD, MAX_SMALL_SIZE, TYPE_WORD } from "
 import type { Ref } from "../../client/types.js";
 import type { VTable } from "../../client/vtable.js";
 import { BLOCK_SIZE, KIB, alignDown } from "../../memory/geometry.js";
+import { dice } from "../../platform/dice.js";
 import { OutOfMemoryError, SgenError, show } from "../../platform/errors.js";
 import { requireHeadroom, stackOverflow } from "../../platform/headroom.js";
 import { Ev, type Outcome } from "../../protocol/events.js";
@@ -32,7 +33,7 @@ export class Allocator {
   private readonly u32 = this.core.memory.u32;
   private bytesSinceTick = 0;
   private allocationsSinceStress = 0;
-  private dice = 1;
+  private readonly roll = dice(1);
 
   constructor(
     private readonly core: Core,
@@ -239,8 +240,7 @@ export class Allocator {
   private nextBufferSize(): number {
     const { bufferSize } = this.spaces.nursery;
     if (!this.core.events.wants(Ev.allocationTick)) return bufferSize;
-    this.dice = (Math.imul(this.dice, 1664525) + 1013904223) | 0;
-    return bufferSize - alignDown((this.dice >>> 16) % (bufferSize / 4), ALIGNMENT);
+    return bufferSize - alignDown(this.roll() % (bufferSize / 4), ALIGNMENT);
   }
 
   /** `otherwise` is where else the object can go, once a collection has been tried. */

@@ -158,7 +158,10 @@ export class Session {
   requireInside(action: string): void {
     if (this.inside && !this.closed) return;
     this.requireOpen();
-    throw new SgenError("OUTSIDE_RUN", `Cannot ${action} outside run: wrap the code in mutator.run(() => …)`);
+    throw new SgenError(
+      "OUTSIDE_RUN",
+      `Cannot ${action} outside run: wrap the code in mutator.run(() => ...)`,
+    );
   }
 
   requireNotInCallback(action: string): void {

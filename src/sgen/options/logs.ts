@@ -13,7 +13,7 @@ function fileTarget(path: unknown, level: LogLevel, limit: unknown, label: strin
 }
 
 /** The `log` option. */
-export function readLog(log: unknown): LogTarget {
+export function checkLogOption(log: unknown): LogTarget {
   const label = `log in ${TYPED}`;
   if (typeof log === "string") return fileTarget(log, "full", undefined, label);
   const options = checkObject(log, label, "a path, or an object with a path or a sink");

@@ -6,7 +6,7 @@ import type { HeapOptions, ThreadOptions } from "../api/options.js";
 import type { Config } from "./config.js";
 import { DEBUG_OFF, parseDebug, readDebug } from "./debug.js";
 import { refuseConflicts, withDefaults } from "./defaults.js";
-import { readLog } from "./logs.js";
+import { checkLogOption } from "./logs.js";
 import { merge, readParams, readTyped, TYPED } from "./settings.js";
 import { OPTIONS } from "./table.js";
 import { readThreadOptions, THREAD_KEYS } from "./thread-options.js";
@@ -38,7 +38,7 @@ export function resolveOptions(
   const { checked = collector.checked, ...switches } = { ...inCode.switches, ...inEnv.switches };
   return {
     config: { ...collector, checked, debug: { ...DEBUG_OFF, ...switches } },
-    logs: [...(log === undefined ? [] : [readLog(log)]), ...inCode.logs, ...inEnv.logs],
+    logs: [...(log === undefined ? [] : [checkLogOption(log)]), ...inCode.logs, ...inEnv.logs],
   };
 }
 
