@@ -1,5 +1,8 @@
 import { defineConfig } from "vitest/config";
 
+// Node parses these at every start, which doubles its cost. The tests start hundreds of processes, and use no TLS.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 export default defineConfig({
   test: {
     include: ["test/**/*.test.js"],
