@@ -9,6 +9,9 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     maxWorkers: 2,
+    // Files share a process, and with it the code that V8 has compiled. So a module that several files import
+    // registers no hook as it loads.
+    isolate: false,
     // Tests run the built package as Node loads it, which is also what their workers load.
     server: { deps: { external: [/\/(dist|build)\//] } },
   },

@@ -1,17 +1,12 @@
 import { createHeap } from "sgen-gc";
-import { afterEach } from "vitest";
+import { onTestFinished } from "vitest";
 import { CELL, NEXT, VALUE } from "./jobs.js";
 import { newSignals, startWorker } from "./pool.js";
-
-const cleanUps = [];
-afterEach(async () => {
-  for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
-});
 
 /** A shared heap with one cell behind a handle, and workers that end with the test. */
 export function sharedHeap(options) {
   const heap = createHeap({ nurserySize: "256k", debug: { poison: true }, ...options });
-  cleanUps.push(() => heap.close());
+  onTestFinished(() => heap.close());
   const m = heap.mutator;
   const Cell = heap.defineType(CELL);
   const cell = m.run(() => m.createHandle(m.alloc(Cell)));
@@ -38,7 +33,7 @@ export function sharedHeap(options) {
 
 export function newWorker() {
   const worker = startWorker();
-  cleanUps.push(() => worker.terminate());
+  onTestFinished(() => worker.terminate());
   return worker;
 }
 
