@@ -12,6 +12,8 @@ function stall(millions: number, runs: number, figures: Figure[]): Benchmark {
     summary: `the longest gap at ${millions} million live objects, with mode=pause`,
     contenders: [
       onSgen(job, { options: { mode: "pause", maxHeapSize: "3g" } }),
+      // On more than two cores this is the default too.
+      onSgen(job, { name: "with-worker", options: { mode: "pause", maxHeapSize: "3g", workers: 1 } }),
       // Only where the default limit is too low, since a higher one changes how V8 paces its marking.
       { ...onV8(job), nodeFlags: millions > 8 ? ["--max-old-space-size=8192"] : [] },
       onMono(job),
@@ -37,7 +39,7 @@ function evacuating(compaction: "stop-the-world" | "concurrent"): Contender {
 
 export default {
   benchmarks: [
-    stall(8, 3, [
+    stall(8, 5, [
       { metric: "gapMs", of: "sgen-gc", atMost: 5 },
       { metric: "gapMs", of: "sgen-gc", over: "v8", atMost: 1 / 25 },
     ]),
