@@ -9,6 +9,7 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { createHeap } from "sgen-gc";
 import { replayLog } from "sgen-gc/tools";
+import { dice } from "../dist/platform/dice.js";
 import { startWorker } from "../test/threads/pool.js";
 import { runModel } from "../test/threads/scenario.js";
 
@@ -23,9 +24,9 @@ const PROBES = [
   "gc-allocation-tick",
 ];
 
-function dice(seed) {
-  let state = Math.imul(seed, 0x9e3779b1);
-  const below = (n) => ((state = (Math.imul(state, 1664525) + 1013904223) | 0) >>> 8) % n;
+function randomFrom(seed) {
+  const roll = dice(Math.imul(seed, 0x9e3779b1));
+  const below = (n) => roll() % n;
   return { below, pick: (...choices) => choices[below(choices.length)] };
 }
 
@@ -67,7 +68,7 @@ async function meddle(heap, random) {
 }
 
 async function round(seed, workers, log) {
-  const random = dice(seed);
+  const random = randomFrom(seed);
   const logged = random.below(3) === 0;
   const options = {
     seed,

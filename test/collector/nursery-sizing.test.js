@@ -1,20 +1,24 @@
 import { describe, expect, test } from "vitest";
 import { nextNurserySize } from "../../dist/sgen/collect/nursery-sizing.js";
+import { dice } from "../../dist/platform/dice.js";
 import { resolveOptions } from "../../dist/sgen/options/resolve.js";
 import { inHeap, KIB, MIB, times } from "./fixture.js";
+
+const { MODEL_RUNS = 4, MODEL_SEED = 2026 } = process.env;
 
 describe("a nursery with no size given", () => {
   const UNSIZED = { maxHeapSize: "1g", nurserySize: undefined, debug: {} };
 
   /** Fills the nursery `minors` times, keeping one object in `keepEvery`. Returns its megabytes after each. */
-  function sizesWhile({ heap, m, Vector, prepend }, minors, keepEvery) {
+  function sizesWhile({ heap, m, prepend }, minors, keepEvery) {
+    const Chunk = heap.defineType({ name: "Chunk", size: 4 * KIB, refs: [0] });
     const kept = m.push(0);
     let made = 0;
     return times(minors, () => {
       const { minor, major } = heap.stats().collections;
       for (let now = { minor, major }; now.minor === minor; now = heap.stats().collections) {
         for (let i = 0; i < 256; i++) {
-          const ref = m.allocArray(Vector, KIB);
+          const ref = m.alloc(Chunk);
           if (++made % keepEvery === 0) prepend(kept, ref);
         }
       }
@@ -65,6 +69,39 @@ describe("a nursery with no size given", () => {
       expect([nursery.kind, nursery.address + nursery.size <= next.address]).toEqual(["nursery", true]);
       expect(valueOf(m.getRoot(old))).toBe(7);
     }),
+  );
+
+  test.each(times(Number(MODEL_RUNS), (i) => Number(MODEL_SEED) + i))(
+    "loses nothing as survival and pins change at random, seed %d",
+    (seed) => {
+      const roll = dice(Math.imul(seed, 0x9e3779b1));
+      const pick = (...choices) => choices[roll() % choices.length];
+      const params = pick(
+        "",
+        "major=marksweep-conc,workers=0",
+        "compaction=concurrent,workers=0",
+        "reserve=2g",
+      );
+      inHeap({ ...UNSIZED, checked: seed % 2 === 0, params }, (fixture) => {
+        const { heap, m, Bytes, pair, valueOf, list, lengthOf } = fixture;
+        const kept = list(1000);
+        const pins = [];
+        const sizes = times(8, (phase) => {
+          for (const { handle } of pins.splice(0, pick(0, 100, 1000))) m.freeHandle(handle);
+          for (let i = pick(0, 1, 600); i > 0; i--) {
+            const ref = pair(i);
+            pins.push({ ref, value: i, handle: m.createHandle(ref, "pinned") });
+            m.createHandle(m.allocArray(Bytes, pick(1, 4 * KIB)), pick("weak", "pinned"));
+          }
+          const [size] = m.run(() => sizesWhile(fixture, 1, phase === 0 ? 10 : pick(1, 1, 10, Infinity)));
+          heap.verify();
+          expect(pins.map(({ ref }) => valueOf(ref))).toEqual(pins.map(({ value }) => value));
+          return size;
+        });
+        expect(lengthOf(kept)).toBe(1000);
+        expect(Math.max(...sizes)).toBeGreaterThan(4);
+      });
+    },
   );
 
   test("is not resized by a minor that was asked for", () =>
