@@ -18,7 +18,7 @@ const LOW_PAUSE_SWEEP_BEFORE_GROWING = 4;
 
 /**
  * Allocates in the major heap. For each kind of cell it walks one block, and takes the cells whose allocated bit is
- * clear; there are no free lists. Each thread has one, and so has each tracer. `trace.wat` does the same walk.
+ * clear; there are no free lists. Each thread has one, and so has each tracer. `promote.part.wat` does the same walk.
  */
 export class CellAllocator {
   readonly address: number;

@@ -1,4 +1,4 @@
-import * as layout from "../../client/layout.js";
+import { HEADER_SIZE, LENGTH_WORD, TYPE_WORD, VTABLE_SHIFT } from "../../client/layout.js";
 import type { Ref } from "../../client/types.js";
 import type { Accessors } from "../api/mutator.js";
 import type { Core } from "../core.js";
@@ -6,7 +6,6 @@ import type { Inline } from "./inline.js";
 
 /** The plain accessors, which trust their arguments. Checking, logging and compaction wrap them. */
 export function plainAccessors(core: Core, { getRef, setRef, barrier }: Inline): Accessors {
-  const { LENGTH_WORD, TYPE_WORD, VTABLE_SHIFT, HEADER_SIZE } = layout;
   const { types, firstVTable } = core.types;
   const { objects, cards } = core;
   const { buffer, u8, u16, i32, u32, f64 } = core.memory;

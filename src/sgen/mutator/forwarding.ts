@@ -1,14 +1,13 @@
 // The barriers of concurrent compaction. A Ref may name a cell that forwards, so every access follows that, and a
 // write first makes sure that the object will not be copied from under it. No other mode has any of this.
 
-import * as layout from "../../client/layout.js";
+import { COPYING, FORWARDED, TYPE_WORD } from "../../client/layout.js";
 import type { Ref } from "../../client/types.js";
 import type { Accessors } from "../api/mutator.js";
 import type { Core } from "../core.js";
 import { wrapNumeric } from "./accessors.js";
 
 export function forwardingAccessors(inner: Accessors, core: Core): Accessors {
-  const { FORWARDED, COPYING, TYPE_WORD } = layout;
   const { objects } = core;
   const { u32 } = core.memory;
   const { getRef, setRef, getI32, setI32, getF64, setF64 } = inner;
