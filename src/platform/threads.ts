@@ -8,6 +8,11 @@ const maySleep =
 
 export const canShareMemory: boolean = nodeProcess !== undefined || globalThis.crossOriginIsolated === true;
 
+/** Whether this is a worker, which another thread can stop at any point. */
+export function canBeTerminated(): boolean {
+  return nodeProcess ? hostThreadId() !== 0 : typeof document === "undefined";
+}
+
 /** Waits while `words[index]` is `value`, for `timeoutMs` at most. It may return early. */
 export function sleep(words: Int32Array, index: number, value: number, timeoutMs: number): void {
   if (maySleep) {

@@ -1,6 +1,6 @@
 import { SgenError, messageOf } from "../platform/errors.js";
 import { later } from "../platform/node.js";
-import { canShareMemory } from "../platform/threads.js";
+import { canBeTerminated, canShareMemory } from "../platform/threads.js";
 import { startWorker } from "../platform/workers.js";
 import type { SharedHeap } from "./core.js";
 import type { Runtime } from "./runtime.js";
@@ -57,6 +57,11 @@ export class Background {
     if (this.listening) workers.ring();
   }
 
+  /** A worker that is terminated in a pause breaks the heap for all, so an idle one starts none that it did not ask for. */
+  private get drivesCycle(): boolean {
+    return !this.listening || !canBeTerminated() || this.runtime.requests.askedForCycle;
+  }
+
   private schedule(delayMs: number): void {
     this.cancelTurn?.();
     this.cancelTurn = later(() => {
@@ -70,10 +75,11 @@ export class Background {
     if (core.watchdog.broken) return;
     try {
       this.startWorkersIfWanted();
-      const ran = roots.finalizers.pending > 0 ? finalizers.runAll(false) : 0;
+      const mayRun = roots.finalizers.pending > 0 && core.types.hasFinalizer;
+      const ran = mayRun ? finalizers.runAll(false) : 0;
       // What is left may have been waiting for these, on a thread that has its function.
       if (ran > 0 && roots.finalizers.pending > 0) this.runtime.workers.ring();
-      if (!collector.cycle.isRunning || core.types.unsupported) return;
+      if (!collector.cycle.isRunning || core.types.unsupported || !this.drivesCycle) return;
       const deadline = performance.now() + DRIVE_SLICE_MS;
       session.run(() => {
         while (

@@ -103,9 +103,10 @@ export class Cycle {
       0,
       this.policy.oldBytes - counters[Count.oldBytesAtCycleStart],
     );
-    Atomics.store(this.state, RUNNING, 0);
     if (compaction.phase) compaction.finish();
     major.complete(resumes, fullSweep);
+    // Last, so that a thread outside the heap that sees the cycle as over also sees its results.
+    Atomics.store(this.state, RUNNING, 0);
   }
 
   /** Puts in about `budget` objects' worth of work, from inside the heap. Returns false if there was none to do. */

@@ -21,6 +21,8 @@ const SLICE = 4096;
 /** Serves `heap.collect`. */
 export class Requests {
   private readonly deferred: CheckedRequest[] = [];
+  /** The index of the last major that this thread asked to be concurrent. */
+  private majorAskedFor = -1;
 
   constructor(
     private readonly core: Core,
@@ -31,6 +33,11 @@ export class Requests {
     session.afterCritical = () => {
       for (let request; (request = this.deferred.shift());) this.serve(request, true);
     };
+  }
+
+  /** Whether this thread asked for the running cycle. */
+  get askedForCycle(): boolean {
+    return this.majorAskedFor === this.core.counters[Count.collections + 1];
   }
 
   collect(given?: CollectRequest): CollectResult {
@@ -104,6 +111,8 @@ export class Requests {
       Atomics.store(core.flags, Flag.GARBAGE_HINT, 0);
       outcome = this.submit(request, () => this.work(request));
     }
+    if (request.concurrent && collector.cycle.isRunning)
+      this.majorAskedFor = core.counters[Count.collections + 1];
     for (let round = 1; request.exhaustive && outcome === "completed" && round < MAX_ROUNDS; round++) {
       const ran = this.finalizers.runAll(true);
       if (ran + Atomics.exchange(core.flags, Flag.GARBAGE_HINT, 0) === 0) break;

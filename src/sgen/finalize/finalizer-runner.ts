@@ -53,7 +53,7 @@ export class FinalizerRunner {
     const { finalizers, threads } = this.roots;
     this.session.poll();
     try {
-      const taken = this.core.tablesLock.run(() => this.takeNext());
+      const taken = this.takeNext();
       if (taken === 0) return undefined;
       const ref = objects.resolveForWrite(taken);
       const type = objects.typeOf(ref);
@@ -72,14 +72,25 @@ export class FinalizerRunner {
 
   private takeNext(): number {
     const { finalizers, threads } = this.roots;
-    const { objects, counters } = this.core;
+    const { counters } = this.core;
     if (threads.own.rootTop === threads.own.rootLimit) throw threads.own.overflow();
     if (this.cursorsAsOf !== counters[Count.traces]) this.cursors.fill(0);
     this.cursorsAsOf = counters[Count.traces];
 
-    const queue = finalizers.pendingIn(ORDINARY) > 0 ? ORDINARY : CRITICAL;
+    if (finalizers.pendingIn(ORDINARY) > 0) {
+      const ref = this.takeFrom(ORDINARY);
+      if (ref !== 0) return ref;
+      // A thread that took the last one may have seen this one as running, and left the critical ones to it.
+      threads.own.finalizing = 0;
+      if (finalizers.pendingIn(ORDINARY) > 0) return 0;
+    }
     // The thread that finishes the last ordinary one goes on to the critical ones.
-    if (queue === CRITICAL && this.runningElsewhere(ORDINARY)) return 0;
+    return this.runningElsewhere(ORDINARY) ? 0 : this.takeFrom(CRITICAL);
+  }
+
+  private takeFrom(queue: number): number {
+    const { finalizers, threads } = this.roots;
+    const { objects } = this.core;
     // Set first, so that whoever waits for finalizers never sees this one as neither pending nor running.
     threads.own.finalizing = queue + 1;
     const entry = finalizers.take(queue, this.cursors[queue], (ref) => {

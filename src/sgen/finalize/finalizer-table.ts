@@ -9,8 +9,10 @@ import { Count } from "../counters.js";
 /** Atomic. Entries before FIRST_YOUNG were old at the last collection, so a minor passes over them. */
 const REGISTERED = 0;
 const FIRST_YOUNG = 1;
-// For each queue, under the tables lock or in a pause. An entry that has been taken is 0.
+// For each queue. An entry that has been taken is 0.
+/** Written in pauses. */
 const TAIL = 2;
+/** Atomic. */
 const PENDING = 4;
 
 export const ORDINARY = 0;
@@ -127,7 +129,7 @@ export class FinalizerTable {
 
   /**
    * Takes the first entry from `start` on that `canRun` accepts. Returns its Ref and index, or undefined.
-   * The caller is inside the heap and holds the tables lock.
+   * The caller is inside the heap. It takes no lock, since an idle worker does this unasked and may be terminated.
    */
   take(
     queue: number,
@@ -137,8 +139,7 @@ export class FinalizerTable {
     const entries = this.queues[queue];
     for (let index = start; index < this.state[TAIL + queue]; index++) {
       const ref = entries[index];
-      if (ref === 0 || !canRun(ref)) continue;
-      entries[index] = 0;
+      if (ref === 0 || !canRun(ref) || Atomics.exchange(entries, index, 0) === 0) continue;
       Atomics.sub(this.state, PENDING + queue, 1);
       return { ref, index };
     }

@@ -87,6 +87,12 @@ export class TypeTable {
     return this.lacking;
   }
 
+  /** Whether this thread has the function of any finalizer. */
+  get hasFinalizer(): boolean {
+    this.directory.catchUp();
+    return this.types.some((type) => type?.finalize);
+  }
+
   get hasTraced(): boolean {
     this.directory.catchUp();
     return this.anyTraced;
