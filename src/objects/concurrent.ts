@@ -1,6 +1,6 @@
 // The types for many writers. An instance made with `new` is a value to put in a store; its view does the work.
 
-import { badArgument, unsupported } from "./errors.js";
+import { badArgument, checkOptions, unsupported } from "./errors.js";
 
 /** A map whose writers seldom wait for each other. Its order is not the order of insertion. */
 export class ConcurrentMap<K = unknown, V = unknown> extends Map<K, V> {
@@ -57,7 +57,9 @@ class LocalQueue<T> implements BlockingQueue<T> {
   readonly closed: boolean;
   readonly items: T[];
 
-  constructor({ capacity = Infinity, items = [], closed = false }: QueueOptions<T> = {}) {
+  constructor(options: QueueOptions<T> = {}) {
+    checkOptions(options, ["capacity", "items", "closed"]);
+    const { capacity = Infinity, items = [], closed = false } = options;
     if (capacity !== Infinity && !(Number.isInteger(capacity) && capacity > 0)) {
       throw badArgument("a capacity that is a whole number from 1 up", capacity);
     }

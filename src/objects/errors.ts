@@ -15,6 +15,14 @@ export function badArgument(expected: string, actual: unknown): SgenError {
   return new SgenError("BAD_ARGUMENT", `Expected ${expected}, not ${describe(actual)}`);
 }
 
+/** A misspelt option would otherwise leave a wait without its timeout, or a queue without its bound. */
+export function checkOptions(options: unknown, known: readonly string[]): void {
+  if (typeof options !== "object" || options === null)
+    throw badArgument(`options such as { ${known.join(", ")} }`, options);
+  const stray = Object.keys(options).find((key) => !known.includes(key));
+  if (stray !== undefined) throw badArgument(`the option ${known.join(" or ")}`, stray);
+}
+
 export function unsupported(problem: string): never {
   throw new SgenError("UNSUPPORTED", problem);
 }

@@ -189,3 +189,18 @@ describe("on one thread", () => {
     });
   });
 });
+
+test("a queue refuses an option that it does not know, and so keeps its bound and its timeouts", () => {
+  expectError(() => new BlockingQueue(10), "BAD_ARGUMENT", "options such as { capacity");
+  expectError(() => new BlockingQueue({ size: 10 }), "BAD_ARGUMENT", 'not "size"');
+  const { store } = open();
+  store.set("queue", new BlockingQueue({ items: [1, 2] }));
+  store.use("queue", (queue) => {
+    const options = { timeout: 5 };
+    for (const method of ["take", "takeAsync"])
+      expectError(() => queue[method](options), "BAD_ARGUMENT", "the option timeoutMs");
+    for (const method of ["put", "putAsync"])
+      expectError(() => queue[method](3, options), "BAD_ARGUMENT", "the option timeoutMs");
+    expect(queue.items).toEqual([1, 2]);
+  });
+});

@@ -5,7 +5,7 @@ import { Cell, receiverCell } from "../cell.js";
 import type { Host } from "../cell.js";
 import { BlockingQueue, checkItem } from "../concurrent.js";
 import type { WaitOptions } from "../concurrent.js";
-import { badArgument, checkCallback } from "../errors.js";
+import { badArgument, checkCallback, checkOptions } from "../errors.js";
 import { LOCK, QUEUE_CAPACITY, QUEUE_CHANGED, QUEUE_CLOSED } from "../heap/layout.js";
 import type { Model } from "../heap/model.js";
 import { locate } from "../heap/words.js";
@@ -17,9 +17,8 @@ const NOT_YET: unique symbol = Symbol("not yet");
 /** One try at an operation, under the queue's lock. `item` is the word that goes in. */
 type Attempt<T> = (queue: Located, item: Located) => T | typeof NOT_YET;
 
-function deadlineOf(options: WaitOptions = {}): number {
-  if (typeof options !== "object" || options === null)
-    throw badArgument("options such as { timeoutMs }", options);
+function deadlineOf(options: WaitOptions = {}, known = ["timeoutMs"]): number {
+  checkOptions(options, known);
   const { timeoutMs = Infinity } = options;
   if (typeof timeoutMs !== "number" || !(timeoutMs >= 0))
     throw badArgument("a timeoutMs from 0 up", timeoutMs);
@@ -163,7 +162,7 @@ class QueueView extends ClassView<QueueCell> implements BlockingQueue {
   takeAsync<R>(options?: WaitOptions & { use?: (item: unknown) => R }): Promise<R | undefined> {
     const cell = receiverCell(this, QueueCell);
     const { host } = cell;
-    const deadline = deadlineOf(options);
+    const deadline = deadlineOf(options, ["timeoutMs", "use"]);
     const use = options?.use ?? ((item: unknown) => host.copyOut(host.encode(item).ref) as R);
     checkCallback(use);
     const finish = (item: unknown): R | undefined => (item === undefined ? undefined : use(item));
