@@ -1,4 +1,5 @@
-import { SgenError, show } from "../platform/errors.js";
+import { SgenError } from "../platform/errors.js";
+import { checkArgument } from "./arguments.js";
 import { exportMono } from "./export/mono.js";
 import { exportPerfetto } from "./export/perfetto.js";
 import type { LogCondition, LogInput, ReadOptions } from "./input.js";
@@ -27,13 +28,9 @@ export interface ExportOptions extends ReadOptions {
 
 /** Converts a log for another tool. */
 export async function exportLog(input: LogInput, options: ExportOptions): Promise<LogCondition> {
-  const { format, output } = options;
-  if (!EXPORT_FORMATS.includes(format)) {
-    throw new SgenError(
-      "BAD_ARGUMENT",
-      `The format is one of ${EXPORT_FORMATS.join(", ")}, not ${show(format)}`,
-    );
-  }
+  const { format, output } = { ...options };
+  checkArgument(EXPORT_FORMATS.includes(format), `The format is one of ${EXPORT_FORMATS.join(", ")}`, format);
+  checkArgument(["string", "function"].includes(typeof output), "output is a path or a function", output);
   if (options.collection !== undefined && format !== "heapsnapshot") {
     throw new SgenError("BAD_ARGUMENT", "Only a heapsnapshot is taken at a collection");
   }

@@ -1,5 +1,6 @@
-import { SgenError, show } from "../platform/errors.js";
+import { SgenError } from "../platform/errors.js";
 import type { LogEvent, TypeTable } from "../protocol/read/types.js";
+import { checkArgument } from "./arguments.js";
 import { parseAddress, type Address } from "./grep/address.js";
 import {
   Collections,
@@ -37,6 +38,11 @@ export async function grepLog(
   options: GrepOptions,
   onMatch: (match: GrepMatch) => void,
 ): Promise<LogCondition> {
+  checkArgument(
+    typeof onMatch === "function",
+    "The third argument is a function that gets each match",
+    onMatch,
+  );
   checkOptions(options);
   const address = options.follow === undefined ? undefined : parseAddress(options.follow);
   const ids = (options.collections ?? []).map(parseCollection);
@@ -52,8 +58,7 @@ export async function grepLog(
 
 function checkOptions(options: GrepOptions): void {
   for (const key of ["addresses", "types", "events", "threads", "collections"] as const) {
-    if (Array.isArray(options[key] ?? [])) continue;
-    throw new SgenError("BAD_ARGUMENT", `${key} is a list, not ${show(options[key])}`);
+    checkArgument(Array.isArray(options[key] ?? []), `${key} is a list`, options[key]);
   }
   if (options.at !== undefined && options.follow === undefined) {
     throw new SgenError("BAD_ARGUMENT", "at needs an address to follow");

@@ -4,6 +4,7 @@ import { HEADER_SIZE, type MonoFormat } from "../protocol/mono/entries.js";
 import { MonoReader } from "../protocol/mono/reader.js";
 import { LogReader } from "../protocol/read/reader.js";
 import type { LogEvent, LogHeader, LogVisitor, TypeTable } from "../protocol/read/types.js";
+import { checkArgument } from "./arguments.js";
 import { naming, planReading, type Part } from "./input/identify.js";
 import type {
   LogCondition,
@@ -27,6 +28,11 @@ export async function readLog(
   listener: LogListener,
   { onProgress }: ReadOptions = {},
 ): Promise<LogSummary> {
+  checkArgument(
+    typeof listener?.event === "function",
+    "A listener is an object with an event method",
+    listener,
+  );
   const sources = filesOf(input)
     .flatMap(expandRotated)
     .map((file) => new Source(file));

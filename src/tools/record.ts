@@ -11,6 +11,7 @@ import type { LogLevel } from "../protocol/log-writer.js";
 import type { Size } from "../sgen/api/options.js";
 import { parseDebug } from "../sgen/options/debug.js";
 import { checkLogOption } from "../sgen/options/logs.js";
+import { checkArgument, checkCommand } from "./arguments.js";
 
 export interface RunningCommand {
   /** Undefined if it could not be started. */
@@ -42,9 +43,11 @@ export function signalStatus(signal: NodeJS.Signals): number {
 
 /** `command` is a program and its arguments. No shell sees them. It shares this process's stdin, stdout and stderr. */
 export async function recordLog(command: readonly string[], options: RecordOptions): Promise<RecordResult> {
+  checkCommand(command);
   const [program, ...args] = command;
   if (!program) throw new SgenError("BAD_ARGUMENT", "There is no command to record");
-  const { output, level = "full", limit } = options;
+  const { output, level = "full", limit } = { ...options };
+  checkArgument(typeof output === "string", "output is a path", output);
   checkLogOption({ path: output, level, limit });
   const path = resolve(output);
   writing(output, () => checkWritable(path));

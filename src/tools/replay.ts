@@ -3,6 +3,7 @@
 import { badLog } from "../protocol/errors.js";
 import { Replay } from "../protocol/replay/replay.js";
 import type { ReplayStop, Verdict } from "../protocol/replay/types.js";
+import { checkArgument } from "./arguments.js";
 import {
   readLog,
   type LogCondition,
@@ -35,7 +36,13 @@ class ReplayListener extends Replay implements LogListener {
 
 /** Rebuilds the heap from a full log, and audits it. A log that cannot be replayed is a `BAD_LOG` error. */
 export async function replayLog(input: LogInput, options: ReplayOptions = {}): Promise<ReplayResult> {
-  const replay = new ReplayListener(options.until);
+  const { until } = options;
+  checkArgument(
+    until === undefined || (typeof until === "object" && until !== null),
+    "until is { event } or { collection }",
+    until,
+  );
+  const replay = new ReplayListener(until);
   const { truncated, damaged, files, warnings } = await readLog(input, replay, options);
   const result = replay.finish();
   return { ...result, truncated, damaged, files, warnings: [...warnings, ...result.warnings] };

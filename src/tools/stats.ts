@@ -1,4 +1,4 @@
-import { SgenError, show } from "../platform/errors.js";
+import { checkArgument } from "./arguments.js";
 import { readLog, type LogInput, type ReadOptions } from "./input.js";
 import { StatsCollector } from "./stats/collector.js";
 import type { LogStats } from "./stats/types.js";
@@ -11,9 +11,11 @@ export interface StatsOptions extends ReadOptions {
 /** Sums up a log, ours or Mono's, in one pass and constant memory. */
 export async function logStats(input: LogInput, options: StatsOptions = {}): Promise<LogStats> {
   const { top = 10 } = options;
-  if (top !== Infinity && !(Number.isInteger(top) && top >= 0)) {
-    throw new SgenError("BAD_ARGUMENT", `top is a whole number from 0 up, not ${show(top)}`);
-  }
+  checkArgument(
+    top === Infinity || (Number.isInteger(top) && top >= 0),
+    "top is a whole number from 0 up",
+    top,
+  );
   const collector = new StatsCollector();
   return collector.result(await readLog(input, collector, options), top);
 }

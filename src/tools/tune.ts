@@ -1,6 +1,6 @@
 // Re-executes a recorded program under other options, and ranks them.
 
-import { SgenError, show } from "../platform/errors.js";
+import { checkArgument } from "./arguments.js";
 import { readLog, type LogInput, type ReadOptions } from "./input.js";
 import { ScratchFile } from "./scratch-file.js";
 import { formatCount } from "./text.js";
@@ -41,12 +41,9 @@ export interface TuneResult {
 /** Throws `UNSUPPORTED`, with the reason, for a log that cannot be re-executed. */
 export async function tuneLog(input: LogInput, options: TuneOptions = {}): Promise<TuneResult> {
   const { goal = "balance", runs = 3, onRun } = options;
-  if (!TUNE_GOALS.includes(goal)) {
-    throw new SgenError("BAD_ARGUMENT", `The goal is one of ${TUNE_GOALS.join(", ")}, not ${show(goal)}`);
-  }
-  if (!Number.isInteger(runs) || runs < 1) {
-    throw new SgenError("BAD_ARGUMENT", `runs is a whole number from 1 up, not ${show(runs)}`);
-  }
+  checkArgument(TUNE_GOALS.includes(goal), `The goal is one of ${TUNE_GOALS.join(", ")}`, goal);
+  checkArgument(Number.isInteger(runs) && runs >= 1, "runs is a whole number from 1 up", runs);
+  checkArgument(Array.isArray(options.params ?? []), "params is a list", options.params);
 
   const file = new ScratchFile();
   try {

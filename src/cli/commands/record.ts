@@ -3,24 +3,34 @@ import { defineCommand, outputOption, single, wordsAfterDashes } from "../comman
 import { diagnostics } from "../diagnostics.js";
 import { passSignalsOn } from "../signals.js";
 
+const NO_COMMAND = "Put the command to record after --";
+
+/** Runs before yargs validates, which would only call the command's words unknown. */
+function checkDashes(args: { _: unknown[] }): void {
+  if (args._.length > 1) throw new Error(NO_COMMAND);
+}
+
 export const recordCommand = defineCommand({
   command: "record",
   describe: "Run a command and log its heaps",
   builder: (yargs) =>
-    yargs.usage("$0 record -o FILE [options] -- COMMAND...").options({
-      output: outputOption("The log to write"),
-      level: { choices: ["light", "full"] as const, default: "full" as const, describe: "How much to log" },
-      limit: {
-        type: "string",
-        requiresArg: true,
-        coerce: single("limit"),
-        describe: "Rotate at this size, such as 64m, keeping two files",
-      },
-    }),
+    yargs
+      .usage("$0 record -o FILE [options] -- COMMAND...")
+      .middleware(checkDashes, true)
+      .options({
+        output: outputOption("The log to write"),
+        level: { choices: ["light", "full"] as const, default: "full" as const, describe: "How much to log" },
+        limit: {
+          type: "string",
+          requiresArg: true,
+          coerce: single("limit"),
+          describe: "Rotate at this size, such as 64m, keeping two files",
+        },
+      }),
   async handler(args) {
     const { output, level, limit } = args;
     const command = wordsAfterDashes(args);
-    if (command.length === 0) throw new Error("Put the command to record after --");
+    if (command.length === 0) throw new Error(NO_COMMAND);
     const { status, files } = await recordLog(command, { output, level, limit, onSpawn: passSignalsOn });
     if (files.length > 0) diagnostics.info(`recorded ${files.join(", ")}`);
     else diagnostics.warn(`Nothing was written to ${output}: the command made no sgen-gc heap`);

@@ -3,6 +3,7 @@
 import { basename } from "node:path";
 import { fullName } from "../../probes/catalog.js";
 import type { Heap } from "../../sgen/api/heap.js";
+import { checkArgument } from "../arguments.js";
 import { Tracer, type TraceOptions, type TraceResult } from "./tracer.js";
 
 export interface HeapTrace {
@@ -12,6 +13,7 @@ export interface HeapTrace {
 
 /** Runs `BEGIN` now. The script hears every thread, and runs on this one. */
 export function traceHeap(heap: Heap, script: string, options?: TraceOptions): HeapTrace {
+  checkArgument(heap?.probes !== undefined, "traceHeap takes a heap", heap);
   const { probes, threadId } = heap;
   const tracer = new Tracer(script, options);
   const names = probes.list().flatMap((probe) => (tracer.wants(probe) ? fullName(probe) : []));

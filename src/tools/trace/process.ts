@@ -10,6 +10,7 @@ import { LogReader } from "../../protocol/read/reader.js";
 import type { LogHeader, TypeTable } from "../../protocol/read/types.js";
 import { NS_PER_MS } from "../../protocol/time.js";
 import { parseDebug } from "../../sgen/options/debug.js";
+import { checkCommand } from "../arguments.js";
 import { recordLog, type RecordOptions } from "../record.js";
 import { Feed, needsFullLog } from "./feed.js";
 import { FolderReader } from "./folder-reader.js";
@@ -68,6 +69,7 @@ export async function traceProcess(
   script: string,
   options: TraceOptions & Pick<RecordOptions, "onSpawn"> = {},
 ): Promise<TraceResult> {
+  checkCommand(command);
   const tracer = new Tracer(script, options);
   const level = levelFor(tracer);
   // The command has no process id yet, since what BEGIN prints must come before its own output.
