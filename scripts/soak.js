@@ -59,7 +59,7 @@ async function meddle(heap, random) {
   const visitor = startWorker();
   await visitor.call("runAndStay", heap.share(), "(heap, m, Cell) => m.critical(() => m.alloc(Cell))");
   for (let i = 0; i < 10; i++) {
-    const detach = heap.probes.on(random.pick(...PROBES), () => undefined, { threads: "all" });
+    const detach = heap.probes.on(random.pick(...PROBES), () => undefined, { allThreads: true });
     await delay(random.below(5));
     detach();
     await delay(random.below(40));

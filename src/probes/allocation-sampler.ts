@@ -3,6 +3,7 @@
 
 import { qualifiedName } from "../client/definition.js";
 import { SgenError, show } from "../platform/errors.js";
+import { checkOptions } from "../platform/options.js";
 import { Dispatcher } from "./dispatcher.js";
 import type { AllocationSampler, AllocationSite, Probes, SamplerOptions } from "./probes.js";
 
@@ -38,10 +39,9 @@ function callerStack(depth: number, folder: string | undefined): string[] {
   return first < 0 ? [] : all.slice(first, first + depth);
 }
 
-export function sampleAllocations(
-  probes: Probes,
-  { depth = 8, interval = 1 }: SamplerOptions = {},
-): AllocationSampler {
+export function sampleAllocations(probes: Probes, options: SamplerOptions = {}): AllocationSampler {
+  checkOptions("sampleAllocations", options, ["depth", "interval"]);
+  const { depth = 8, interval = 1 } = options;
   for (const [name, value] of Object.entries({ depth, interval })) {
     if (Number.isInteger(value) && value > 0) continue;
     throw new SgenError("BAD_ARGUMENT", `${name} is a whole number above 0, not ${show(value)}.`);

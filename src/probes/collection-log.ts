@@ -1,6 +1,7 @@
 // One structured line for each collection, on a logger that the caller supplies. pino's fits, and is not imported.
 
 import { SgenError, show } from "../platform/errors.js";
+import { checkOptions } from "../platform/options.js";
 import { NS_PER_MS } from "../protocol/time.js";
 import type { ProbeEvent } from "./firings.js";
 import type { Probes } from "./probes.js";
@@ -96,8 +97,10 @@ class CollectionLog {
 export function logCollections<Level extends string = "info">(
   heap: { readonly id: string; readonly probes: Probes },
   logger: Readonly<Record<NoInfer<Level>, LogMethod>>,
-  { level = "info" as Level }: { level?: Level } = {},
+  options: { level?: Level } = {},
 ): () => void {
+  checkOptions("logCollections", options, ["level"]);
+  const { level = "info" as Level } = options;
   if (typeof logger?.[level] !== "function") {
     throw new SgenError("BAD_ARGUMENT", `The logger has no method ${show(level)}.`);
   }

@@ -1,6 +1,7 @@
 // Joins the parts into what the collector calls and what `heap.probes` offers.
 
 import { SgenError, show } from "../platform/errors.js";
+import { checkOptions } from "../platform/options.js";
 import { sampleAllocations } from "./allocation-sampler.js";
 import { describe } from "./catalog.js";
 import { Dispatcher } from "./dispatcher.js";
@@ -12,6 +13,11 @@ import { attachProfiler } from "./profiler-session.js";
 import { defineProvider } from "./providers.js";
 
 export { PROBE_REGION_SIZE } from "./layout.js";
+
+function allThreadsOf(call: string, options: ListenOptions | undefined): boolean | undefined {
+  checkOptions(`probes.${call}`, options, ["allThreads"]);
+  return options?.allThreads;
+}
 
 function listen(
   dispatcher: Dispatcher,
@@ -25,7 +31,7 @@ function listen(
   }
   const takesArguments = typeof names === "string" && !isPattern(names);
   const hear = (firing: ProbeFiring): void => (takesArguments ? listener(...firing.args) : listener(firing));
-  return dispatcher.subscribe({ selection, hear, allThreads: options?.allThreads ?? false }).end;
+  return dispatcher.subscribe({ selection, hear, allThreads: allThreadsOf("on", options) ?? false }).end;
 }
 
 export function createProbeHub(host: ProbeHost): ProbeHub<Probes> {
@@ -35,7 +41,8 @@ export function createProbeHub(host: ProbeHost): ProbeHub<Probes> {
       listen(dispatcher, names, listener, options),
     list: () => dispatcher.declarations.all().map(describe),
     defineProvider: (provider, declared) => defineProvider(dispatcher, provider, declared),
-    attach: (profiler, options) => attachProfiler(dispatcher, profiler, options?.allThreads ?? true),
+    attach: (profiler, options) =>
+      attachProfiler(dispatcher, profiler, allThreadsOf("attach", options) ?? true),
     sampleAllocations: (options) => sampleAllocations(probes, options),
     now: () => Math.floor(host.now()),
     flush: () => dispatcher.flush(),

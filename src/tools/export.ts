@@ -1,4 +1,5 @@
 import { SgenError } from "../platform/errors.js";
+import { checkOptions } from "../platform/options.js";
 import { checkArgument } from "./arguments.js";
 import { exportMono } from "./export/mono.js";
 import { exportPerfetto } from "./export/perfetto.js";
@@ -28,6 +29,7 @@ export interface ExportOptions extends ReadOptions {
 
 /** Converts a log for another tool. */
 export async function exportLog(input: LogInput, options: ExportOptions): Promise<LogCondition> {
+  checkOptions("exportLog", options, ["format", "output", "collection", "onProgress"]);
   const { format, output } = { ...options };
   checkArgument(EXPORT_FORMATS.includes(format), `The format is one of ${EXPORT_FORMATS.join(", ")}`, format);
   checkArgument(["string", "function"].includes(typeof output), "output is a path or a function", output);

@@ -1,4 +1,5 @@
 import { SgenError } from "../platform/errors.js";
+import { checkOptions } from "../platform/options.js";
 import type { LogEvent, TypeTable } from "../protocol/read/types.js";
 import { checkArgument } from "./arguments.js";
 import { parseAddress, type Address } from "./grep/address.js";
@@ -38,12 +39,22 @@ export async function grepLog(
   options: GrepOptions,
   onMatch: (match: GrepMatch) => void,
 ): Promise<LogCondition> {
+  checkOptions("grepLog", options, [
+    "addresses",
+    "types",
+    "events",
+    "threads",
+    "collections",
+    "follow",
+    "at",
+    "onProgress",
+  ]);
   checkArgument(
     typeof onMatch === "function",
     "The third argument is a function that gets each match",
     onMatch,
   );
-  checkOptions(options);
+  checkFilters(options);
   const address = options.follow === undefined ? undefined : parseAddress(options.follow);
   const ids = (options.collections ?? []).map(parseCollection);
   const run = async (files: LogInput): Promise<LogCondition> => {
@@ -56,7 +67,7 @@ export async function grepLog(
   return address !== undefined || ids.some(isNumber) ? withRereadable(input, run) : run(input);
 }
 
-function checkOptions(options: GrepOptions): void {
+function checkFilters(options: GrepOptions): void {
   for (const key of ["addresses", "types", "events", "threads", "collections"] as const) {
     checkArgument(Array.isArray(options[key] ?? []), `${key} is a list`, options[key]);
   }

@@ -1,5 +1,6 @@
 // Streams a log, ours or Mono's, to a listener.
 
+import { checkOptions } from "../platform/options.js";
 import { HEADER_SIZE, type MonoFormat } from "../protocol/mono/entries.js";
 import { MonoReader } from "../protocol/mono/reader.js";
 import { LogReader } from "../protocol/read/reader.js";
@@ -26,13 +27,23 @@ type Pump = (source: Source, start: number, reader: { push(bytes: Uint8Array): v
 export async function readLog(
   input: LogInput,
   listener: LogListener,
-  { onProgress }: ReadOptions = {},
+  options?: ReadOptions,
 ): Promise<LogSummary> {
+  checkOptions("readLog", options, ["onProgress"]);
   checkArgument(
     typeof listener?.event === "function",
     "A listener is an object with an event method",
     listener,
   );
+  return feedLog(input, listener, options);
+}
+
+/** As `readLog`, for a tool that has options of its own beside these. */
+export async function feedLog(
+  input: LogInput,
+  listener: LogListener,
+  { onProgress }: ReadOptions = {},
+): Promise<LogSummary> {
   const sources = filesOf(input)
     .flatMap(expandRotated)
     .map((file) => new Source(file));

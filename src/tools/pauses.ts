@@ -1,6 +1,6 @@
 import { Ev } from "../protocol/events.js";
 import type { LogEvent } from "../protocol/read/types.js";
-import { readLog, type LogCondition, type LogInput, type ReadOptions } from "./input.js";
+import { feedLog, type LogCondition, type LogInput, type ReadOptions } from "./input.js";
 
 /** Times are in nanoseconds. */
 export interface Pause {
@@ -61,5 +61,5 @@ export function readPauses(
     const pause = tracker.hear(heard);
     if (pause) onPause(pause);
   };
-  return readLog(input, { event, gap: () => tracker.gap() }, options);
+  return feedLog(input, { event, gap: () => tracker.gap() }, options);
 }

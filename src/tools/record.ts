@@ -6,6 +6,7 @@ import { accessSync, constants, readdirSync, statSync } from "node:fs";
 import { constants as os } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { messageOf, SgenError, show } from "../platform/errors.js";
+import { checkOptions } from "../platform/options.js";
 import { writing } from "../protocol/errors.js";
 import type { LogLevel } from "../protocol/log-writer.js";
 import type { Size } from "../sgen/api/options.js";
@@ -43,12 +44,13 @@ export function signalStatus(signal: NodeJS.Signals): number {
 
 /** `command` is a program and its arguments. No shell sees them. It shares this process's stdin, stdout and stderr. */
 export async function recordLog(command: readonly string[], options: RecordOptions): Promise<RecordResult> {
+  checkOptions("recordLog", options, ["output", "level", "limit", "onSpawn"]);
   checkCommand(command);
   const [program, ...args] = command;
   if (!program) throw new SgenError("BAD_ARGUMENT", "There is no command to record");
   const { output, level = "full", limit } = { ...options };
   checkArgument(typeof output === "string", "output is a path", output);
-  checkLogOption({ path: output, level, limit });
+  checkLogOption({ path: output, level, limit }, "the recording");
   const path = resolve(output);
   writing(output, () => checkWritable(path));
 

@@ -1,11 +1,12 @@
 // Replays a log from any source.
 
+import { checkOptions } from "../platform/options.js";
 import { badLog } from "../protocol/errors.js";
 import { Replay } from "../protocol/replay/replay.js";
 import type { ReplayStop, Verdict } from "../protocol/replay/types.js";
 import { checkArgument } from "./arguments.js";
 import {
-  readLog,
+  feedLog,
   type LogCondition,
   type LogInfo,
   type LogInput,
@@ -36,6 +37,7 @@ class ReplayListener extends Replay implements LogListener {
 
 /** Rebuilds the heap from a full log, and audits it. A log that cannot be replayed is a `BAD_LOG` error. */
 export async function replayLog(input: LogInput, options: ReplayOptions = {}): Promise<ReplayResult> {
+  checkOptions("replayLog", options, ["until", "onProgress"]);
   const { until } = options;
   checkArgument(
     until === undefined || (typeof until === "object" && until !== null),
@@ -43,7 +45,7 @@ export async function replayLog(input: LogInput, options: ReplayOptions = {}): P
     until,
   );
   const replay = new ReplayListener(until);
-  const { truncated, damaged, files, warnings } = await readLog(input, replay, options);
+  const { truncated, damaged, files, warnings } = await feedLog(input, replay, options);
   const result = replay.finish();
   return { ...result, truncated, damaged, files, warnings: [...warnings, ...result.warnings] };
 }

@@ -1,5 +1,6 @@
+import { checkOptions } from "../platform/options.js";
 import { checkArgument } from "./arguments.js";
-import { readLog, type LogInput, type ReadOptions } from "./input.js";
+import { feedLog, type LogInput, type ReadOptions } from "./input.js";
 import { StatsCollector } from "./stats/collector.js";
 import type { LogStats } from "./stats/types.js";
 
@@ -10,6 +11,7 @@ export interface StatsOptions extends ReadOptions {
 
 /** Sums up a log, ours or Mono's, in one pass and constant memory. */
 export async function logStats(input: LogInput, options: StatsOptions = {}): Promise<LogStats> {
+  checkOptions("logStats", options, ["top", "onProgress"]);
   const { top = 10 } = options;
   checkArgument(
     top === Infinity || (Number.isInteger(top) && top >= 0),
@@ -17,5 +19,5 @@ export async function logStats(input: LogInput, options: StatsOptions = {}): Pro
     top,
   );
   const collector = new StatsCollector();
-  return collector.result(await readLog(input, collector, options), top);
+  return collector.result(await feedLog(input, collector, options), top);
 }

@@ -1,7 +1,8 @@
 // Re-executes a recorded program under other options, and ranks them.
 
+import { checkOptions } from "../platform/options.js";
 import { checkArgument } from "./arguments.js";
-import { readLog, type LogInput, type ReadOptions } from "./input.js";
+import { feedLog, type LogInput, type ReadOptions } from "./input.js";
 import { ScratchFile } from "./scratch-file.js";
 import { formatCount } from "./text.js";
 import { Compiler } from "./tune/compiler.js";
@@ -40,6 +41,7 @@ export interface TuneResult {
 
 /** Throws `UNSUPPORTED`, with the reason, for a log that cannot be re-executed. */
 export async function tuneLog(input: LogInput, options: TuneOptions = {}): Promise<TuneResult> {
+  checkOptions("tuneLog", options, ["params", "goal", "runs", "onRun", "onProgress"]);
   const { goal = "balance", runs = 3, onRun } = options;
   checkArgument(TUNE_GOALS.includes(goal), `The goal is one of ${TUNE_GOALS.join(", ")}`, goal);
   checkArgument(Number.isInteger(runs) && runs >= 1, "runs is a whole number from 1 up", runs);
@@ -48,7 +50,7 @@ export async function tuneLog(input: LogInput, options: TuneOptions = {}): Promi
   const file = new ScratchFile();
   try {
     const compiler = new Compiler(file);
-    const log = await readLog(input, compiler, options);
+    const log = await feedLog(input, compiler, options);
     const { params, objects, collections } = compiler;
     const sweep = [...new Set(["", ...(options.params ?? defaultSweep(params))])];
     for (const candidate of sweep) configOf(overriding(params, candidate));

@@ -1,6 +1,6 @@
 // After each of these the heap is still whole: the fixture verifies it.
 
-import { createHeap } from "sgen-gc";
+import { createHeap, logCollections } from "sgen-gc";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { failure, inHeap, MIB, open, times, VALUE } from "./fixture.js";
 
@@ -233,4 +233,18 @@ describe("stress options", () => {
     vi.stubEnv("SGEN_GC_PARAMS", "nursery=1m");
     expect(() => createHeap()).toThrow(failure("BAD_OPTION", /SGEN_GC_PARAMS.*nursery-size/));
   });
+});
+
+test.each([
+  ["allThreads", ({ heap }) => heap.probes.on("gc-end", () => {}, { threads: "all" })],
+  ["allThreads", ({ heap }) => heap.probes.attach({}, { allthreads: true })],
+  ["depth", ({ heap }) => heap.probes.sampleAllocations({ dept: 2 })],
+  ["level", ({ heap }) => logCollections(heap, console, { levels: "warn" })],
+  ["quietMs", ({ heap }) => heap.collectWhenIdle({ quiet: 5 })],
+  ["scan", ({ m }) => m.blocking(() => {}, { scans: false })],
+  ["address", ({ heap }) => heap.addRootRange({ kind: "precise", slots: 1, addr: 0 })],
+  ["generation", ({ heap }) => heap.collect({ gen: 0 })],
+])("a misspelt %s is refused, with the right name (%#)", (name, call) => {
+  const fixture = open();
+  expect(() => call(fixture)).toThrow(`did you mean "${name}"?`);
 });

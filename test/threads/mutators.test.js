@@ -68,7 +68,7 @@ describe("what threads have in common", () => {
       await raised(signals, READY, 64);
       expect(heap.stats().threads.mutators).toBe(65);
       let degraded = 0;
-      heap.probes.on("gc-degraded", () => degraded++, { threads: "all" });
+      heap.probes.on("gc-degraded", () => degraded++, { allThreads: true });
       raise(signals, GO);
       expect(await results).toEqual(Array(64).fill(true));
       heap.probes.flush();

@@ -1,6 +1,7 @@
 import type { HeapType, Ref } from "../../client/types.js";
 import type { VTable } from "../../client/vtable.js";
 import { SgenError, show } from "../../platform/errors.js";
+import { checkOptions } from "../../platform/options.js";
 import type { Allocation, Mutator } from "../api/mutator.js";
 import type { Runtime } from "../runtime.js";
 import { plainAccessors } from "./accessors.js";
@@ -34,7 +35,10 @@ export function createMutator(runtime: Runtime): { mutator: Mutator; close(): vo
   const methods: Mutator = {
     run: (fn) => session.run(fn),
     critical: (fn) => session.critical(fn),
-    blocking: (fn, options) => session.blocking(fn, options?.scan),
+    blocking: (fn, options) => {
+      checkOptions("blocking", options, ["scan"]);
+      return session.blocking(fn, options?.scan);
+    },
     safepoint: inline.safepoint,
     alloc: inline.alloc,
     allocArray: inline.allocArray,

@@ -13,8 +13,7 @@ function fileTarget(path: unknown, level: LogLevel, limit: unknown, label: strin
 }
 
 /** The `log` option. */
-export function checkLogOption(log: unknown): LogTarget {
-  const label = `log in ${TYPED}`;
+export function checkLogOption(log: unknown, label = `log in ${TYPED}`): LogTarget {
   if (typeof log === "string") return fileTarget(log, "full", undefined, label);
   const options = checkObject(log, label, "a path, or an object with a path or a sink");
   refuseUnknownKeys(options, label, ["path", "sink", "level", "limit"]);

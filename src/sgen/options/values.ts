@@ -22,9 +22,7 @@ export function badValue(label: string, wanted: string, value: unknown): SgenErr
 }
 
 export function unknownOption(name: string, source: string, known: readonly string[]): SgenError {
-  // Part of a name, such as "nursery", may be fewer edits from an unrelated one than from the whole.
-  const containing = known.filter((candidate) => candidate.toLowerCase().includes(name.toLowerCase()));
-  const nearest = nearestName(name, containing.length > 0 ? containing : known);
+  const nearest = nearestName(name, known);
   return badOption(`Unknown option ${show(name)} in ${source}; did you mean ${show(nearest)}?`);
 }
 

@@ -2,6 +2,7 @@ import { SLOT_SIZE } from "../../client/layout.js";
 import { PAGE_SIZE, alignUp } from "../../memory/geometry.js";
 import { Owner } from "../../memory/page-pool.js";
 import { SgenError, hex, show } from "../../platform/errors.js";
+import { checkOptions } from "../../platform/options.js";
 import { Ev, RANGE_KINDS, type RangeKind } from "../../protocol/events.js";
 import type { RootRange } from "../api/mutator.js";
 import type { Core } from "../core.js";
@@ -34,6 +35,7 @@ export class RootRanges {
 
   /** Checks a caller's request, and returns the bytes of pages that it needs. */
   measure(request: { kind: RangeKind; slots: number; address?: number }): number {
+    checkOptions("addRootRange", request, ["kind", "slots", "address"]);
     const { kind, slots, address } = request ?? {};
     const { reserve } = this.core.config;
     if (!RANGE_KINDS.includes(kind)) {

@@ -8,7 +8,7 @@ import { ticksOf, type MonoEntryName } from "../../protocol/mono/entries.js";
 import type { LogEvent } from "../../protocol/read/types.js";
 import { isRef } from "../event-fields.js";
 import {
-  readLog,
+  feedLog,
   type LogCondition,
   type LogInfo,
   type LogInput,
@@ -25,7 +25,7 @@ type Mapped = [name: MonoEntryName, ...values: number[]];
 
 export async function exportMono(input: LogInput, write: Write, options: ReadOptions): Promise<LogCondition> {
   const encoder = new MonoEncoder(write);
-  const summary = await readLog(input, new MonoTranslator(encoder), options);
+  const summary = await feedLog(input, new MonoTranslator(encoder), options);
   encoder.flush();
   return summary;
 }

@@ -9,7 +9,7 @@ import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
 import { NS_PER_US } from "../../protocol/time.js";
 import { nameAt, typeName } from "../event-fields.js";
 import {
-  readLog,
+  feedLog,
   type LogCondition,
   type LogInfo,
   type LogInput,
@@ -48,7 +48,7 @@ export async function exportPerfetto(
 ): Promise<LogCondition> {
   const batch = new TextBatch(write);
   const trace = new PerfettoWriter((text) => batch.add(text));
-  const summary = await readLog(input, trace, options);
+  const summary = await feedLog(input, trace, options);
   trace.finish();
   batch.flush();
   return summary;

@@ -7,7 +7,7 @@ import { exactValue, MonoEvent } from "../../protocol/mono/to-events.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
 import { typeName } from "../event-fields.js";
 import {
-  readLog,
+  feedLog,
   type LogInfo,
   type LogInput,
   type LogListener,
@@ -33,13 +33,13 @@ function monoField([name, kind]: MonoEntrySpec["fields"][number]): Field {
 
 export const KNOWN_SPECS = { "sgen-gc": EVENTS, mono: MONO_SPECS };
 
-/** As `readLog`, but `event` hears every entry of a Mono log, as an event of `MONO_SPECS`. */
+/** As `feedLog`, but `event` hears every entry of a Mono log, as an event of `MONO_SPECS`. */
 export function readEntries(
   input: LogInput,
   listener: LogListener,
   options: ReadOptions,
 ): Promise<LogSummary> {
-  return readLog(input, new EntryRelay(listener), options);
+  return feedLog(input, new EntryRelay(listener), options);
 }
 
 class EntryRelay implements LogListener {

@@ -5,7 +5,7 @@ import type { LogEvent } from "../../protocol/read/types.js";
 import { NS_PER_MS } from "../../protocol/time.js";
 import { typeName } from "../event-fields.js";
 import {
-  readLog,
+  feedLog,
   type LogInfo,
   type LogInput,
   type LogListener,
@@ -23,7 +23,7 @@ import type { Absent, Pauses, Report, TypeRow } from "./model.js";
 
 export async function gatherReport(input: LogInput, options?: ReadOptions): Promise<Report> {
   const gatherer = new Gatherer();
-  return gatherer.result(await readLog(input, gatherer, options));
+  return gatherer.result(await feedLog(input, gatherer, options));
 }
 
 function unless<Data>(isEmpty: boolean, data: Data, absent: string): Data | Absent {

@@ -1,6 +1,7 @@
 // Runs a script over a heap that this thread has open.
 
 import { basename } from "node:path";
+import { checkOptions } from "../../platform/options.js";
 import { fullName } from "../../probes/catalog.js";
 import type { Heap } from "../../sgen/api/heap.js";
 import { checkArgument } from "../arguments.js";
@@ -13,6 +14,7 @@ export interface HeapTrace {
 
 /** Runs `BEGIN` now. The script hears every thread, and runs on this one. */
 export function traceHeap(heap: Heap, script: string, options?: TraceOptions): HeapTrace {
+  checkOptions("traceHeap", options, ["write"]);
   checkArgument(heap?.probes !== undefined, "traceHeap takes a heap", heap);
   const { probes, threadId } = heap;
   const tracer = new Tracer(script, options);

@@ -1,7 +1,8 @@
 // Runs a script over a log, ours or Mono's.
 
+import { checkOptions } from "../../platform/options.js";
 import { OWN_PROVIDER } from "../../probes/catalog.js";
-import { readLog, type LogInfo, type LogInput, type ReadOptions } from "../input.js";
+import { feedLog, type LogInfo, type LogInput, type ReadOptions } from "../input.js";
 import { Feed, needsFullLog } from "./feed.js";
 import { Tracer, type TraceOptions, type TraceResult } from "./tracer.js";
 
@@ -17,9 +18,10 @@ export async function traceLog(
   script: string,
   options: TraceOptions & ReadOptions = {},
 ): Promise<TraceResult> {
+  checkOptions("traceLog", options, ["write", "onProgress"]);
   const tracer = new Tracer(script, options);
   const feed = new LogFeed(tracer);
-  const summary = await readLog(input, feed, options);
+  const summary = await feedLog(input, feed, options);
 
   if (summary.format === "sgen-gc" && summary.header.level === "light") {
     tracer.warnOfSilent(needsFullLog, "it needs a full log, and this one is light");

@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
+import { checkOptions } from "../../platform/options.js";
 import { COLLECTOR_PROBES } from "../../probes/catalog.js";
 import type { LogLevel } from "../../protocol/log-writer.js";
 import { LogReader } from "../../protocol/read/reader.js";
@@ -69,6 +70,7 @@ export async function traceProcess(
   script: string,
   options: TraceOptions & Pick<RecordOptions, "onSpawn"> = {},
 ): Promise<TraceResult> {
+  checkOptions("traceProcess", options, ["write", "onSpawn"]);
   checkCommand(command);
   const tracer = new Tracer(script, options);
   const level = levelFor(tracer);
