@@ -175,7 +175,7 @@ export const Ev = {
   handleUpdate: logOnly("gc-handle-update", [HANDLE, VALUE], "The collector rewrote or cleared a handle."),
   toggle: logOnly("gc-toggle", [HANDLE, ["strong", "flag"]], "Whether a toggle handle is a root in this collection."),
   finalizeWanted: logOnly("gc-finalize-wanted", [OBJECT, ["wanted", "flag"]], "A finalizer was suppressed (0) or registered again (1). Allocation registers it the first time."),
-  finalizeSkip: logOnly("gc-finalize-skip", [OBJECT], "An object left its queue unfinalized, because its finalizer had been suppressed."),
+  finalizeSkip: logOnly("gc-finalize-skip", [OBJECT], "An object left its queue unfinalized: its finalizer had been suppressed, or the thread that took it died."),
   skipConservative: logOnly("gc-skip-conservative", [], "The caller vouched that this collection may ignore conservative words."),
   clientRoots: logOnly("gc-client-roots", [], "This thread's client reports roots by callback, so they are logged only when it stops or leaves."),
 

@@ -71,14 +71,11 @@ export class Background {
   }
 
   private turn(): void {
-    const { core, roots, collector, finalizers, session, requests } = this.runtime;
+    const { core, collector, session, requests } = this.runtime;
     if (core.watchdog.broken) return;
     try {
       this.startWorkersIfWanted();
-      const mayRun = roots.finalizers.pending > 0 && core.types.hasFinalizer;
-      const ran = mayRun ? finalizers.runAll(false) : 0;
-      // What is left may have been waiting for these, on a thread that has its function.
-      if (ran > 0 && roots.finalizers.pending > 0) this.runtime.workers.ring();
+      this.runFinalizers();
       if (!collector.cycle.isRunning || core.types.unsupported || !this.drivesCycle) return;
       const deadline = performance.now() + DRIVE_SLICE_MS;
       session.run(() => {
@@ -97,6 +94,18 @@ export class Background {
           : new SgenError("CALLBACK_FAILED", messageOf(error), { cause: error }),
       );
     }
+  }
+
+  private runFinalizers(): void {
+    const { core, roots, finalizers, workers } = this.runtime;
+    const { pending } = roots.finalizers;
+    if (pending === 0 || !core.types.hasFinalizer) return;
+    finalizers.runAll(false);
+    if (roots.finalizers.pending === 0) return;
+    // What is left may have been waiting for these, on a thread that has its function.
+    if (roots.finalizers.pending < pending) workers.ring();
+    // The thread that this one waits for may lack the critical ones' functions, or die.
+    if (finalizers.stoodBack) this.schedule(DRIVE_INTERVAL_MS);
   }
 
   private startWorkersIfWanted(): void {

@@ -60,6 +60,7 @@ export class Core {
   );
   readonly world = new World(this.registry, this.watchdog);
 
+  readonly locks: Lock[] = [];
   // A thread that holds one of these takes only later ones.
   readonly collectorLock = this.lock(0, "in the middle of a collection");
   readonly tablesLock = this.lock(1, "while changing the heap's tables");
@@ -144,7 +145,7 @@ export class Core {
 
   private lock(index: number, doing: string): Lock {
     const word = this.memory.ints({ start: this.map.locks.start + index * RECORD_SIZE, size: 4 });
-    return new Lock(word, this.registry, this.watchdog, doing);
+    return (this.locks[index] = new Lock(word, this.registry, this.watchdog, doing));
   }
 
   private host(region: Region, lock: Lock): ThreadHost {

@@ -79,4 +79,5 @@ export const Flag = {
   MUTATOR_SLICES: 10,
   /** In the running cycle. */
   WORKER_OBJECTS: 11,
+  FINALIZERS_RUN: 12,
 } as const;

@@ -97,7 +97,10 @@ export class Runtime {
     this.roots.threads.own.reset();
     events.emit(Ev.threadDetach, registry.id, 0);
     events.hub.close();
-    // Under the lock, so that two threads that leave together do not each take the other for the last.
-    tablesLock.run(() => release(!this.attachment.isCollector && registry.living(false).length === 1));
+    const isLast = (): boolean => !this.attachment.isCollector && registry.living(false).length === 1;
+    // A log must be ended by exactly one of two threads that leave together. Otherwise no lock is taken, since a
+    // worker that has run out of work comes here unasked, just as its parent may be terminating it.
+    if (events.log) tablesLock.run(() => release(isLast()));
+    else release(isLast());
   }
 }

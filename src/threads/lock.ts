@@ -48,6 +48,12 @@ export class Lock {
     }
   }
 
+  /** For a thread that has died. What it was doing under the lock can never be finished. */
+  requireNotHeldBy(slot: number): void {
+    if (this.holder === slot)
+      throw this.watchdog.breakHeap(`${this.registry.describe(slot)} died ${this.doing}`);
+  }
+
   /** Waits for the present holder to let go. It may return early. */
   awaitRelease(): void {
     const { word } = this;

@@ -1,6 +1,7 @@
 /* global block, raise, READY, GO, NEXT, VALUE, MUTEX */
 import { execFileSync } from "node:child_process";
 import { attachHeap } from "sgen-gc";
+import { replayLog } from "sgen-gc/tools";
 import { describe, expect, test } from "vitest";
 import { codeOf, lengthOf, newWorker, sharedHeap } from "./fixture.js";
 import { until } from "./pool.js";
@@ -217,5 +218,44 @@ describe("collector workers", () => {
       timeout: 60_000,
     });
     expect(output).toBe("started-concurrent\n");
+  });
+});
+
+describe("a worker that is terminated in a listener", () => {
+  const stickIn = (heap, m, Cell, signals, probe) => {
+    const Mortal = heap.defineType({ name: "Mortal", size: 20_000, finalize() {} });
+    heap.probes.on(probe, () => (raise(signals, READY), block(signals, GO)));
+    m.run(() => m.alloc(Mortal));
+    heap.collect({ allowFinalizers: true });
+  };
+
+  async function terminateIn(probe, options) {
+    const { heap, runAndStay, signals } = sharedHeap({ stopTimeout: 600_000, ...options });
+    const worker = newWorker();
+    void runAndStay(worker, stickIn, probe);
+    await ready(signals);
+    await worker.terminate();
+    return heap;
+  }
+
+  test("under a lock is named by the next collection, which does not wait for a timeout", async () => {
+    const heap = await terminateIn("gc-heap-alloc");
+    expect(() => heap.collect()).toThrow(
+      /thread 2 \(worker threadId \d+\) died while allocating or sweeping/,
+    );
+  });
+
+  test("as it begins a finalizer leaves a log that replays clean", async () => {
+    const chunks = [];
+    const heap = await terminateIn("gc-finalize-invoke", {
+      log: { sink: { write: (bytes) => chunks.push(bytes) } },
+    });
+    heap.collect();
+    heap.close();
+    expect(await replayLog(Buffer.concat(chunks))).toMatchObject({
+      violations: [],
+      truncated: false,
+      liveObjects: 1,
+    });
   });
 });

@@ -1,6 +1,6 @@
 // A worker can be terminated whenever its own code is outside `run`, so its event loop must not put the heap at risk.
 
-/* global block, raise, READY, GO, NEXT */
+/* global block, raise, READY, GO, NEXT, DONE, FINALIZED */
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { createHeap } from "../../dist/sgen/heap.js";
@@ -10,18 +10,19 @@ import { until } from "./pool.js";
 
 const SLICED = { workers: 0, concurrentThreshold: 0 };
 
+const allocateUntilCycle = (heap, m, Cell) =>
+  m.run(() => {
+    const list = m.push(0);
+    while (!heap.isCycleRunning()) {
+      const cell = m.alloc(Cell);
+      m.setRef(cell, NEXT, m.getRoot(list));
+      m.setRoot(list, cell);
+    }
+  });
+
 test("an idle worker starts no pause for a cycle that came of its allocations", async () => {
   const { heap, runAndStay } = sharedHeap(SLICED);
-  await runAndStay(newWorker(), (heap, m, Cell) =>
-    m.run(() => {
-      const list = m.push(0);
-      while (!heap.isCycleRunning()) {
-        const cell = m.alloc(Cell);
-        m.setRef(cell, NEXT, m.getRoot(list));
-        m.setRoot(list, cell);
-      }
-    }),
-  );
+  await runAndStay(newWorker(), allocateUntilCycle);
   const { count } = heap.stats().pauses;
   await delay(100);
   expect([heap.isCycleRunning(), heap.stats().pauses.count]).toEqual([true, count]);
@@ -90,4 +91,113 @@ test("threads that race for finalizers run each once, and the critical ones last
     expect([...counts]).toEqual([round * ordinary, round * critical, 0]);
   }
   await Promise.all(threads);
+});
+
+test("freeing a handle and closing a shared heap take no lock", () => {
+  const heap = createHeap();
+  onTestFinished(() => vi.restoreAllMocks());
+  heap.share();
+  const handle = heap.mutator.run(() => heap.mutator.createHandle(0));
+  const tryAcquire = vi.spyOn(Lock.prototype, "tryAcquire");
+  heap.mutator.freeHandle(handle);
+  expect(heap.stats().handles).toBe(0);
+  heap.close();
+  expect(tryAcquire).not.toHaveBeenCalled();
+});
+
+test("threads that race to make and free handles never share one", async () => {
+  const { heap, run, signals } = sharedHeap();
+  const churn = (heap, m, Cell, signals) => {
+    raise(signals, READY);
+    block(signals, GO);
+    const tag = (i) => (heap.threadId * 8 + i) * 8 + 1;
+    let wrong = 0;
+    for (let round = 0; round < 20_000; round++) {
+      m.run(() => {
+        const handles = [0, 1, 2].map((i) => m.createHandle(tag(i)));
+        wrong += handles.filter((handle, i) => m.deref(handle) !== tag(i)).length;
+        handles.forEach((handle) => m.freeHandle(handle));
+      });
+    }
+    return wrong;
+  };
+  const results = Promise.all([1, 2, 3].map(() => run(newWorker(), churn)));
+  await until(() => Atomics.load(signals, READY) === 3);
+  raise(signals, GO);
+  expect([await results, heap.stats().handles]).toEqual([[0, 0, 0], 1]);
+});
+
+test("the idle collector finishes a cycle that an idle worker left", async () => {
+  const { heap, runAndStay } = sharedHeap(SLICED);
+  onTestFinished(heap.collectWhenIdle({ quietMs: 20 }));
+  await runAndStay(newWorker(), allocateUntilCycle);
+  await until(() => heap.stats().collections.major > 0);
+  expect(heap.stats().marking.concurrentCycles).toBeGreaterThan(0);
+});
+
+test("a promised wait for a cycle ends only with its finishing pause", async () => {
+  const { heap, runAndStay, signals } = sharedHeap(SLICED);
+  const worker = newWorker();
+  heap.collect({ concurrent: true });
+  // The worker finishes the cycle, and lingers in the pause while this thread's wait has its first look.
+  const finished = runAndStay(worker, (heap, m, Cell, signals) => {
+    heap.probes.on("gc-end", () => (raise(signals, READY), Atomics.wait(signals, DONE, 0, 50)));
+    block(signals, GO);
+    heap.collect({ runningCycle: "force" });
+  });
+  const waited = heap.waitForAsync("cycle");
+  raise(signals, GO);
+  block(signals, READY);
+  expect([await waited, heap.isCycleRunning()]).toEqual([true, false]);
+  await finished;
+});
+
+test("an exhaustive collection waits for the finalizers that other threads take", async () => {
+  const { heap, m, runAndStay, signals } = sharedHeap();
+  // Each link's finalizer lets go of the next link.
+  const defineLink = (heap, m, Cell, signals) => {
+    const finalize = (ref) => {
+      const next = m.getF64(ref, 0);
+      m.blocking(() => Atomics.wait(signals, DONE, 0, 2));
+      if (next !== 0) m.freeHandle(next);
+      raise(signals, FINALIZED);
+    };
+    heap.defineType({ name: "Link", size: 8, finalize });
+  };
+  await runAndStay(newWorker(), defineLink);
+  defineLink(heap, m, undefined, signals);
+  for (let round = 1; round <= 10; round++) {
+    m.run(() => {
+      let next = 0;
+      for (let i = 0; i < 5; i++) {
+        const link = m.alloc(heap.findType("Link"));
+        m.setF64(link, 0, next);
+        next = m.createHandle(link);
+      }
+      m.freeHandle(next);
+    });
+    heap.collect({ exhaustive: true });
+    expect(Atomics.load(signals, FINALIZED)).toBe(5 * round);
+  }
+});
+
+test("a critical finalizer runs unasked after the thread in the last ordinary one is terminated", async () => {
+  const { heap, m, start, signals } = sharedHeap();
+  let ran = 0;
+  const Critical = heap.defineType({ name: "Critical", size: 4, critical: true, finalize: () => ran++ });
+  const critical = m.run(() => m.createHandle(m.alloc(Critical)));
+  const worker = newWorker();
+  start(worker, (heap, m, Cell, signals) => {
+    const finalize = () => m.blocking(() => (raise(signals, READY), block(signals, GO)));
+    const Stuck = heap.defineType({ name: "Stuck", size: 4, finalize });
+    m.run(() => m.alloc(Stuck));
+    heap.collect({ allowFinalizers: true });
+  });
+  await until(() => Atomics.load(signals, READY) === 1);
+  m.freeHandle(critical);
+  heap.collect();
+  await delay(30);
+  expect(ran).toBe(0);
+  await worker.terminate();
+  await until(() => ran === 1);
 });

@@ -102,12 +102,13 @@ export class Auditor {
   }
 
   /** The object left its finalizer queue. */
-  dequeue(address: number): void {
+  dequeue(address: number, ran: boolean): void {
     const { model } = this;
     if (model.queued.delete(model.objects.resolve(address))) return;
     this.whenSettled(() => {
       const ref = model.objects.resolve(address);
-      if (model.queued.delete(ref)) return;
+      // A skip is also logged for a thread that was killed as it took an entry, and that may have logged it already.
+      if (model.queued.delete(ref) || !ran) return;
       const subject = `The finalizer of ${model.describe(address)} ran`;
       if (model.objects.flags(ref) & Flag.finalized)
         this.violations.add("finalized-twice", address, `${subject} again`);

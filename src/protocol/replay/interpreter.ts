@@ -86,8 +86,8 @@ export class Interpreter {
         auditor.store(this.edgeHolder, offset, value);
       }
     });
-    this.on(Ev.finalizeInvoke, (ref) => auditor.dequeue(ref));
-    this.on(Ev.finalizeSkip, (ref) => auditor.dequeue(ref));
+    this.on(Ev.finalizeInvoke, (ref) => auditor.dequeue(ref, true));
+    this.on(Ev.finalizeSkip, (ref) => auditor.dequeue(ref, false));
     this.on(Ev.finalizeWanted, (ref, wanted) => wanted && auditor.rearm(ref));
   }
 

@@ -1,5 +1,6 @@
 import { SgenError, messageOf, show } from "../../platform/errors.js";
 import { later } from "../../platform/node.js";
+import { checkOptions } from "../../platform/options.js";
 import type { IdleOptions } from "../api/collect.js";
 import { Flag } from "../counters.js";
 import type { Runtime } from "../runtime.js";
@@ -14,7 +15,8 @@ export function collectWhenIdle(
   { core, roots, collector, requests, session }: Runtime,
   options: IdleOptions = {},
 ): () => void {
-  const { quietMs = DEFAULT_QUIET_MS } = options ?? {};
+  checkOptions("collectWhenIdle", options, ["quietMs"]);
+  const { quietMs = DEFAULT_QUIET_MS } = options;
   if (typeof quietMs !== "number" || !(quietMs >= 0)) {
     throw new SgenError("BAD_ARGUMENT", `quietMs is milliseconds from 0 up, not ${show(quietMs)}`);
   }
@@ -33,7 +35,7 @@ export function collectWhenIdle(
     const due = core.clock() - quietSince >= quietMs && collector.policy.allocatedSince(1) > 0;
     cancel = later(check, interval);
     try {
-      if (due && !collector.cycle.isRunning && core.flags[Flag.SUSPENDED] === 0)
+      if (due && !(collector.cycle.isRunning && requests.askedForCycle) && core.flags[Flag.SUSPENDED] === 0)
         requests.collect({ preset: "idle" });
     } catch (cause) {
       cancel();

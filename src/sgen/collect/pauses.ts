@@ -108,8 +108,10 @@ export class Pauses {
 
   private reap(slot: number): void {
     const { events, registry } = this.core;
+    // Once its slot is free, nothing says whose a lock was.
+    for (const lock of this.core.locks) lock.requireNotHeldBy(slot);
     events.log?.drain(slot);
-    this.threads.of(slot).logInterruptedStore();
+    this.threads.of(slot).logInterrupted();
     events.emit(Ev.threadDetach, registry.idOf(slot), 1);
     events.hub.releaseThread(slot);
     this.threads.of(slot).reset();

@@ -17,6 +17,7 @@ const BYTES_REGARDLESS_OF_TIME = 64 * MIB;
 const MAX_ROUNDS = 100;
 /** Objects that a waiting thread marks between looks at its deadline. */
 const SLICE = 4096;
+const NAP_MS = 0.2;
 
 /** Serves `heap.collect`. */
 export class Requests {
@@ -74,7 +75,7 @@ export class Requests {
     const majors = counters[Count.collections + 1];
     while (this.collector.cycle.isRunning && counters[Count.collections + 1] === majors) {
       if (performance.now() >= deadline) return false;
-      if (!this.driveCycle()) this.session.blocking(() => watchdog.nap(0.2));
+      if (!this.driveCycle()) this.session.blocking(() => watchdog.nap(NAP_MS));
     }
     return true;
   }
@@ -103,6 +104,7 @@ export class Requests {
     const { collector, core } = this;
     if (request.cacheCleanup) core.client.cleanCaches?.();
     let outcome: Outcome;
+    let finalizersRun = Atomics.load(core.flags, Flag.FINALIZERS_RUN);
     if (request.runningCycle === "finish" && collector.cycle.isRunning) {
       outcome = this.awaitCycle(request.timeout ?? Infinity) ? "completed" : "timed-out";
     } else {
@@ -114,11 +116,21 @@ export class Requests {
     if (request.concurrent && collector.cycle.isRunning)
       this.majorAskedFor = core.counters[Count.collections + 1];
     for (let round = 1; request.exhaustive && outcome === "completed" && round < MAX_ROUNDS; round++) {
-      const ran = this.finalizers.runAll(true);
-      if (ran + Atomics.exchange(core.flags, Flag.GARBAGE_HINT, 0) === 0) break;
+      this.awaitFinalizers();
+      const before = finalizersRun;
+      finalizersRun = Atomics.load(core.flags, Flag.FINALIZERS_RUN);
+      if (Atomics.exchange(core.flags, Flag.GARBAGE_HINT, 0) === 0 && finalizersRun === before) break;
       this.submit(request, () => collector.collectMajor(request.trigger, true));
     }
     return outcome;
+  }
+
+  /** Other threads run finalizers too. One of theirs may be waiting for this thread, so the wait has an end. */
+  private awaitFinalizers(): void {
+    const { watchdog } = this.core;
+    const deadline = performance.now() + watchdog.timeoutMs;
+    while (!this.finalizers.settle() && performance.now() < deadline)
+      this.session.blocking(() => watchdog.nap(NAP_MS));
   }
 
   private submit(request: CheckedRequest, work: () => Outcome): Outcome {

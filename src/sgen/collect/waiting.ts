@@ -39,7 +39,7 @@ export async function waitForAsync(
 
 /** Returns a function that does what this thread can, for about so many milliseconds, and says whether it is over. */
 function progress(
-  { core, session, collector, requests, finalizers, roots }: Runtime,
+  { core, session, collector, requests, finalizers }: Runtime,
   what: Awaitable,
 ): (ms: number) => boolean {
   const { counters, world, watchdog, registry, collectorLock } = core;
@@ -54,17 +54,11 @@ function progress(
       }
       return !world.stopRequested || counters[Count.pauses] > pauses + 1;
     },
+    // The count moves on before the finishing pause is over, so it is read from inside the heap.
     cycle: (ms) =>
-      counters[Count.collections + 1] > majors ||
       !collector.cycle.isRunning ||
-      session.run(() => requests.awaitCycle(ms)),
-    finalizers: () => {
-      finalizers.runAll(true);
-      return (
-        roots.threads.own.finalizing !== 0 ||
-        (roots.finalizers.pending === 0 && !finalizers.runningElsewhere())
-      );
-    },
+      session.run(() => counters[Count.collections + 1] > majors || requests.awaitCycle(ms)),
+    finalizers: () => finalizers.settle(),
   };
   if (!Object.hasOwn(steps, what)) {
     throw new SgenError(

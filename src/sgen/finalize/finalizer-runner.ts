@@ -3,7 +3,7 @@ import type { VTable } from "../../client/vtable.js";
 import { SgenError, messageOf, show } from "../../platform/errors.js";
 import { Ev } from "../../protocol/events.js";
 import type { Core } from "../core.js";
-import { Count } from "../counters.js";
+import { Count, Flag } from "../counters.js";
 import type { Session } from "../mutator/session.js";
 import type { Roots } from "../roots/roots.js";
 import { CRITICAL, ORDINARY } from "./finalizer-table.js";
@@ -14,6 +14,8 @@ export class FinalizerRunner {
   private readonly cursors = [0, 0];
   private cursorsAsOf = -1;
   private lacking: VTable | undefined;
+  /** The last `runAll` left the critical ones, since another thread was at an ordinary one. */
+  stoodBack = false;
 
   constructor(
     private readonly core: Core,
@@ -27,14 +29,22 @@ export class FinalizerRunner {
     if (this.roots.threads.own.finalizing !== 0) return 0;
     this.cursorsAsOf = -1;
     this.lacking = undefined;
+    this.stoodBack = false;
     let count = 0;
     for (let ran; (ran = this.session.run(() => this.runNext())) !== undefined;) count += Number(ran);
     if (insist && this.lacking && this.roots.finalizers.pending > 0) throw missingFinalizer(this.lacking);
     return count;
   }
 
+  /** Runs what is pending. Returns whether that was all, with none running elsewhere, or this is a finalizer itself. */
+  settle(): boolean {
+    const { finalizers, threads } = this.roots;
+    this.runAll(true);
+    return threads.own.finalizing !== 0 || (finalizers.pending === 0 && !this.runningElsewhere());
+  }
+
   /** Whether another thread is in a finalizer of this queue, or of either. */
-  runningElsewhere(queue?: number): boolean {
+  private runningElsewhere(queue?: number): boolean {
     const { threads } = this.roots;
     return threads.all.some((thread) => {
       const running = thread.finalizing - 1;
@@ -57,15 +67,16 @@ export class FinalizerRunner {
       if (taken === 0) return undefined;
       const ref = objects.resolveForWrite(taken);
       const type = objects.typeOf(ref);
-      if (!finalizers.unlist(ref)) {
-        events.emit(Ev.finalizeSkip, ref);
-        return false;
-      }
-      threads.own.push(ref);
-      events.emit(Ev.finalizeInvoke, ref, objects.sizeOf(ref, type), type.id);
-      this.invoke(type, ref);
-      return true;
+      const wanted = finalizers.unlist(ref);
+      if (wanted) {
+        threads.own.push(ref);
+        events.emit(Ev.finalizeInvoke, ref, objects.sizeOf(ref, type), type.id);
+      } else events.emit(Ev.finalizeSkip, ref);
+      threads.own.noteDequeued(0);
+      if (wanted) this.invoke(type, ref);
+      return wanted;
     } finally {
+      threads.own.noteDequeued(0);
       threads.own.finalizing = 0;
     }
   }
@@ -85,7 +96,8 @@ export class FinalizerRunner {
       if (finalizers.pendingIn(ORDINARY) > 0) return 0;
     }
     // The thread that finishes the last ordinary one goes on to the critical ones.
-    return this.runningElsewhere(ORDINARY) ? 0 : this.takeFrom(CRITICAL);
+    this.stoodBack = this.runningElsewhere(ORDINARY);
+    return this.stoodBack ? 0 : this.takeFrom(CRITICAL);
   }
 
   private takeFrom(queue: number): number {
@@ -93,7 +105,7 @@ export class FinalizerRunner {
     const { objects } = this.core;
     // Set first, so that whoever waits for finalizers never sees this one as neither pending nor running.
     threads.own.finalizing = queue + 1;
-    const entry = finalizers.take(queue, this.cursors[queue], (ref) => {
+    const entry = finalizers.take(queue, this.cursors[queue], threads.own.dequeuedWord, (ref) => {
       const type = objects.typeOf(ref);
       if (!type.finalize) this.lacking = type;
       return type.finalize !== undefined;
@@ -104,6 +116,7 @@ export class FinalizerRunner {
   }
 
   private invoke(type: VTable, ref: number): void {
+    Atomics.add(this.core.flags, Flag.FINALIZERS_RUN, 1);
     try {
       type.finalize?.call(undefined, ref as Ref);
     } catch (cause) {

@@ -128,18 +128,22 @@ export class FinalizerTable {
   }
 
   /**
-   * Takes the first entry from `start` on that `canRun` accepts. Returns its Ref and index, or undefined.
+   * Takes the first entry from `start` on that `canRun` accepts. Returns its Ref and index, or undefined, and
+   * leaves the Ref in `receiptWord` too.
    * The caller is inside the heap. It takes no lock, since an idle worker does this unasked and may be terminated.
    */
   take(
     queue: number,
     start: number,
+    receiptWord: number,
     canRun: (ref: number) => boolean,
   ): { ref: number; index: number } | undefined {
     const entries = this.queues[queue];
     for (let index = start; index < this.state[TAIL + queue]; index++) {
       const ref = entries[index];
       if (ref === 0 || !canRun(ref) || Atomics.exchange(entries, index, 0) === 0) continue;
+      // A thread is killed only at a call or a loop, so not between these.
+      this.core.memory.u32[receiptWord] = ref;
       Atomics.sub(this.state, PENDING + queue, 1);
       return { ref, index };
     }

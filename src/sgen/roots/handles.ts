@@ -15,11 +15,11 @@ const KIND_BITS = 3;
 const KIND_MASK = (1 << KIND_BITS) - 1;
 const LAST_GENERATION = 2 ** (32 - KIND_BITS) - 1;
 
-// Under the tables lock.
+/** Under the tables lock. */
 const ENTRIES_USED = 0;
+// Atomic once the heap is shared. Only the lock's holder takes from the free list, so no entry comes back unseen.
 const FIRST_FREE = 1;
 const COUNT = 2;
-/** Atomic. */
 const TOGGLES = 3;
 
 const TOGGLE_KIND = HANDLE_KINDS.indexOf("toggle") + 1;
@@ -28,7 +28,7 @@ const TOGGLE_KIND = HANDLE_KINDS.indexOf("toggle") + 1;
 export type GatheredHandles = Record<HandleKind, number[]>;
 
 export class Handles {
-  private readonly state = this.core.memory.ints(this.core.map.handleState);
+  private readonly state = this.core.memory.words(this.core.map.handleState);
   private readonly entries = this.core.memory.words(this.core.map.handles);
   /** A minor looks only at the groups flagged here, so that old handles cost it nothing. */
   private readonly youngGroups = this.core.memory.bytes(this.core.map.youngHandleGroups);
@@ -86,8 +86,7 @@ export class Handles {
   free(handle: number): void {
     const { core } = this;
     if (typeof handle !== "number") throw badHandle(handle);
-    if (this.isShared) core.tablesLock.run(() => this.releaseEntry(handle));
-    else this.releaseEntry(handle);
+    this.releaseEntry(handle);
     if (core.events.full) core.events.emit(Ev.handleFree, handle);
   }
 
@@ -150,26 +149,39 @@ export class Handles {
 
   private takeEntry(): number {
     const { state, entries } = this;
-    const free = state[FIRST_FREE];
-    const index = free === 0 ? state[ENTRIES_USED] : (free - 1) | 0;
-    if (free !== 0) state[FIRST_FREE] = entries[2 * index + TARGET];
-    else if (2 * index < entries.length) state[ENTRIES_USED]++;
-    else throw new SgenError("LIMIT_REACHED", `This heap can have at most ${index} handles`);
-    state[COUNT]++;
-    return index;
+    let free: number;
+    do free = this.isShared ? Atomics.load(state, FIRST_FREE) : state[FIRST_FREE];
+    while (free !== 0 && !this.swap(state, FIRST_FREE, free, entries[2 * (free - 1) + TARGET]));
+    if (free === 0 && 2 * state[ENTRIES_USED] === entries.length)
+      throw new SgenError("LIMIT_REACHED", `This heap can have at most ${state[ENTRIES_USED]} handles`);
+    this.addToCount(1);
+    return free === 0 ? state[ENTRIES_USED]++ : (free - 1) | 0;
   }
 
+  /** It takes no lock, since an idle worker frees the handles of dropped views unasked, and may be terminated. */
   private releaseEntry(handle: number): void {
     const { state, entries } = this;
-    if (!this.isLive(handle)) throw badHandle(handle);
     const index = handle & (INDICES - 1);
     const meta = entries[2 * index + META];
+    const isLive = (meta & KIND_MASK) !== 0 && handleOf(index, meta) === handle;
+    if (!isLive || !this.swap(entries, 2 * index + META, meta, meta & ~KIND_MASK)) throw badHandle(handle);
     if ((meta & KIND_MASK) === TOGGLE_KIND) Atomics.sub(state, TOGGLES, 1);
-    entries[2 * index + META] = meta & ~KIND_MASK;
-    state[COUNT]--;
+    this.addToCount(-1);
     if (meta >>> KIND_BITS === LAST_GENERATION) return;
-    entries[2 * index + TARGET] = state[FIRST_FREE];
-    state[FIRST_FREE] = index + 1;
+    let next: number;
+    do entries[2 * index + TARGET] = next = state[FIRST_FREE];
+    while (!this.swap(state, FIRST_FREE, next, index + 1));
+  }
+
+  private swap(words: Uint32Array, index: number, expected: number, value: number): boolean {
+    if (this.isShared) return Atomics.compareExchange(words, index, expected, value) === expected;
+    words[index] = value | 0;
+    return true;
+  }
+
+  private addToCount(change: number): void {
+    if (this.isShared) Atomics.add(this.state, COUNT, change);
+    else this.state[COUNT] += change;
   }
 }
 

@@ -22,6 +22,8 @@ const UNLOGGED_OFFSET = 7;
 // F64s: bytes allocated by all threads that ever had this slot. The first counts the whole of the present buffer.
 const YOUNG_BYTES = 4;
 const OLD_BYTES = 5;
+/** A word again: an object that it has taken from a finalizer queue, which may not be in the log yet. */
+const DEQUEUED = 12;
 
 /** A thread's allocation buffer and its two root stacks. These are the general paths, which also log. */
 export class ThreadState {
@@ -145,10 +147,19 @@ export class ThreadState {
     this.u32[this.record + UNLOGGED_OBJECT] = ref | 0;
   }
 
-  /** For a thread that was killed: logs the slot that it was storing to, as it now stands. The world is stopped. */
-  logInterruptedStore(): void {
+  get dequeuedWord(): number {
+    return this.record + DEQUEUED;
+  }
+
+  noteDequeued(ref: number): void {
+    this.u32[this.dequeuedWord] = ref;
+  }
+
+  /** For a thread that was killed: logs the finalizer or the store that it had begun. The world is stopped. */
+  logInterrupted(): void {
     const [ref, offset] = [this.u32[this.record + UNLOGGED_OBJECT], this.u32[this.record + UNLOGGED_OFFSET]];
     const { events, objects } = this.core;
+    if (this.u32[this.dequeuedWord] !== 0) events.emit(Ev.finalizeSkip, this.u32[this.dequeuedWord]);
     if (ref === 0) return;
     events.emit(Ev.store, ref, offset, this.u32[(ref + offset) >>> 2]);
     if (!objects.isYoung(ref)) events.emit(Ev.barrier, ref + offset, SLOT_SIZE);
@@ -166,6 +177,7 @@ export class ThreadState {
     this.u32[this.record + FRAME_WORDS] = 0;
     this.addSuspensions(-this.u32[this.record + SUSPENSIONS]);
     this.noteUnloggedStore(0, 0);
+    this.noteDequeued(0);
     this.finalizing = 0;
   }
 }
