@@ -57,7 +57,7 @@ export class Background {
     if (this.listening) workers.ring();
   }
 
-  /** A worker that is terminated in a pause breaks the heap for all, so an idle one starts none that it did not ask for. */
+  /** A worker that is terminated in its own pause breaks the heap for all, so an idle one starts none unasked. */
   private get drivesCycle(): boolean {
     return !this.listening || !canBeTerminated() || this.runtime.requests.askedForCycle;
   }

@@ -79,5 +79,6 @@ export const Flag = {
   MUTATOR_SLICES: 10,
   /** In the running cycle. */
   WORKER_OBJECTS: 11,
+  /** Counted as each ends, so that an exhaustive collection notices one that began before it. */
   FINALIZERS_RUN: 12,
 } as const;

@@ -116,7 +116,6 @@ export class FinalizerRunner {
   }
 
   private invoke(type: VTable, ref: number): void {
-    Atomics.add(this.core.flags, Flag.FINALIZERS_RUN, 1);
     try {
       type.finalize?.call(undefined, ref as Ref);
     } catch (cause) {
@@ -127,6 +126,7 @@ export class FinalizerRunner {
         }),
       );
     }
+    Atomics.add(this.core.flags, Flag.FINALIZERS_RUN, 1);
   }
 }
 

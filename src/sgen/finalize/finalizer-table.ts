@@ -128,9 +128,9 @@ export class FinalizerTable {
   }
 
   /**
-   * Takes the first entry from `start` on that `canRun` accepts. Returns its Ref and index, or undefined, and
-   * leaves the Ref in `receiptWord` too.
-   * The caller is inside the heap. It takes no lock, since an idle worker does this unasked and may be terminated.
+   * Takes the first entry from `start` on that `canRun` accepts. Returns its Ref and index, or undefined. The caller
+   * is inside the heap. An idle worker does this unasked and may be terminated, so it takes no lock, and leaves the
+   * Ref in `receiptWord` for whoever clears up.
    */
   take(
     queue: number,
