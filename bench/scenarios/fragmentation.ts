@@ -16,7 +16,8 @@ const STEPS_PER_MB = 160;
 const REPLACEMENTS_PER_STEP = 100;
 
 export function fragment(compaction: HeapOptions["compaction"], megabytes: number): Sample {
-  const heap = createHeap({ major: "marksweep-conc", compaction, maxHeapSize: "2g" });
+  // A nursery that grew would promote so little that the timed part ended before the first compaction.
+  const heap = createHeap({ major: "marksweep-conc", compaction, maxHeapSize: "2g", nurserySize: "4m" });
   const Record = heap.defineType({ name: "Record", size: RECORD_BYTES - HEADER_BYTES });
   const Bytes = heap.defineArrayType({ name: "Bytes", elementSize: 1 });
   const Refs = heap.defineArrayType({ name: "Refs", elementSize: 4, refs: [0] });
