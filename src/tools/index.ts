@@ -1,7 +1,8 @@
 export type { EventSpec, LoggedType } from "../protocol/events.js";
 export type { HeapInfo } from "../protocol/log-writer.js";
+export type { MonoFormat } from "../protocol/mono/entries.js";
 export { exactValue } from "../protocol/mono/to-events.js";
-export type { LogEvent, LogHeader } from "../protocol/read/types.js";
+export type { Damage, LogEvent, LogHeader } from "../protocol/read/types.js";
 export type {
   ReplayedHeap,
   ReplayedObject,
@@ -20,7 +21,7 @@ export { recordLog, type RecordOptions, type RecordResult } from "./record.js";
 export { replayLog, type ReplayOptions, type ReplayResult } from "./replay.js";
 export { writeHeapSnapshot } from "./snapshot.js";
 export { logStats, type StatsOptions } from "./stats.js";
-export type { LogStats } from "./stats/types.js";
+export type { ByGeneration, Durations, Flow, LogStats, TypeStats } from "./stats/types.js";
 export { traceHeap, type HeapTrace } from "./trace/live.js";
 export { traceLog } from "./trace/log.js";
 export { traceProcess } from "./trace/process.js";

@@ -37,7 +37,7 @@ export interface RecordResult {
   readonly files: readonly string[];
 }
 
-/** The exit status that a shell gives a process that this signal ended. */
+/** @internal The exit status that a shell gives a process that this signal ended. */
 export function signalStatus(signal: NodeJS.Signals): number {
   return 128 + os.signals[signal];
 }

@@ -11,7 +11,7 @@ export interface Durations {
   readonly maxMs: number;
 }
 
-interface ByGeneration<T> {
+export interface ByGeneration<T> {
   readonly minor: T;
   readonly major: T;
 }
