@@ -10,6 +10,8 @@ export const WATCH_INTERVAL_MS = 20;
 
 /** Waking a thread takes longer than most minors do, so with a core to spare a thread spins this long first. */
 const SPIN_MS = 0.25;
+/** Between looks at something that another thread is about to finish. */
+const NAP_MS = 0.2;
 
 /** Atomic. The slot + 1 of the thread that has the world stopped, or BROKEN for ever. */
 export const STOPPER = 0;
@@ -93,7 +95,7 @@ export class Watchdog {
   }
 
   /** Gives up the processor for a moment. */
-  nap(ms: number): void {
+  nap(ms = NAP_MS): void {
     sleep(this.words, REASON_CLAIMED, 0, ms);
   }
 

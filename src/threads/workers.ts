@@ -67,7 +67,7 @@ export class Workers {
     this.bump(WORK);
     const deadline = performance.now() + this.watchdog.timeoutMs;
     while (this.registry.living(true).length > 0 && !this.watchdog.broken && performance.now() < deadline) {
-      this.watchdog.nap(0.2);
+      this.watchdog.nap();
     }
   }
 

@@ -132,7 +132,7 @@ export class Collector {
   pace(bytes: number): void {
     const { cycle, core } = this;
     if (!cycle.isRunning || (this.workers.anyReady && this.policy.cycleLag(0) < 1)) return;
-    if (!this.assist(Math.max(32, bytes / BYTES_PER_ASSIST)) && !cycle.awaitsPause) core.watchdog.nap(0.2);
+    if (!this.assist(Math.max(32, bytes / BYTES_PER_ASSIST)) && !cycle.awaitsPause) core.watchdog.nap();
   }
 
   /** Returns false if there was no work that this thread could do. */

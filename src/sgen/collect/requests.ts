@@ -17,7 +17,6 @@ const BYTES_REGARDLESS_OF_TIME = 64 * MIB;
 const MAX_ROUNDS = 100;
 /** Objects that a waiting thread marks between looks at its deadline. */
 const SLICE = 4096;
-const NAP_MS = 0.2;
 
 /** Serves `heap.collect`. */
 export class Requests {
@@ -75,7 +74,7 @@ export class Requests {
     const majors = counters[Count.collections + 1];
     while (this.collector.cycle.isRunning && counters[Count.collections + 1] === majors) {
       if (performance.now() >= deadline) return false;
-      if (!this.driveCycle()) this.session.blocking(() => watchdog.nap(NAP_MS));
+      if (!this.driveCycle()) this.session.blocking(() => watchdog.nap());
     }
     return true;
   }
@@ -130,7 +129,7 @@ export class Requests {
     const { watchdog } = this.core;
     const deadline = performance.now() + watchdog.timeoutMs;
     while (!this.finalizers.settle() && performance.now() < deadline)
-      this.session.blocking(() => watchdog.nap(NAP_MS));
+      this.session.blocking(() => watchdog.nap());
   }
 
   private submit(request: CheckedRequest, work: () => Outcome): Outcome {

@@ -4,7 +4,6 @@ import { Count } from "../counters.js";
 import { checkTimeout } from "../mutator/synchronization.js";
 import type { Runtime } from "../runtime.js";
 
-const NAP_MS = 0.2;
 /** How long a promised wait works at a cycle before it lets the event loop run. */
 const TURN_MS = 2;
 
@@ -16,7 +15,7 @@ export function waitFor(runtime: Runtime, what: Awaitable, timeoutMs = Infinity)
   const isOver = progress(runtime, what);
   while (!isOver(deadline - performance.now())) {
     if (performance.now() >= deadline) return false;
-    session.blocking(() => core.watchdog.nap(NAP_MS));
+    session.blocking(() => core.watchdog.nap());
   }
   return true;
 }

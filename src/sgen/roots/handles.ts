@@ -73,8 +73,7 @@ export class Handles {
 
   isLive(handle: number): boolean {
     const index = handle & (INDICES - 1);
-    const meta = this.entries[2 * index + META];
-    return (meta & KIND_MASK) !== 0 && handleOf(index, meta) === handle;
+    return isLiveIn(index, this.entries[2 * index + META], handle);
   }
 
   deref(handle: number): number {
@@ -163,8 +162,8 @@ export class Handles {
     const { state, entries } = this;
     const index = handle & (INDICES - 1);
     const meta = entries[2 * index + META];
-    const isLive = (meta & KIND_MASK) !== 0 && handleOf(index, meta) === handle;
-    if (!isLive || !this.swap(entries, 2 * index + META, meta, meta & ~KIND_MASK)) throw badHandle(handle);
+    if (!isLiveIn(index, meta, handle) || !this.swap(entries, 2 * index + META, meta, meta & ~KIND_MASK))
+      throw badHandle(handle);
     if ((meta & KIND_MASK) === TOGGLE_KIND) Atomics.sub(state, TOGGLES, 1);
     this.addToCount(-1);
     if (meta >>> KIND_BITS === LAST_GENERATION) return;
@@ -183,6 +182,10 @@ export class Handles {
     if (this.isShared) Atomics.add(this.state, COUNT, change);
     else this.state[COUNT] += change;
   }
+}
+
+function isLiveIn(index: number, meta: number, handle: number): boolean {
+  return (meta & KIND_MASK) !== 0 && handleOf(index, meta) === handle;
 }
 
 function handleOf(index: number, meta: number): number {
