@@ -134,7 +134,9 @@ export class AttachedHeap implements Heap {
   }
 
   isCycleRunning(): boolean {
-    return this.#open.collector.cycle.isRunning;
+    const { core, collector } = this.#open;
+    core.watchdog.throwIfBroken();
+    return !collector.cycle.isOver;
   }
 
   waitFor(what: Awaitable, timeoutMs?: number): boolean {

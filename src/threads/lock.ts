@@ -3,6 +3,7 @@ import type { Watchdog } from "./watchdog.js";
 
 /** The lock word holds its owner's slot + 1, with this bit if anyone sleeps on it. */
 const CONTENDED = 1 << 16;
+const FLAGGED = 1 << 17;
 const SPINS = 200;
 
 /** A lock for the collector's own tables. It is not re-entrant, and waiting for it is no safepoint. */
@@ -17,11 +18,20 @@ export class Lock {
 
   /** The slot of the thread that holds it, or -1. */
   get holder(): number {
-    return (Atomics.load(this.word, 0) & ~CONTENDED) - 1;
+    return (Atomics.load(this.word, 0) & ~(CONTENDED | FLAGGED)) - 1;
   }
 
   get isMine(): boolean {
     return this.holder === this.registry.slot;
+  }
+
+  get isFlagged(): boolean {
+    return (Atomics.load(this.word, 0) & FLAGGED) !== 0;
+  }
+
+  /** For the holder: shows other threads a flag that goes down in the very step that releases the lock. */
+  flag(): void {
+    Atomics.or(this.word, 0, FLAGGED);
   }
 
   tryAcquire(): boolean {

@@ -166,6 +166,7 @@ describe("a collection that cannot finish", () => {
     for (const use of [
       () => m.run(() => 0),
       () => heap.collect(),
+      () => heap.isCycleRunning(),
       () => heap.waitFor("collection"),
       () => attachHeap(token),
     ]) {
@@ -191,10 +192,14 @@ describe("collector workers", () => {
       concurrentThreshold: 0,
       debug: { checkMarks: true, poison: true },
     });
+    // Asked for by a thread that then leaves, so that no event loop starts a pause while the maker ends.
+    const asker = attachHeap(token);
+    asker.collect({ concurrent: true });
+    asker.close();
     end(maker);
     await maker.exited;
     const heap = attachHeap(token);
-    expect(heap.waitFor("cycle")).toBe(true);
+    expect([heap.isCycleRunning(), heap.waitFor("cycle")]).toEqual([true, true]);
     heap.collect();
     heap.verify();
     expect([lengthOf(heap.mutator, list), heap.stats().threads]).toEqual([

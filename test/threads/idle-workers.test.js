@@ -6,6 +6,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { createHeap } from "../../dist/sgen/heap.js";
 import { Lock } from "../../dist/threads/lock.js";
 import { newWorker, sharedHeap } from "./fixture.js";
+import { CELL } from "./jobs.js";
 import { until } from "./pool.js";
 
 const SLICED = { workers: 0, concurrentThreshold: 0 };
@@ -34,6 +35,44 @@ test("an idle worker finishes a cycle that it asked for", async () => {
   const outcome = await runAndStay(newWorker(), (heap) => heap.collect({ concurrent: true }).outcome);
   await until(() => !heap.isCycleRunning());
   expect([outcome, heap.stats().collections.major]).toEqual(["started-concurrent", 1]);
+});
+
+test.each([
+  ["isCycleRunning", (heap) => until(() => !heap.isCycleRunning())],
+  ["waitFor", (heap) => heap.waitFor("cycle")],
+  ["waitForAsync", (heap) => heap.waitForAsync("cycle")],
+])("a worker that asked for a cycle can be terminated once %s says that it is over", async (_, end) => {
+  const { heap, runAndStay, signals } = sharedHeap(SLICED);
+  const worker = newWorker();
+  await runAndStay(worker, (heap, m, Cell, signals) => {
+    const linger = () => (raise(signals, READY), Atomics.wait(signals, DONE, 0, 50));
+    heap.probes.on("gc-unlocked", () => heap.stats().collections.major > 0 && linger());
+    heap.collect({ concurrent: true });
+  });
+  block(signals, READY);
+  await end(heap);
+  await worker.terminate();
+  expect(heap.collect().outcome).toBe("completed");
+  heap.verify();
+});
+
+test("no lock is held for a cycle that counts as over", async () => {
+  const heap = createHeap(SLICED);
+  onTestFinished(() => {
+    vi.restoreAllMocks();
+    heap.close();
+  });
+  const Cell = heap.defineType(CELL);
+  heap.mutator.run(() => heap.mutator.createHandle(heap.mutator.alloc(Cell)));
+  heap.collect({ concurrent: true });
+  const { release } = Lock.prototype;
+  const answers = new Set();
+  vi.spyOn(Lock.prototype, "release").mockImplementation(function () {
+    answers.add(heap.isCycleRunning());
+    return release.call(this);
+  });
+  await until(() => !heap.isCycleRunning());
+  expect([...answers]).toEqual([true]);
 });
 
 test("a cycle counts as running until its major has been counted", () => {

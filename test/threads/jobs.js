@@ -41,7 +41,7 @@ export function runAndStay(token, source, signals, argument) {
   return compile(source)(heap, heap.mutator, heap.defineType(CELL), signals, argument);
 }
 
-/** Makes a heap here, with a cycle running on a collector worker that belongs to this thread. */
+/** Makes a heap here, with a collector worker that belongs to this thread. */
 export async function makeHeap(options) {
   const heap = createHeap(options);
   const m = heap.mutator;
@@ -57,7 +57,6 @@ export async function makeHeap(options) {
   });
   heap.collect();
   while (heap.stats().threads.collectors === 0) await new Promise((resolve) => setTimeout(resolve, 2));
-  heap.collect({ concurrent: true });
   return { token: heap.share(), list };
 }
 

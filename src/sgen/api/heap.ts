@@ -56,6 +56,7 @@ export interface Heap {
 
   /** Whether some thread has the world stopped, or is stopping it. */
   isCollecting(): boolean;
+  /** Whether a concurrent major has begun, and the thread that finishes it is not yet done. */
   isCycleRunning(): boolean;
   /** These wait for the pause in progress, or see the running cycle to its end. False on a timeout. */
   waitFor(what: Awaitable, timeoutMs?: number): boolean;

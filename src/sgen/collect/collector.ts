@@ -97,6 +97,7 @@ export class Collector {
         job.thenAlone?.();
         return result;
       },
+      afterRestart: () => this.moveOn(),
     });
     if (outcome !== undefined) this.followUp();
     return outcome ?? "skipped";
@@ -231,13 +232,18 @@ export class Collector {
     return this.cycle.isRunning && (this.cycle.isReadyToFinish || this.policy.cycleLag(requested) >= 2);
   }
 
-  /** The world runs again, but this thread has not passed a safepoint. */
-  private followUp(): void {
+  /** Starts the work that a pause leaves. This thread has not passed a safepoint since. */
+  private moveOn(): void {
     const { core, workers } = this;
     const { sweeper } = this.spaces.major;
     const sweepsOnWorker = sweeper.pending && core.config.concurrentSweep && workers.anyReady;
     if (sweepsOnWorker || this.cycle.isRunning) workers.wake();
     if (!sweepsOnWorker) sweeper.advance(core.config.lowPause ? LOW_PAUSE_SWEEP_STEP : SWEEP_STEP);
+  }
+
+  /** Tells the client and the event loops of a pause. This thread holds no lock, and has not passed a safepoint. */
+  private followUp(): void {
+    const { core } = this;
     const queuedFinalizers = this.roots.finalizers.takeNews();
     if (queuedFinalizers) {
       try {

@@ -41,6 +41,18 @@ export class Cycle {
     return Atomics.load(this.state, RUNNING) !== 0;
   }
 
+  /**
+   * The thread that finished it still holds a lock. Programs see the cycle as running until it lets go, because they
+   * may then terminate that thread.
+   */
+  get isEnding(): boolean {
+    return this.core.collectorLock.isFlagged;
+  }
+
+  get isOver(): boolean {
+    return !this.isRunning && !this.isEnding;
+  }
+
   get isMarking(): boolean {
     return this.isRunning && this.core.marks.marking;
   }
@@ -105,7 +117,7 @@ export class Cycle {
     );
     if (compaction.phase) compaction.finish();
     major.complete(resumes, fullSweep);
-    // Last, so that a thread outside the heap that sees the cycle as over also sees its results.
+    core.collectorLock.flag();
     Atomics.store(this.state, RUNNING, 0);
   }
 

@@ -14,6 +14,8 @@ export interface PausePlan<T> {
   /** Also looks for threads that died outside the heap, which costs a system call for each thread. */
   reap?: boolean;
   body(): T;
+  /** Called once the world runs again, with the lock still held. */
+  afterRestart?(): void;
 }
 
 /** About what it takes to wake a thread. */
@@ -42,8 +44,10 @@ export class Pauses {
     const { collectorLock } = this.core;
     requireHeadroom();
     // Without this, a thread that collects in a loop would keep the lock from one that has to be woken for it.
-    if (performance.now() - this.yieldedAt < WAKE_MS)
+    if (performance.now() - this.yieldedAt < WAKE_MS) {
       this.session.blocking(() => this.core.watchdog.nap(WAKE_MS));
+      if (plan.unnecessary?.()) return undefined;
+    }
     for (let first = true; !collectorLock.tryAcquire(); first = false) {
       // Parking is the quicker way to sit out a pause, but only waiting on the lock gets this thread its turn.
       if (first && this.core.world.stopRequested) this.session.poll();
@@ -51,8 +55,9 @@ export class Pauses {
       if (plan.unnecessary?.()) return undefined;
     }
     try {
-      if (plan.unnecessary?.()) return undefined;
-      return this.session.stopped(() => this.pause(plan));
+      const result = this.session.stopped(() => this.pause(plan));
+      plan.afterRestart?.();
+      return result;
     } finally {
       if (collectorLock.release()) this.yieldedAt = performance.now();
     }

@@ -67,15 +67,16 @@ export class Requests {
     return true;
   }
 
-  /** Returns false on a timeout. A cycle that starts after this one has ended is not waited for. */
-  awaitCycle(timeoutMs: number): boolean {
-    const { counters, watchdog } = this.core;
+  /** Returns false on a timeout. A cycle that starts once there have been more than `majors` is not waited for. */
+  awaitCycle(timeoutMs: number, majors = this.core.counters[Count.collections + 1]): boolean {
+    const { counters, watchdog, collectorLock } = this.core;
+    const { cycle } = this.collector;
     const deadline = performance.now() + timeoutMs;
-    const majors = counters[Count.collections + 1];
-    while (this.collector.cycle.isRunning && counters[Count.collections + 1] === majors) {
+    while (cycle.isRunning && counters[Count.collections + 1] === majors) {
       if (performance.now() >= deadline) return false;
       if (!this.driveCycle()) this.session.blocking(() => watchdog.nap());
     }
+    while (cycle.isEnding) this.session.blocking(() => collectorLock.awaitRelease());
     return true;
   }
 

@@ -54,9 +54,7 @@ function progress(
       return !world.stopRequested || counters[Count.pauses] > pauses + 1;
     },
     // The count moves on before the finishing pause is over, so it is read from inside the heap.
-    cycle: (ms) =>
-      !collector.cycle.isRunning ||
-      session.run(() => counters[Count.collections + 1] > majors || requests.awaitCycle(ms)),
+    cycle: (ms) => collector.cycle.isOver || session.run(() => requests.awaitCycle(ms, majors)),
     finalizers: () => finalizers.settle(),
   };
   if (!Object.hasOwn(steps, what)) {
