@@ -18,6 +18,13 @@ export function nearestName(name: string, known: Iterable<string>): string | und
   return best;
 }
 
+/** Whether two names differ by no more than letter case and one edit. */
+export function isSlipOf(name: string, known: string): boolean {
+  return (
+    Math.abs(name.length - known.length) <= 1 && editDistance(name.toLowerCase(), known.toLowerCase()) <= 1
+  );
+}
+
 function editDistance(a: string, b: string): number {
   let row = Array.from({ length: b.length + 1 }, (_, j) => j);
   for (let i = 1; i <= a.length; i++) {

@@ -1,6 +1,7 @@
 // Runs a profiler. Its callbacks run on the attaching thread alone, so counting those that are on the stack is
 // enough to know when none is running anywhere.
 
+import { checkCallbacks } from "../platform/callbacks.js";
 import { SgenError, show } from "../platform/errors.js";
 import { Ev } from "../protocol/events.js";
 import { OWN_PROVIDER } from "./catalog.js";
@@ -17,6 +18,7 @@ import {
 
 type CallbackName = keyof typeof CALLBACKS;
 
+const CALLBACK_NAMES = [...Object.keys(CALLBACKS), "initialize", "objectsMoved", "detached"];
 const MOVES_IN_BATCH = 1024;
 /** No batch is held back past these. */
 const BATCH_ENDS = [Ev.markEnd, Ev.end, Ev.worldRestartBegin, Ev.compactionPhase, Ev.compactionEnd];
@@ -170,5 +172,6 @@ export function attachProfiler(
   if (typeof profiler !== "object" || profiler === null) {
     throw new SgenError("BAD_ARGUMENT", `A profiler is an object with callbacks, not ${show(profiler)}.`);
   }
+  checkCallbacks("profiler", profiler, CALLBACK_NAMES);
   return new Session(dispatcher, profiler, allThreads);
 }

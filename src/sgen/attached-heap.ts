@@ -15,7 +15,7 @@ import { waitFor, waitForAsync } from "./collect/waiting.js";
 import { Count, Flag } from "./counters.js";
 import { logSnapshots } from "./inspect/snapshots.js";
 import { listSegments, readStats } from "./inspect/stats.js";
-import { walkHeap } from "./inspect/walk.js";
+import { checkVisitor, walkHeap } from "./inspect/walk.js";
 import { createMutator } from "./mutator/mutator.js";
 import type { Runtime } from "./runtime.js";
 
@@ -171,9 +171,7 @@ export class AttachedHeap implements Heap {
 
   walk(visitor: HeapVisitor): void {
     const { core, spaces, roots } = this.#open;
-    if (typeof visitor !== "object" || visitor === null) {
-      throw new SgenError("BAD_ARGUMENT", `walk takes an object of callbacks, not ${show(visitor)}`);
-    }
+    checkVisitor(visitor);
     this.#inspect("walk the heap", () => walkHeap(core, spaces, roots, visitor));
   }
 

@@ -244,7 +244,34 @@ test.each([
   ["scan", ({ m }) => m.blocking(() => {}, { scans: false })],
   ["address", ({ heap }) => heap.addRootRange({ kind: "precise", slots: 1, addr: 0 })],
   ["generation", ({ heap }) => heap.collect({ gen: 0 })],
+  ["roots", () => createHeap({ client: { root() {} } })],
+  ["isCritical", () => createHeap({ client: Object.create({ iscritical() {} }) })],
+  ["objectsMoved", ({ heap }) => heap.probes.attach({ objectMoved() {} })],
+  ["object", ({ heap }) => heap.walk({ objects() {} })],
 ])("a misspelt %s is refused, with the right name (%#)", (name, call) => {
   const fixture = open();
   expect(() => call(fixture)).toThrow(`did you mean "${name}"?`);
+});
+
+test("an object of callbacks may have state and methods of its own", () => {
+  const { heap, m, Pair } = open({ client: { root() {}, roots: undefined } });
+  m.run(() => m.createHandle(m.alloc(Pair)));
+  const visitor = {
+    roots: [],
+    handles: () => visitor.roots.length,
+    handle: (handle) => visitor.roots.push(handle),
+    describe() {},
+  };
+  heap.walk(visitor);
+  expect(visitor.handles()).toBe(1);
+});
+
+test("a callback that is no function is refused", () => {
+  const { heap } = open();
+  expect(() => heap.walk({ object: 1 })).toThrow(
+    failure("BAD_ARGUMENT", /visitor.object must be a function/),
+  );
+  expect(() => heap.probes.attach({ detached: true })).toThrow(
+    failure("BAD_ARGUMENT", /profiler.detached must be a function/),
+  );
 });

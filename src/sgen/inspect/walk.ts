@@ -1,11 +1,19 @@
 import { HEADER_SIZE, SLOT_SIZE } from "../../client/layout.js";
 import type { Ref } from "../../client/types.js";
+import { checkCallbacks } from "../../platform/callbacks.js";
+import { SgenError, show } from "../../platform/errors.js";
 import { HANDLE_KINDS } from "../../protocol/events.js";
 import type { HeapVisitor } from "../api/inspection.js";
 import type { Handle } from "../api/mutator.js";
 import type { Core } from "../core.js";
 import type { Roots } from "../roots/roots.js";
 import type { Spaces } from "../spaces.js";
+
+export function checkVisitor(visitor: unknown): void {
+  if (typeof visitor !== "object" || visitor === null)
+    throw new SgenError("BAD_ARGUMENT", `walk takes an object of callbacks, not ${show(visitor)}`);
+  checkCallbacks("visitor", visitor, ["root", "finalizerQueue", "handle", "ephemeron", "object"]);
+}
 
 /** Serves `heap.walk`. The world is stopped. */
 export function walkHeap(core: Core, spaces: Spaces, roots: Roots, visitor: HeapVisitor): void {

@@ -1,5 +1,6 @@
 // What each thread supplies for itself: the client, and where errors and the time come from.
 
+import { checkCallbacks } from "../../platform/callbacks.js";
 import type { ThreadOptions } from "../api/options.js";
 import { TYPED } from "./settings.js";
 import { badValue, checkObject } from "./values.js";
@@ -16,15 +17,12 @@ export function readThreadOptions({ client, onError, clock }: Record<string, unk
   return { client, onError, clock } as ThreadOptions;
 }
 
-/** Other properties are allowed: a client may keep its own state beside its callbacks. */
 function checkClient(value: unknown): void {
   const client = checkObject(value, `client in ${TYPED}`);
   if (client.url !== undefined && typeof client.url !== "string") {
     throw badValue(`client.url in ${TYPED}`, "a string, such as import.meta.url", client.url);
   }
-  for (const key of CALLBACKS) {
-    if (client[key] !== undefined) checkFunction(client[key], `client.${key}`);
-  }
+  checkCallbacks("client", client, CALLBACKS, "BAD_OPTION");
   for (const key of CALLBACK_TABLES) {
     if (client[key] === undefined) continue;
     const table = checkObject(client[key], `client.${key} in ${TYPED}`, "an object of functions by name");
