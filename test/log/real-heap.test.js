@@ -4,7 +4,6 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import { createHeap } from "sgen-gc";
 import { replayLog } from "sgen-gc/tools";
@@ -54,19 +53,16 @@ describe("replay agrees with the heap", () => {
     await closeAndAudit(heap, log);
   });
 
-  test("when a thread is terminated with events in its buffer", async () => {
+  test.each([
+    ["with events in its buffer", { stopOutside: true }],
+    ["between a store and its event", { stopBefore: "gc-exchange" }],
+    ["between a store's event and its barrier's", { stopBefore: "gc-wbarrier" }],
+  ])("when a thread is terminated %s", async (_, stop) => {
     const { heap, log } = loggedHeap();
-    const worker = startWorker(heap, { steps: 250, shared: runProgram(heap, { steps: 100 }), stay: true });
+    const shared = runProgram(heap, { steps: 100 });
+    heap.collect();
+    const worker = startWorker(heap, { steps: 250, shared, ...stop });
     await once(worker, "message");
-    await worker.terminate();
-    await closeAndAudit(heap, log);
-  });
-
-  test("when a thread is terminated in the middle of a store", async () => {
-    const { heap, log } = loggedHeap();
-    const worker = startWorker(heap, { steps: 0, shared: runProgram(heap, { steps: 0 }), spin: true });
-    await once(worker, "message");
-    await setTimeout(5);
     await worker.terminate();
     await closeAndAudit(heap, log);
   });

@@ -1,22 +1,37 @@
 import { parentPort, workerData } from "node:worker_threads";
-import { attachHeap } from "sgen-gc";
+import { Events } from "../../dist/sgen/events.js";
+// The modules themselves, whose classes can be patched, and not the bundle of them.
+import { attachHeap } from "../../dist/sgen/heap.js";
 import { client, defineTypes, runProgram } from "./program.js";
 
-const { token, stay, spin, ...options } = workerData;
+const { token, stopBefore, stopOutside, ...options } = workerData;
 const heap = attachHeap(token, { client });
 runProgram(heap, options);
-if (spin) storeForEver();
-if (stay) parentPort.on("message", () => heap.close());
-else heap.close();
-parentPort.postMessage("done");
+if (stopBefore) stopBeforeEvent(stopBefore);
+if (stopBefore || stopOutside) storeYoungPair();
+if (stopOutside) stop();
+heap.close();
 
-function storeForEver() {
+/** Waits to be terminated. Left running, it could be caught writing the log, under a lock. */
+function stop() {
+  parentPort.postMessage("stopped");
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+}
+
+function stopBeforeEvent(name) {
+  const { emit } = Events.prototype;
+  Events.prototype.emit = function (event, ...values) {
+    if (event.name === name) stop();
+    emit.call(this, event, ...values);
+  };
+}
+
+/** Only the shared vector keeps the pair, so replay must learn of this store. */
+function storeYoungPair() {
   const m = heap.mutator;
   const { Pair } = defineTypes(heap);
   m.run(() => {
-    const pairs = [m.allocPinned(Pair), m.allocPinned(Pair)];
-    const vector = m.deref(options.shared);
-    parentPort.postMessage("storing");
-    for (let i = 0; ; i ^= 1) m.setRef(vector, 0, pairs[i]);
+    const pair = m.alloc(Pair);
+    m.setRef(m.deref(options.shared), 0, pair);
   });
 }
