@@ -84,10 +84,12 @@ describe("a profiler", () => {
   test("is silent once detached, while another thread goes on collecting", async () => {
     const { heap, probes } = open();
     let calls = 0;
-    const worker = start(heap, "collect", 500).next();
-    const session = await new Promise((resolve) => {
-      const attached = probes.attach({ collectionFinished: () => ++calls && resolve(attached) });
+    let session;
+    const heard = new Promise((resolve) => {
+      session = probes.attach({ collectionFinished: () => ++calls && resolve() });
     });
+    const worker = start(heap, "collect", 500).next();
+    await heard;
     await session.detach();
     const atDetach = calls;
     await worker;

@@ -127,10 +127,8 @@ test("a dead thread's listeners are forgotten", async () => {
   await listener.next();
   expect(ping.enabled).toBe(true);
   await listener.worker.terminate();
-  await vi.waitFor(() => {
-    heap.collect();
-    expect(ping.enabled).toBe(false);
-  }, 30_000);
+  heap.collect();
+  expect(ping.enabled).toBe(false);
 });
 
 test("collector workers are heard", async () => {
