@@ -128,14 +128,16 @@ export class AttachedHeap implements Heap {
   }
 
   isCollecting(): boolean {
-    const { watchdog, world } = this.#open.core;
+    const { watchdog, world, collectorLock } = this.#open.core;
     watchdog.throwIfBroken();
+    collectorLock.requireLivingHolder();
     return world.stopRequested;
   }
 
   isCycleRunning(): boolean {
     const { core, collector } = this.#open;
     core.watchdog.throwIfBroken();
+    core.collectorLock.requireLivingHolder();
     return !collector.cycle.isOver;
   }
 

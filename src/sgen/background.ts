@@ -31,7 +31,6 @@ export class Background {
   ) {
     runtime.collector.afterPause = (queuedFinalizers) => {
       this.startWorkersIfWanted();
-      if (queuedFinalizers) runtime.workers.ring();
       if (queuedFinalizers) this.schedule(0);
       else if (runtime.collector.cycle.isRunning && !this.cancelTurn) this.schedule(DRIVE_INTERVAL_MS);
     };
@@ -82,6 +81,7 @@ export class Background {
         while (
           collector.mayCollect &&
           collector.cycle.isRunning &&
+          this.drivesCycle &&
           requests.driveCycle() &&
           performance.now() < deadline
         );

@@ -64,6 +64,12 @@ export class Lock {
       throw this.watchdog.breakHeap(`${this.registry.describe(slot)} died ${this.doing}`);
   }
 
+  /** For a thread that looks at the lock again and again, and so never waits on it. */
+  requireLivingHolder(): void {
+    const { holder } = this;
+    if (holder >= 0 && this.registry.isDead(holder)) this.requireNotHeldBy(holder);
+  }
+
   /** Waits for the present holder to let go. It may return early. */
   awaitRelease(): void {
     const { word } = this;

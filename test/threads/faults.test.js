@@ -166,12 +166,20 @@ describe("a collection that cannot finish", () => {
     for (const use of [
       () => m.run(() => 0),
       () => heap.collect(),
-      () => heap.isCycleRunning(),
       () => heap.waitFor("collection"),
       () => attachHeap(token),
     ]) {
       expect(use).toThrow(message);
     }
+  });
+
+  test.each(["isCollecting", "isCycleRunning"])("because its thread died ends a loop on %s", async (ask) => {
+    const { heap, signals, start } = sharedHeap();
+    const worker = newWorker();
+    start(worker, stallInCollection);
+    await ready(signals);
+    await worker.terminate();
+    expect(codeOf(() => heap[ask]())).toBe("HEAP_BROKEN");
   });
 
   test("because its thread is stuck gives the others an error after the timeout", async () => {

@@ -67,6 +67,20 @@ export async function joinOnly({ sgenHeap: { wasm, map } }) {
   return new Registry(new LinearMemory(wasm), map.registry).join(false);
 }
 
+/** Asks for a cycle, and stays. From then on the collector's `method` waits for GO whenever `source(heap)` holds. */
+export async function askForCycle(token, signals, file, owner, method, source) {
+  const { prototype } = (await import(`../../dist/sgen/${file}.js`))[owner];
+  const heap = (await import("../../dist/sgen/heap.js")).attachHeap(token);
+  const [original, shouldWait] = [prototype[method], compile(source)];
+  heap.collect({ concurrent: true });
+  prototype[method] = function (...args) {
+    if (shouldWait(heap)) (raise(signals, READY), block(signals, GO));
+    const result = original.apply(this, args);
+    raise(signals, DONE);
+    return result;
+  };
+}
+
 export function exit() {
   process.exit(0);
 }

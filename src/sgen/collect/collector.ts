@@ -238,16 +238,19 @@ export class Collector {
     const { sweeper } = this.spaces.major;
     const sweepsOnWorker = sweeper.pending && core.config.concurrentSweep && workers.anyReady;
     if (sweepsOnWorker || this.cycle.isRunning) workers.wake();
+    if (this.roots.finalizers.queuedAny) workers.ring();
     if (!sweepsOnWorker) sweeper.advance(core.config.lowPause ? LOW_PAUSE_SWEEP_STEP : SWEEP_STEP);
   }
 
-  /** Tells the client and the event loops of a pause. This thread holds no lock, and has not passed a safepoint. */
+  /** Tells this thread's client and event loop of a pause. This thread holds no lock, and has not passed a safepoint. */
   private followUp(): void {
     const { core } = this;
-    const queuedFinalizers = this.roots.finalizers.takeNews();
+    const { finalizers } = this.roots;
+    const queuedFinalizers = finalizers.queuedAny;
+    finalizers.queuedAny = false;
     if (queuedFinalizers) {
       try {
-        this.session.guarded(() => core.client.finalizersPending?.(this.roots.finalizers.pending));
+        this.session.guarded(() => core.client.finalizersPending?.(finalizers.pending));
       } catch (cause) {
         core.report(
           new SgenError("CALLBACK_FAILED", `The client's finalizersPending threw: ${messageOf(cause)}`, {

@@ -15,7 +15,7 @@ export interface PausePlan<T> {
   reap?: boolean;
   body(): T;
   /** Called once the world runs again, with the lock still held. */
-  afterRestart?(): void;
+  afterRestart?: () => void;
 }
 
 /** About what it takes to wake a thread. */
@@ -56,7 +56,7 @@ export class Pauses {
     }
     try {
       const result = this.session.stopped(() => this.pause(plan));
-      plan.afterRestart?.();
+      if (plan.afterRestart) this.session.guarded(plan.afterRestart);
       return result;
     } finally {
       if (collectorLock.release()) this.yieldedAt = performance.now();

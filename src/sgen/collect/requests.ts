@@ -54,29 +54,33 @@ export class Requests {
 
   /**
    * Moves the running cycle on by a slice of work or a pause. Returns false if it could only wait for a worker.
-   * The caller is inside the heap, and may block.
+   * The caller is inside the heap, and may block. The safepoint comes last, so the cycle is the one that it saw.
    */
   driveCycle(): boolean {
     const { collector } = this;
     const { cycle } = collector;
+    if (!collector.assist(SLICE)) {
+      if (!cycle.awaitsPause && !cycle.marking.hasDeadMarker) return false;
+      const work = (): Outcome => (cycle.isRunning ? collector.step("explicit", 0) : "skipped");
+      collector.submit({ trigger: "explicit", generation: 1, work });
+    }
     this.session.poll();
-    if (!cycle.isRunning || collector.assist(SLICE)) return true;
-    if (!cycle.awaitsPause && !cycle.marking.hasDeadMarker) return false;
-    const work = (): Outcome => (cycle.isRunning ? collector.step("explicit", 0) : "skipped");
-    collector.submit({ trigger: "explicit", generation: 1, work });
     return true;
   }
 
   /** Returns false on a timeout. A cycle that starts once there have been more than `majors` is not waited for. */
   awaitCycle(timeoutMs: number, majors = this.core.counters[Count.collections + 1]): boolean {
-    const { counters, watchdog, collectorLock } = this.core;
+    const { counters, collectorLock } = this.core;
     const { cycle } = this.collector;
     const deadline = performance.now() + timeoutMs;
     while (cycle.isRunning && counters[Count.collections + 1] === majors) {
       if (performance.now() >= deadline) return false;
-      if (!this.driveCycle()) this.session.blocking(() => watchdog.nap());
+      if (!this.driveCycle()) this.nap();
     }
-    while (cycle.isEnding) this.session.blocking(() => collectorLock.awaitRelease());
+    for (; cycle.isEnding; this.nap()) {
+      collectorLock.requireLivingHolder();
+      if (performance.now() >= deadline) return false;
+    }
     return true;
   }
 
@@ -127,10 +131,12 @@ export class Requests {
 
   /** Other threads run finalizers too. One of theirs may be waiting for this thread, so the wait has an end. */
   private awaitFinalizers(): void {
-    const { watchdog } = this.core;
-    const deadline = performance.now() + watchdog.timeoutMs;
-    while (!this.finalizers.settle() && performance.now() < deadline)
-      this.session.blocking(() => watchdog.nap());
+    const deadline = performance.now() + this.core.watchdog.timeoutMs;
+    while (!this.finalizers.settle() && performance.now() < deadline) this.nap();
+  }
+
+  private nap(): void {
+    this.session.blocking(() => this.core.watchdog.nap());
   }
 
   private submit(request: CheckedRequest, work: () => Outcome): Outcome {

@@ -41,16 +41,13 @@ function progress(
   { core, session, collector, requests, finalizers }: Runtime,
   what: Awaitable,
 ): (ms: number) => boolean {
-  const { counters, world, watchdog, registry, collectorLock } = core;
+  const { counters, world, watchdog, collectorLock } = core;
   session.requireOpen();
   const pauses = counters[Count.pauses];
   const majors = counters[Count.collections + 1];
   const steps: Record<Awaitable, (ms: number) => boolean> = {
     collection: () => {
-      const { holder } = collectorLock;
-      if (holder >= 0 && registry.isDead(holder) && collectorLock.holder === holder) {
-        throw watchdog.breakHeap(`${registry.describe(holder)} died in the middle of a collection`);
-      }
+      collectorLock.requireLivingHolder();
       return !world.stopRequested || counters[Count.pauses] > pauses + 1;
     },
     // The count moves on before the finishing pause is over, so it is read from inside the heap.

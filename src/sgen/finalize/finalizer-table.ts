@@ -27,16 +27,10 @@ export class FinalizerTable {
     this.core.memory.words(region),
   );
 
-  private queuedAny = false;
+  /** A collection on this thread has queued something. Whoever passes that on clears it. */
+  queuedAny = false;
 
   constructor(private readonly core: Core) {}
-
-  /** Whether a collection on this thread has queued anything since this was last asked. */
-  takeNews(): boolean {
-    const news = this.queuedAny;
-    this.queuedAny = false;
-    return news;
-  }
 
   /** It leaves an entry for every thread that may be about to register. */
   get isFull(): boolean {
