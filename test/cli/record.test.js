@@ -78,6 +78,25 @@ test("a signal is passed on, and a command that made no heap gets a warning", as
 });
 
 test.each([
+  ["record", "-o", "log"],
+  ["trace", "-n", "gc-end {}"],
+])("%s passes on a signal that comes just as the command starts", async (...args) => {
+  const signalAtSpawn = `import { ChildProcess } from "node:child_process";
+    const { spawn } = ChildProcess.prototype;
+    ChildProcess.prototype.spawn = function (options) {
+      spawn.call(this, options);
+      process.kill(process.pid, "SIGTERM");
+    };`;
+  const preload = `--import=data:text/javascript,${encodeURIComponent(signalAtSpawn)}`;
+  const waiting = [process.execPath, "-e", "setTimeout(() => {}, 60000)"];
+  const child = spawn(process.execPath, [preload, COMMAND, ...args, "--", ...waiting], {
+    cwd: scratchFolder(),
+    stdio: "ignore",
+  });
+  expect(await once(child, "exit")).toEqual([143, null]);
+});
+
+test.each([
   [[], {}, "no command"],
   [["sgen-gc-no-such-program"], {}, "no such program"],
   [["node"], { limit: "lots" }, "limit"],

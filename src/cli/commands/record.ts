@@ -31,7 +31,7 @@ export const recordCommand = defineCommand({
     const { output, level, limit } = args;
     const command = wordsAfterDashes(args);
     if (command.length === 0) throw new Error(NO_COMMAND);
-    const { status, files } = await recordLog(command, { output, level, limit, onSpawn: passSignalsOn });
+    const { status, files } = await recordLog(command, { output, level, limit, onSpawn: passSignalsOn() });
     if (files.length > 0) diagnostics.info(`recorded ${files.join(", ")}`);
     else diagnostics.warn(`Nothing was written to ${output}: the command made no sgen-gc heap`);
     process.exitCode = status;

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { SgenError } from "../../platform/errors.js";
 import { systemMessageOf } from "../../protocol/errors.js";
-import type { RunningCommand } from "../../tools/record.js";
 import { traceLog } from "../../tools/trace/log.js";
 import { traceProcess } from "../../tools/trace/process.js";
+import type { TraceResult } from "../../tools/trace/tracer.js";
 import { defineCommand, single, wordsAfterDashes } from "../command.js";
 import { logFiles, reportWarnings, WITH_PROGRESS } from "../logs.js";
 import { print } from "../output.js";
@@ -30,9 +30,9 @@ function readScript(name: string): string {
 }
 
 /** The first signal is for the command, whose end runs END. A second one gives up on what is left to read. */
-function onSpawn(command: RunningCommand): void {
+function traceWithSignals(command: string[], script: string): Promise<TraceResult> {
   exitAtSecondSignal();
-  passSignalsOn(command);
+  return traceProcess(command, script, { write: print, onSpawn: passSignalsOn() });
 }
 
 export const traceCommand = defineCommand({
@@ -74,7 +74,7 @@ export const traceCommand = defineCommand({
 
     const tracing = log
       ? traceLog(logFiles([...log, ...more]), script, { write: print, ...WITH_PROGRESS })
-      : traceProcess(command, script, { write: print, onSpawn });
+      : traceWithSignals(command, script);
     const result = await tracing.catch((error: unknown) => {
       const isInFile = file !== undefined && error instanceof SgenError && error.code === "BAD_SCRIPT";
       throw isInFile ? new SgenError("BAD_SCRIPT", `${file}: ${error.message}`) : error;
