@@ -188,6 +188,13 @@ describe("export", () => {
     expect(await pausesOf(mono)).toEqual(await pausesOf(log));
   });
 
+  test("keeps a pause whose thread is said to become a worker in the middle of it", async () => {
+    const log = writeLog(({ emit, collect }) =>
+      collect({ start: 1, end: 2 }, () => emit("threadAttach", 1, 1)),
+    );
+    expect(await pausesOf(await exported(log))).toMatchObject([{ start: 1e6, end: 2e6 }]);
+  });
+
   test("refuses a Mono log and an unknown format", async () => {
     await expect(exported(monoBytes("compiler"))).rejects.toThrow("a Mono log already");
     await expect(exportLog("x", { format: "xml", output: "y" })).rejects.toMatchObject({

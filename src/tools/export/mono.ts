@@ -36,7 +36,8 @@ class MonoTranslator implements LogListener {
   private readonly workers = new Map<number, number>();
   /** Mono states a generation as a pause begins, where we have only the request's. */
   private generation = 0;
-  private insidePause = false;
+  /** The thread whose pause is open. It keeps its worker number, by which a reader pairs the pause's ends. */
+  private stopper: number | undefined;
 
   constructor(private readonly encoder: MonoEncoder) {}
 
@@ -47,14 +48,14 @@ class MonoTranslator implements LogListener {
   event(event: LogEvent): void {
     const { spec, values } = event;
     if (spec === Ev.requested) this.generation = values[0];
-    if (spec === Ev.threadAttach && values[1] !== 0) {
+    if (spec === Ev.threadAttach && values[1] !== 0 && values[0] !== this.stopper) {
       this.workers.set(values[0], Math.min(this.workers.size + 1, MAX_WORKER));
     }
-    if (spec === Ev.worldStopBegin) this.insidePause = true;
+    if (spec === Ev.worldStopBegin) this.stopper = event.thread;
     if (spec === Ev.worldRestartEnd) {
       // Mono's reader would make a pause of an end whose start is missing.
-      if (!this.insidePause) return;
-      this.insidePause = false;
+      if (this.stopper === undefined) return;
+      this.stopper = undefined;
     }
     const mapped = this.map(event);
     if (mapped)
@@ -62,7 +63,7 @@ class MonoTranslator implements LogListener {
   }
 
   gap(): void {
-    this.insidePause = false;
+    this.stopper = undefined;
   }
 
   // prettier-ignore
