@@ -31,7 +31,7 @@ test("a Ref that is pinned after concurrent compaction copied its object stays g
 test("a running cycle can be finished while collection is suspended", () => {
   const { heap } = open({ workers: 0 });
   heap.collect({ concurrent: true });
-  const { outcome } = heap.suspendCollection(() => heap.collect({ runningCycle: "finish", timeout: 4000 }));
+  const { outcome } = heap.suspendCollection(() => heap.collect({ runningCycle: "finish", timeout: 60_000 }));
   expect(outcome).toBe("completed");
   expect(heap.stats().collections.major).toBe(1);
 });

@@ -37,20 +37,28 @@ test.each(["index.js", "objects/index.js", "assemblyscript/index.js"])(
 );
 
 test("closed heaps give their memory back, even in a loop that never yields", () => {
-  // Each touches 4 MiB, so keeping them would take 1.6 GiB.
+  // Each touches 4 MiB, but that takes four times as much where the kernel hands out huge pages. So it is measured.
   const program = `
     import { createHeap } from "sgen-gc";
-    for (let i = 0; i < 400; i++) {
+    const { rss } = process.memoryUsage;
+    function usedHeap() {
       const heap = createHeap();
       const Bytes = heap.defineArrayType({ name: "Bytes", elementSize: 1 });
       heap.mutator.run(() => {
         for (let j = 0; j < 1000; j++) heap.mutator.allocArray(Bytes, 4096);
       });
-      heap.close();
+      return heap;
     }
-    console.log(process.memoryUsage().rss / 2 ** 20);`;
-  const megabytes = Number(
+    const start = rss();
+    const open = Array.from({ length: 10 }, usedHeap);
+    const warm = rss();
+    open.push(...Array.from({ length: 10 }, usedHeap));
+    const perHeap = (rss() - warm) / 10;
+    while (open.length > 0) open.pop().close();
+    for (let i = 0; i < 400; i++) usedHeap().close();
+    console.log(JSON.stringify({ perHeap, growth: rss() - start }));`;
+  const { perHeap, growth } = JSON.parse(
     execFileSync(process.execPath, ["--input-type=module", "-e", program], { encoding: "utf8" }),
   );
-  expect(megabytes).toBeLessThan(500);
+  expect(growth).toBeLessThan(100 * perHeap);
 });
