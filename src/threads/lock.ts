@@ -1,3 +1,4 @@
+import { requireSomeHeadroom } from "../platform/headroom.js";
 import type { Registry } from "./registry.js";
 import type { Watchdog } from "./watchdog.js";
 
@@ -50,6 +51,8 @@ export class Lock {
   }
 
   run<T>(task: () => T): T {
+    // Or the JS stack might have room to take the lock, and none to release it.
+    requireSomeHeadroom();
     this.acquire();
     try {
       return task();

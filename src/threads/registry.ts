@@ -151,13 +151,17 @@ export class Registry {
     }
   }
 
-  /** Counts the sections that this thread is in whose interruption could not be repaired. */
+  /** The word that counts the sections that a thread is in whose interruption could not be repaired. */
+  fragileIndex(slot = this.slot): number {
+    return slot * RECORD_WORDS + FRAGILE;
+  }
+
   addFragile(change: number): void {
-    this.words[this.slot * RECORD_WORDS + FRAGILE] += change;
+    this.words[this.fragileIndex()] += change;
   }
 
   isFragile(slot: number): boolean {
-    return this.words[slot * RECORD_WORDS + FRAGILE] !== 0;
+    return this.words[this.fragileIndex(slot)] !== 0;
   }
 
   /** Tells those who wait for this thread that it is still at work. */

@@ -1,5 +1,7 @@
 // A call can find the JS stack full at any point. It may fail, but the heap stays whole: the fixture verifies it.
 
+import { execFileSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
 import { open } from "./fixture.js";
 
@@ -81,4 +83,17 @@ describe.each(["major=marksweep", "checked"])("with %s, it does no harm in", (pa
     });
     expect(heap.stats().triggers["nursery-full"]).toBeGreaterThan(0);
   });
+});
+
+// Where a call fails depends on which code V8 has optimised, which this flag makes the same in every run.
+test.each([
+  ["run", "outside"],
+  ["critical", "outside"],
+  ["suspendCollection", "inside"],
+  ["createHandle", "inside"],
+  ["allocMature", "inside"],
+])("in optimised code, it does no harm in %s, from %s a run", (...args) => {
+  const program = fileURLToPath(new URL("overflowing.js", import.meta.url));
+  const output = execFileSync(process.execPath, ["--no-concurrent-recompilation", program, ...args]);
+  expect(String(output)).toBe("whole\n");
 });

@@ -249,7 +249,7 @@ export class Allocator {
     const ref = cells.peek(kind);
     if (ref !== 0) return ref;
     this.session.poll();
-    // Taking a block is safe with the stack full. Sweeping is not.
+    // Taking a block needs no more of the JS stack than its lock asks for. Sweeping does.
     if (this.spaces.major.sweeper.pending) requireHeadroom();
     this.collector.checkpoint("allowance", BLOCK_SIZE);
     return this.insist(size, () => cells.find(kind) || (otherwise?.() ?? 0));
