@@ -3,6 +3,7 @@
 
 import { checkCallbacks } from "../platform/callbacks.js";
 import { SgenError, show } from "../platform/errors.js";
+import { requireHeadroom } from "../platform/headroom.js";
 import { Ev } from "../protocol/events.js";
 import { OWN_PROVIDER } from "./catalog.js";
 import type { Dispatcher, SubscriptionControl } from "./dispatcher.js";
@@ -42,7 +43,7 @@ class Session implements ProfilerSession {
   #moves: number[] = [];
   #resolve = (): void => {};
   readonly #done = new Promise<void>((resolve) => (this.#resolve = resolve));
-  readonly #onClose = (): void => void this.detach();
+  readonly #onClose = (): void => this.#detach();
   readonly #dispatcher: Dispatcher;
   readonly #profiler: Profiler;
   readonly #subscription: SubscriptionControl | undefined;
@@ -85,6 +86,12 @@ class Session implements ProfilerSession {
   }
 
   detach(): Promise<void> {
+    if (this.#state === "active" && this.#running === 0) requireHeadroom();
+    this.#detach();
+    return this.#done;
+  }
+
+  #detach(): void {
     this.#catchUp();
     if (this.#state === "initializing" || this.#state === "active") {
       this.#state = "detaching";
@@ -92,7 +99,6 @@ class Session implements ProfilerSession {
       this.#subscription?.end();
       this.#finishIfIdle();
     }
-    return this.#done;
   }
 
   /** Delivers what has happened so far, unless a callback is the caller. */
@@ -173,5 +179,6 @@ export function attachProfiler(
     throw new SgenError("BAD_ARGUMENT", `A profiler is an object with callbacks, not ${show(profiler)}.`);
   }
   checkCallbacks("profiler", profiler, CALLBACK_NAMES);
+  requireHeadroom();
   return new Session(dispatcher, profiler, allThreads);
 }
