@@ -10,6 +10,7 @@ const heap = createHeap({ maxHeapSize: "64m" });
 const store = openStore(heap);
 const queue = (...items) => new BlockingQueue({ items });
 const map = (Class, ...keys) => new Class(keys.map((key) => [key, key]));
+const pending = [];
 
 /** What is stored, the write, and what it leaves. */
 const CASES = {
@@ -18,6 +19,7 @@ const CASES = {
   Map: [map(Map, 1), (view) => view.set(2, 2), map(Map, 1, 2)],
   ConcurrentMap: [map(ConcurrentMap, 1, 2), (view) => assert.ok(view.delete(1)), map(ConcurrentMap, 2)],
   take: [queue(1, 2, 3), (view) => view.take(), queue(2, 3)],
+  takeAsync: [queue(), (view) => void pending.push(view.takeAsync({ timeoutMs: 0 })), queue()],
   hold: [new Lock(), (view) => view.hold(() => {}), new Lock()],
   tryHold: [new Lock(), (view) => assert.ok(view.tryHold(() => {})), new Lock()],
   dispose: [[1], (_, retained) => retained.dispose(), [1]],
@@ -42,6 +44,7 @@ Error.stackTraceLimit = 0;
 check(climb);
 for (let i = 0; i < 500; i++) check((action) => action());
 for (let words = 0; words < 4; words++) check((action) => climb(action, words));
+await Promise.allSettled(pending);
 assert.deepStrictEqual(handles(), handlesBefore);
 heap.verify();
 console.log("whole");
