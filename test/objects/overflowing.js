@@ -17,7 +17,7 @@ const CASES = {
   object: [{ a: 1 }, (view) => (view.b = 2), { a: 1, b: 2 }],
   array: [[1, 2, 3, 4], (view) => view.splice(1, 1), [1, 3, 4]],
   Map: [map(Map, 1), (view) => view.set(2, 2), map(Map, 1, 2)],
-  ConcurrentMap: [map(ConcurrentMap, 1, 2), (view) => assert.ok(view.delete(1)), map(ConcurrentMap, 2)],
+  ConcurrentMap: [map(ConcurrentMap, 1, 2), (view) => view.set(3, 3), map(ConcurrentMap, 1, 2, 3)],
   take: [queue(1, 2, 3), (view) => view.take(), queue(2, 3)],
   takeAsync: [queue(), (view) => void pending.push(view.takeAsync({ timeoutMs: 0 })), queue()],
   hold: [new Lock(), (view) => view.hold(() => {}), new Lock()],
