@@ -53,6 +53,11 @@ export class Lock {
   run<T>(task: () => T): T {
     // Or the JS stack might have room to take the lock, and none to release it.
     requireSomeHeadroom();
+    return this.runInPause(task);
+  }
+
+  /** As `run`, without the cost of checking the stack: a pause has done that. */
+  runInPause<T>(task: () => T): T {
     this.acquire();
     try {
       return task();
