@@ -16,12 +16,15 @@ const LAYERS = [
   "client",
   "memory",
   "platform",
+  "stack",
 ];
 const CLIENTS = ["objects", "assemblyscript"];
 
 function layerRule(layer, index) {
   const isClient = CLIENTS.includes(layer);
-  const banned = isClient ? LAYERS.filter((other) => other !== layer) : LAYERS.slice(0, index);
+  const banned = isClient
+    ? LAYERS.filter((other) => other !== layer && other !== "stack")
+    : LAYERS.slice(0, index);
   const message = isClient ? "A client uses the public API only." : "Imports point down the layers only.";
   const patterns = [{ regex: `^(\\.\\./)+(${banned.join("|")})/`, message }];
   if (index > LAYERS.indexOf("tools")) {

@@ -121,7 +121,6 @@ export class PagePool {
     return -1;
   }
 
-  /** It makes no call, so the room on the JS stack that the lock asked for is enough. */
   private claim(first: number, count: number, owner: number): number {
     for (let page = first; page < first + count; page++) this.used[page >>> 5] |= 1 << page;
     this.state[USED_PAGES] += count;

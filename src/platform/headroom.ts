@@ -1,38 +1,30 @@
+import { probeStack, Room } from "../stack/probe.js";
 import { SgenError } from "./errors.js";
 
-// As arguments these take 72 KB of stack: the 40 KB that V8 wants before it compiles a function, and the
-// collector's deepest calls with a listener on top.
-const BALLAST: readonly number[] = Array.from({ length: 9000 }, () => 0);
+export { Room };
 
-/** 2 KB: a dozen frames, at the size that they have once V8 has given up their optimised code. */
-const LIGHT_BALLAST = BALLAST.slice(0, 256);
-
-function nothing(): void {}
-
-/** Throws now, while nothing is half done, if the JS stack is too full for work that must not be cut short. */
-export function requireHeadroom(ballast = BALLAST): void {
+/**
+ * Throws now, while nothing is half done, if the JS stack is too full for work that must not be cut short. A `finally`
+ * is no substitute: when V8 gives up optimised code its frames grow, and it checks the stack in loops as well as calls.
+ */
+export function requireHeadroom(room: Room = Room.COLLECT): void {
   try {
-    Reflect.apply(nothing, undefined, ballast);
+    probeStack(room);
   } catch (cause) {
     throw stackOverflow(cause);
   }
 }
 
-/**
- * The same at a thirtieth of the cost, for a short step that needs nothing compiled half way. Even one that makes no
- * call needs it if it has a loop, since V8 checks the stack there too.
- */
-export function requireSomeHeadroom(): void {
-  requireHeadroom(LIGHT_BALLAST);
-}
-
 export function stackOverflow(cause: unknown): SgenError {
   return new SgenError(
     "STACK_OVERFLOW",
-    "The JS stack would overflow: the recursion is too deep to allocate or collect",
-    { cause },
+    "The JS stack would overflow: the recursion is too deep to use the heap",
+    {
+      cause,
+    },
   );
 }
 
-// With the stack full nothing can be compiled, so whatever reports that is run once here.
+// With the stack full nothing can be compiled, so the check and whatever reports its failure are run once here.
+requireHeadroom(Room.STEP);
 stackOverflow(undefined);

@@ -1,7 +1,7 @@
 // One thread's subscriptions, and the delivery of events to them. A subscription only ever runs on its own thread.
 
 import { messageOf, SgenError, show } from "../platform/errors.js";
-import { requireHeadroom } from "../platform/headroom.js";
+import { requireHeadroom, Room } from "../platform/headroom.js";
 import { nodeProcess, warn } from "../platform/node.js";
 import { Ev, EVENTS } from "../protocol/events.js";
 import { argumentsOf, fullName, type Probe, type TypeLookup } from "./catalog.js";
@@ -41,9 +41,6 @@ const ANY_CLIENT = Ev.probeFire.id;
 const LISTENER = 1;
 const CHANNEL = 2;
 const CHANNEL_INTEREST = new Uint8Array(MAX_PROBES).map((_, id) => (CHANNELS[id] ? CHANNEL : 0));
-
-/** 48 KB of JS stack: room to compile, yet less than the collector asks for, so that a pause always has as much. */
-const BALLAST = new Array<number>(6000).fill(0);
 
 /** Those with an inbox, which must be read before the thread ends. */
 const receivers = new Set<Dispatcher>();
@@ -110,7 +107,7 @@ export class Dispatcher {
 
   subscribe(subscriber: Subscriber): SubscriptionControl {
     this.checkOpen();
-    requireHeadroom(BALLAST);
+    requireHeadroom(Room.COMPILE);
     // What is queued already is for earlier subscriptions.
     if (subscriber.allThreads) this.flush();
     const subscription = { ...subscriber, active: true };
@@ -121,7 +118,7 @@ export class Dispatcher {
         this.replace(this.subscriptions);
       },
       end: () => {
-        requireHeadroom(BALLAST);
+        requireHeadroom(Room.COMPILE);
         if (subscription.active && subscription.allThreads) this.flush();
         if (!subscription.active) return;
         subscription.active = false;
@@ -223,7 +220,7 @@ export class Dispatcher {
   /** Reads no more than was there at the start, or a busy sender could keep this thread for ever. */
   private readInbox(backlog: number): void {
     // A chunk leaves the inbox before its events are heard.
-    requireHeadroom(BALLAST);
+    requireHeadroom(Room.COMPILE);
     // A listener that detaches may empty the inbox.
     for (let left = backlog; left > 0 && this.mailroom.backlog() > 0; left--) {
       decodeRecords(this.mailroom.receive(), (id, values, thread, timestamp) => {

@@ -2,7 +2,7 @@ import type { RawMemory } from "../client/client.js";
 import { arrayLayout, fixedLayout, stringLayout, type TypeLayout } from "../client/definition.js";
 import type { ArrayTypeDefinition, HeapType, StringTypeDefinition, TypeDefinition } from "../client/types.js";
 import { SgenError, show } from "../platform/errors.js";
-import { requireHeadroom } from "../platform/headroom.js";
+import { requireHeadroom, Room } from "../platform/headroom.js";
 import { canShareMemory, onThreadExit, onWorkerExit } from "../platform/threads.js";
 import type { Probes } from "../probes/probes.js";
 import type { CollectRequest, CollectResult, IdleOptions } from "./api/collect.js";
@@ -194,6 +194,7 @@ export class AttachedHeap implements Heap {
     if (session.isBusy && !this.#runtime.core.watchdog.broken) {
       throw new SgenError("BAD_REQUEST", "Cannot close the heap inside run, a finalizer or a listener");
     }
+    requireHeadroom(Room.ANYTHING);
     this.#detach();
   }
 

@@ -1,6 +1,7 @@
 import { CARD_SIZE, WASM_PAGE_SIZE, alignUp } from "../memory/geometry.js";
 import { LinearMemory } from "../memory/linear-memory.js";
 import { SgenError, show } from "../platform/errors.js";
+import { requireHeadroom, Room } from "../platform/headroom.js";
 import { nodeProcess } from "../platform/node.js";
 import type { HeapInfo } from "../protocol/log-writer.js";
 import { attachLogs, createLogs } from "../protocol/write/open.js";
@@ -18,6 +19,7 @@ let heapsMade = 0;
 
 /** Makes a heap, and attaches this thread to it. */
 export function createHeap(options?: HeapOptions): Heap {
+  requireHeadroom(Room.ANYTHING);
   const { config, logs } = resolveOptions(options, nodeProcess?.env ?? {});
   const map = mapMemory(config, config.checked ? heapsMade % SKEWS : 0);
   const startTime = performance.timeOrigin + performance.now();
@@ -60,6 +62,7 @@ export function attachHeap(token: HeapToken, options?: ThreadOptions): Heap {
       `attachHeap takes the token from heap.share(), not ${show(token)}; ${advice}`,
     );
   }
+  requireHeadroom(Room.ANYTHING);
   const runtime = new Runtime(shared, {
     options: checkThreadOptions(options),
     isCollector: false,

@@ -1,4 +1,4 @@
-import { requireSomeHeadroom } from "../platform/headroom.js";
+import { requireHeadroom, Room } from "../platform/headroom.js";
 import type { Registry } from "./registry.js";
 import type { Watchdog } from "./watchdog.js";
 
@@ -52,12 +52,7 @@ export class Lock {
 
   run<T>(task: () => T): T {
     // Or the JS stack might have room to take the lock, and none to release it.
-    requireSomeHeadroom();
-    return this.runInPause(task);
-  }
-
-  /** As `run`, without the cost of checking the stack: a pause has done that. */
-  runInPause<T>(task: () => T): T {
+    requireHeadroom(Room.STEP);
     this.acquire();
     try {
       return task();

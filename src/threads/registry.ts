@@ -151,17 +151,13 @@ export class Registry {
     }
   }
 
-  /** The word that counts the sections that a thread is in whose interruption could not be repaired. */
-  fragileIndex(slot = this.slot): number {
-    return slot * RECORD_WORDS + FRAGILE;
-  }
-
+  /** Counts the sections that this thread is in whose interruption could not be repaired. */
   addFragile(change: number): void {
-    this.words[this.fragileIndex()] += change;
+    this.words[this.slot * RECORD_WORDS + FRAGILE] += change;
   }
 
   isFragile(slot: number): boolean {
-    return this.words[this.fragileIndex(slot)] !== 0;
+    return this.words[slot * RECORD_WORDS + FRAGILE] !== 0;
   }
 
   /** Tells those who wait for this thread that it is still at work. */

@@ -15,7 +15,7 @@ const NAP_MS = 0.2;
 
 /** Atomic. The slot + 1 of the thread that has the world stopped, or BROKEN for ever. */
 export const STOPPER = 0;
-export const BROKEN = -1;
+const BROKEN = -1;
 /** Atomic. Taken by the first thread to break the heap, which then writes the reason. */
 const REASON_CLAIMED = 1;
 const REASON_LENGTH = 2;

@@ -14,7 +14,7 @@ const CALLS = {
   allocMature: ({ m, Big }) => m.allocMature(Big),
 };
 
-const [name, where] = process.argv.slice(2);
+const [name, where] = process.argv[2].split(" ");
 for (let i = 0; i < HEAPS; i++) {
   const heap = createHeap({ maxHeapSize: "64m", nurserySize: "256k", major: "marksweep" });
   const m = heap.mutator;
@@ -38,8 +38,8 @@ for (let i = 0; i < HEAPS; i++) {
   };
   // Each argument moves the frames on by a word.
   const overflow = () => (call(), Reflect.apply(descend, undefined, Array(i % 32).fill(0)));
-  if (where === "inside") m.run(overflow);
-  else overflow();
+  if (where === "outside") overflow();
+  else m.run(overflow);
 
   const { count } = heap.stats().pauses;
   m.run(() => {

@@ -1,8 +1,7 @@
 // A call can find the JS stack full at any point. It may fail, but the heap stays whole: the fixture verifies it.
 
-import { execFileSync } from "node:child_process";
-import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
+import { runOverflowing } from "../support/overflowing.js";
 import { open } from "./fixture.js";
 
 /** Calls `action` at each of the last depths before the stack is full. Returns the kinds of error that it threw. */
@@ -85,15 +84,12 @@ describe.each(["major=marksweep", "checked"])("with %s, it does no harm in", (pa
   });
 });
 
-// Where a call fails depends on which code V8 has optimised, which this flag makes the same in every run.
-test.each([
-  ["run", "outside"],
-  ["critical", "outside"],
-  ["suspendCollection", "inside"],
-  ["createHandle", "inside"],
-  ["allocMature", "inside"],
-])("in optimised code, it does no harm in %s, from %s a run", (...args) => {
-  const program = fileURLToPath(new URL("overflowing.js", import.meta.url));
-  const output = execFileSync(process.execPath, ["--no-concurrent-recompilation", program, ...args]);
-  expect(String(output)).toBe("whole\n");
-});
+test.each(["run outside", "critical outside", "suspendCollection", "createHandle", "allocMature"])(
+  "in optimised code, it does no harm in %s",
+  (name) => expect(runOverflowing(new URL("overflowing.js", import.meta.url), name)).toBe("whole\n"),
+);
+
+test.each(["finalizers", "a client's roots", "a mutex", "a wait", "attaching and closing", "a full log"])(
+  "in code that is not compiled yet, it does no harm to %s",
+  (name) => expect(runOverflowing(new URL("overflowing-cold.js", import.meta.url), name)).toBe("whole\n"),
+);

@@ -1,6 +1,7 @@
 import type { Ref } from "../../client/types.js";
 import type { VTable } from "../../client/vtable.js";
 import { SgenError, messageOf, show } from "../../platform/errors.js";
+import { requireHeadroom, Room } from "../../platform/headroom.js";
 import { Ev } from "../../protocol/events.js";
 import type { Core } from "../core.js";
 import { Count, Flag } from "../counters.js";
@@ -27,6 +28,8 @@ export class FinalizerRunner {
   runAll(insist: boolean): number {
     this.session.requireMayBlock("run finalizers");
     if (this.roots.threads.own.finalizing !== 0) return 0;
+    // One that has been taken from its queue is never run again.
+    requireHeadroom(Room.ANYTHING);
     this.cursorsAsOf = -1;
     this.lacking = undefined;
     this.stoodBack = false;

@@ -51,7 +51,6 @@ export class Blocks {
   takeNew(kind: number): number {
     const block = this.core.pool.takeBlock() >>> BLOCK_SHIFT;
     if (block === 0) return 0;
-    // No call comes before the tables agree, so a full JS stack cannot leave them apart.
     Atomics.store(this.epochs, block, this.state[EPOCH]);
     this.kinds[block] = kind;
     this.liveCells[block] = 0;

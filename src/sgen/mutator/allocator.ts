@@ -120,6 +120,8 @@ export class Allocator {
       session.requireNotInCallback("allocate");
       session.requireInside("allocate");
     }
+    // An object that is made must be logged too.
+    if (this.core.events.full) requireHeadroom();
     const { collectEvery } = this.core.config.debug;
     if (collectEvery === 0 || ++this.allocationsSinceStress < collectEvery || !collector.mayCollect) return;
     this.allocationsSinceStress = 0;
@@ -249,8 +251,7 @@ export class Allocator {
     const ref = cells.peek(kind);
     if (ref !== 0) return ref;
     this.session.poll();
-    // Taking a block needs no more of the JS stack than its lock asks for. Sweeping does.
-    if (this.spaces.major.sweeper.pending) requireHeadroom();
+    requireHeadroom();
     this.collector.checkpoint("allowance", BLOCK_SIZE);
     return this.insist(size, () => cells.find(kind) || (otherwise?.() ?? 0));
   }

@@ -3,6 +3,7 @@
 import { HEADER_SIZE, SLOT_SIZE } from "../../client/layout.js";
 import type { Ref } from "../../client/types.js";
 import type { VTable } from "../../client/vtable.js";
+import { requireHeadroom, Room } from "../../platform/headroom.js";
 import { Ev } from "../../protocol/events.js";
 import type { LogWriter } from "../../protocol/log-writer.js";
 import type { Accessors } from "../api/mutator.js";
@@ -95,8 +96,13 @@ export function loggedAccessors(
     else events.emit(Ev.exchange, ref, offset, value >>> 0, previous >>> 0);
     logBarrier(ref, offset);
   };
-  const exchangeRef: Accessors["exchangeRef"] = (ref, offset, value) => {
+  /** Another thread may see an atomic store, so it cannot be undone. */
+  const beginStore = (ref: Ref, offset: number): void => {
+    requireHeadroom(Room.COMPILE);
     thread.noteUnloggedStore(ref, offset);
+  };
+  const exchangeRef: Accessors["exchangeRef"] = (ref, offset, value) => {
+    beginStore(ref, offset);
     const previous = inner.exchangeRef(ref, offset, value);
     logExchange(ref, offset, value, previous);
     thread.noteUnloggedStore(0, 0);
@@ -120,7 +126,7 @@ export function loggedAccessors(
     storeRef: (ref, offset, value) => void exchangeRef(ref, offset, value),
     exchangeRef,
     compareExchangeRef: (ref, offset, expected, value) => {
-      thread.noteUnloggedStore(ref, offset);
+      beginStore(ref, offset);
       const previous = inner.compareExchangeRef(ref, offset, expected, value);
       if (previous === expected) logExchange(ref, offset, value, previous);
       thread.noteUnloggedStore(0, 0);

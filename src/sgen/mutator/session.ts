@@ -1,8 +1,6 @@
 import { SgenError, messageOf, show } from "../../platform/errors.js";
-import { requireHeadroom, requireSomeHeadroom } from "../../platform/headroom.js";
+import { requireHeadroom, Room } from "../../platform/headroom.js";
 import { Ev } from "../../protocol/events.js";
-import { State } from "../../threads/registry.js";
-import { BROKEN, STOPPER } from "../../threads/watchdog.js";
 import type { Core } from "../core.js";
 import { ClientRoots } from "../roots/client-roots.js";
 import type { ThreadState } from "../roots/thread-state.js";
@@ -26,7 +24,6 @@ export class Session {
   /** Nested callbacks and listeners, during which the heap may be half collected. */
   private guards = 0;
   private blockingDepth = 0;
-  private readonly stateIndex = this.core.registry.stateIndex(this.core.registry.slot);
   private readonly clientRoots = this.core.client.roots && new ClientRoots(this.core, this.thread);
   private readonly allocatesInline = !this.core.config.checked && this.core.config.debug.collectEvery === 0;
 
@@ -49,36 +46,27 @@ export class Session {
   run<T>(fn: () => T): T {
     requireSynchronous(fn, "run");
     if (this.inside) return this.scope(fn);
-    if (this.clientRoots) requireSomeHeadroom();
+    // A thread that could enter but not leave would hold up every other.
+    requireHeadroom(Room.COMPILE);
+    this.enter();
     try {
-      this.enter();
-      try {
-        return this.scope(fn);
-      } finally {
-        if (!this.closed) this.leave(true);
-      }
-    } catch (error) {
-      // With the JS stack full any call can fail, even `leave`. A thread that stayed inside would hold up every other.
-      this.inside = false;
-      this.limits[ALLOC_LIMIT] = this.limits[ROOT_CEILING] = 0;
-      this.limits[ROOT_FLOOR] = ABOVE_ANY_WORD;
-      if (!this.closed) this.core.registry.words[this.stateIndex] = State.OUTSIDE;
-      throw error;
+      return this.scope(fn);
+    } finally {
+      if (!this.closed) this.leave(true);
     }
   }
 
   critical<T>(fn: () => T): T {
     requireSynchronous(fn, "critical");
     if (!this.inside) return this.run(() => this.critical(fn));
-    const { words } = this.core.registry;
-    const fragile = this.core.registry.fragileIndex();
-    words[fragile]++;
+    requireHeadroom(Room.STEP);
+    this.core.registry.addFragile(1);
     this.criticalDepth++;
     try {
       return fn();
     } finally {
       this.criticalDepth--;
-      words[fragile]--;
+      this.core.registry.addFragile(-1);
       if (this.criticalDepth === 0 && this.guards === 0) {
         this.poll();
         this.afterCritical?.();
@@ -108,7 +96,7 @@ export class Session {
 
   suspending<T>(fn: () => T): T {
     requireSynchronous(fn, "suspendCollection");
-    requireHeadroom();
+    requireHeadroom(Room.STEP);
     this.thread.addSuspensions(1);
     try {
       return fn();
@@ -246,12 +234,7 @@ export class Session {
     try {
       this.guarded(() => clientRoots[step]());
     } catch (cause) {
-      try {
-        throw core.watchdog.breakHeap(`the client's roots callback threw: ${messageOf(cause)}`, cause);
-      } finally {
-        // Even if the JS stack had no room to say why.
-        core.watchdog.words[STOPPER] = BROKEN;
-      }
+      throw core.watchdog.breakHeap(`the client's roots callback threw: ${messageOf(cause)}`, cause);
     }
   }
 }

@@ -1,5 +1,6 @@
 import type { Ref } from "../../client/types.js";
 import { SgenError, show } from "../../platform/errors.js";
+import { requireHeadroom, Room } from "../../platform/headroom.js";
 import { keepAlive, sleep, sleepAsync } from "../../platform/threads.js";
 import type { Accessors, Synchronization } from "../api/mutator.js";
 import type { Core } from "../core.js";
@@ -34,6 +35,8 @@ export class Locks implements Synchronization {
   ) {}
 
   tryLock(ref: Ref, offset: number): boolean {
+    // Or the JS stack might have room to lock, and none to unlock.
+    requireHeadroom(Room.COMPILE);
     return this.fields.compareExchangeI32(this.field(ref, offset), offset, 0, this.mine) === 0;
   }
 
@@ -61,6 +64,7 @@ export class Locks implements Synchronization {
   wait(ref: Ref, conditionOffset: number, mutexOffset: number, timeoutMs = Infinity): boolean {
     const deadline = performance.now() + checkTimeout(timeoutMs);
     this.session.requireMayBlock("wait");
+    requireHeadroom(Room.ANYTHING);
     this.requireHeld(ref, mutexOffset);
     const spot = this.spotOf(this.field(ref, conditionOffset), conditionOffset);
     const signals = this.enlist(ref, conditionOffset);

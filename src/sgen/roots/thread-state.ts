@@ -99,12 +99,14 @@ export class ThreadState {
     return start;
   }
 
+  // These log a change before they make it, since logging can overflow the JS stack and a store cannot.
+
   push(value: number): number {
     const top = this.rootTop;
     if (top === this.rootLimit) throw this.overflow();
+    if (this.core.events.full) this.core.events.emit(Ev.rootPush, value >>> 0);
     this.u32[top] = value;
     this.u32[this.record + ROOT_TOP] = top + 1;
-    if (this.core.events.full) this.core.events.emit(Ev.rootPush, value >>> 0);
     return top;
   }
 
@@ -112,8 +114,8 @@ export class ThreadState {
   popTo(top: number): void {
     const count = this.u32[this.record + ROOT_TOP] - top;
     if (count <= 0) return;
-    this.u32[this.record + ROOT_TOP] = top;
     if (this.core.events.full) this.core.events.emit(Ev.rootPop, count);
+    this.u32[this.record + ROOT_TOP] = top;
   }
 
   overflow(): SgenError {
@@ -133,13 +135,13 @@ export class ThreadState {
       );
     }
     for (let i = this.frameWords; i < words; i++) this.u32[this.frameBase + i] = 0;
-    this.u32[this.record + FRAME_WORDS] = words;
     if (this.core.events.full) this.core.events.emit(Ev.frameResize, words);
+    this.u32[this.record + FRAME_WORDS] = words;
   }
 
   setFrameWord(index: number, word: number): void {
-    this.u32[this.frameBase + index] = word;
     if (this.core.events.full) this.core.events.emit(Ev.frameSet, index, word >>> 0);
+    this.u32[this.frameBase + index] = word;
   }
 
   noteUnloggedStore(ref: number, offset: number): void {

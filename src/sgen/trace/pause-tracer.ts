@@ -214,7 +214,7 @@ export class PauseTracer extends Tracer {
     const { evacuation } = this.spaces.major;
     if (evacuation.moveOf(ref) !== Move.NONE) {
       // The lock makes one choice, among parallel tracers, between copying an object and marking it in place.
-      const copy = this.parallel ? grayLock.runInPause(() => this.evacuate(ref)) : this.evacuate(ref);
+      const copy = this.parallel ? grayLock.run(() => this.evacuate(ref)) : this.evacuate(ref);
       if (copy !== 0) {
         const type = objects.typeOf(copy);
         this.gray.push(this.ctx, copy);
@@ -280,7 +280,7 @@ export class PauseTracer extends Tracer {
     if (events.wants(Ev.remsetAdd))
       events.emit(Ev.remsetAdd, slot, target, objects.sizeOf(target), objects.typeOf(target).id);
     if (objects.typeWord(target) & SURVIVOR) return;
-    if (this.parallel) grayLock.runInPause(() => cementing.count(target, this.feedsMarker));
+    if (this.parallel) grayLock.run(() => cementing.count(target, this.feedsMarker));
     else cementing.count(target, this.feedsMarker);
   }
 
