@@ -27,26 +27,29 @@ export type Room = (typeof Room)[keyof typeof Room];
 type Bytes = readonly number[];
 type Probe = () => 0;
 
+/** Every thread pays for this as it loads, and `concat` is several times as quick as spreading. */
+const join = (parts: readonly (number | Bytes)[]): Bytes => ([] as number[]).concat(...parts);
 /** Its length, which is below 2 ** 14, takes two bytes. */
 const list = (items: readonly (number | Bytes)[]): Bytes =>
-  [0x80 | (items.length & 0x7f), items.length >> 7].concat(items.flat());
-const section = (id: number, ...entries: Bytes[]): Bytes => [id, ...list(list(entries))];
+  join([0x80 | (items.length & 0x7f), items.length >> 7, join(items)]);
+const section = (id: number, ...entries: Bytes[]): Bytes => join([id, list(list(entries))]);
 
 function assemble(): Uint8Array<ArrayBuffer> {
   const [I32, V128, FUNCREF, SIGNATURE, NO_RESULT] = [0x7f, 0x7b, 0x70, 0x60, 0x40];
   const [UNREACHABLE, IF, END, CALL, CALL_INDIRECT, I32_CONST] = [0x00, 0x04, 0x0b, 0x10, 0x11, 0x41];
   const [NARROW, WIDE, INNER, OUTER, NONE, FUNCTION] = [0, 1, 0, 1, 0, 0];
-  const returning = (results: Bytes): Bytes => [SIGNATURE, NONE, ...list(results)];
+  const returning = (results: Bytes): Bytes => join([SIGNATURE, NONE, list(results)]);
   const never = [I32_CONST, 0, CALL_INDIRECT, WIDE, 0, UNREACHABLE];
-  return new Uint8Array([
-    ...[0, 0x61, 0x73, 0x6d, 1, 0, 0, 0],
-    ...section(1, returning([I32]), returning(new Array<number>(RESULTS).fill(V128))), // types
-    ...section(2, [NONE, NONE, FUNCTION, NARROW]), // an import with no name
-    ...section(3, [NARROW]), // the function
-    ...section(4, [FUNCREF, 0, 0]), // an empty table
-    ...section(7, [NONE, FUNCTION, OUTER]), // an export with no name
-    ...section(10, list([NONE, CALL, INNER, IF, NO_RESULT, ...never, END, I32_CONST, 0, END])),
-  ]);
+  const parts = [
+    [0, 0x61, 0x73, 0x6d, 1, 0, 0, 0],
+    section(1, returning([I32]), returning(new Array<number>(RESULTS).fill(V128))), // types
+    section(2, [NONE, NONE, FUNCTION, NARROW]), // an import with no name
+    section(3, [NARROW]), // the function
+    section(4, [FUNCREF, 0, 0]), // an empty table
+    section(7, [NONE, FUNCTION, OUTER]), // an export with no name
+    section(10, list([NONE, CALL, INNER, IF, NO_RESULT, ...never, END, I32_CONST, 0, END])),
+  ];
+  return new Uint8Array(join(parts));
 }
 
 const module = new WebAssembly.Module(assemble());
