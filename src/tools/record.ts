@@ -62,7 +62,8 @@ export async function recordLog(command: readonly string[], options: RecordOptio
   };
   const before = logsAt(path);
   const child = spawn(program, args, { env, stdio: "inherit" });
-  options.onSpawn?.(child);
+  // A command that failed to start has no process, and a signal for it would go to this one's whole group.
+  if (child.pid !== undefined) options.onSpawn?.(child);
   const status = await statusOf(child, program);
   const written = [...logsAt(path)].filter(([name, stamp]) => before.get(name) !== stamp);
   return { status, files: written.map(([name]) => join(dirname(output), name)).sort() };

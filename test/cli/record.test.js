@@ -109,3 +109,10 @@ test.each([
   await expect(recordLog(command, { output: join(folder, name), ...options })).rejects.toThrow(message);
   expect(readdirSync(folder)).toEqual([]);
 });
+
+test("a command that fails to start is not handed over, since it has no process to signal", async () => {
+  const handed = [];
+  const options = { output: join(scratchFolder(), "log"), onSpawn: (command) => handed.push(command) };
+  await expect(recordLog(["sgen-gc-no-such-program"], options)).rejects.toThrow("no such program");
+  expect(handed).toEqual([]);
+});
