@@ -6,8 +6,8 @@ import { build } from "rolldown";
 
 const path = (name) => fileURLToPath(new URL(`../${name}`, import.meta.url));
 
-// The other entry points use these too, and need the very same classes and objects.
-const SHARED = /\/(platform\/errors|protocol\/events)\.js$/;
+// The other entry points use these too, and need the very same classes, objects and code.
+const SHARED = /\/(platform\/errors|stack\/probe|protocol\/events)\.js$/;
 
 for (const name of ["heap", "collector-worker"]) {
   await build({

@@ -4,7 +4,7 @@ import { SgenError } from "../index.js";
 import type { Handle } from "../index.js";
 import type { Host } from "./cell.js";
 import { badArgument, checkCallback } from "./errors.js";
-import { requireHeadroom } from "./heap/headroom.js";
+import { requireRoomToWrite } from "./heap/headroom.js";
 import type { Model } from "./heap/model.js";
 import type { Located } from "./heap/words.js";
 
@@ -44,7 +44,7 @@ export class Retainer<T> implements RetainedView<T> {
   constructor(host: Host, value: Located) {
     const { model } = host;
     this.#host = host;
-    requireHeadroom();
+    requireRoomToWrite();
     this.#handle = model.hold(value);
     abandoned.register(this, { model, handle: this.#handle }, this);
   }
@@ -84,7 +84,7 @@ export class Retainer<T> implements RetainedView<T> {
   dispose(): void {
     const handle = this.#handle;
     if (handle === undefined) return;
-    requireHeadroom();
+    requireRoomToWrite();
     this.#handle = undefined;
     abandoned.unregister(this);
     this.#host.model.release(handle);

@@ -8,7 +8,7 @@ import { EXPIRED } from "./cell.js";
 import type { Cell, Host } from "./cell.js";
 import { copyIn } from "./copy/copy-in.js";
 import { copyOut } from "./copy/copy-out.js";
-import { requireHeadroom } from "./heap/headroom.js";
+import { requireRoomToWrite } from "./heap/headroom.js";
 import type { Kind } from "./heap/layout.js";
 import type { Model } from "./heap/model.js";
 import { isPrimitiveKind } from "./heap/primitives.js";
@@ -52,7 +52,7 @@ export class Scopes implements Host {
   }
 
   enter<T>(fn: () => T): T {
-    requireHeadroom();
+    requireRoomToWrite();
     return this.model.m.run(() => {
       const { cells, list: outer } = this;
       const mark = outer?.length ?? 0;

@@ -2,7 +2,7 @@ import { SgenError } from "../index.js";
 import type { FrozenSegment, Heap } from "../index.js";
 import { cellOf } from "./cell.js";
 import { badArgument, checkCallback, describe } from "./errors.js";
-import { requireHeadroom } from "./heap/headroom.js";
+import { requireRoomToWrite } from "./heap/headroom.js";
 import { Model } from "./heap/model.js";
 import { ABSENT, ANYTHING, isReference } from "./heap/words.js";
 import type { Located, Word } from "./heap/words.js";
@@ -80,7 +80,7 @@ function createStore(model: Model): Store {
     if (!isReference(original.ref)) throw badArgument("an object or a string to freeze", value);
     if (m.isFrozen(original.ref))
       throw new SgenError("FROZEN", "This value is frozen already; use store.set");
-    requireHeadroom();
+    requireRoomToWrite();
     const segment = m.freeze(original.ref);
     try {
       m.run(() => publish(name, model.root(segment.root)));

@@ -14,7 +14,7 @@ export function checkCallbacks(
   const methods = methodNames(object).filter((name) => !known.includes(name));
   for (const name of known) {
     const callback: unknown = Reflect.get(object, name);
-    if (callback !== undefined && typeof callback !== "function")
+    if (callback !== undefined && callback !== null && typeof callback !== "function")
       throw new SgenError(code, `${owner}.${name} must be a function, not ${show(callback)}`);
     const slip = name in object ? undefined : methods.find((method) => isSlipOf(method, name));
     if (slip === undefined) continue;

@@ -1,6 +1,7 @@
 // Joins the parts into what the collector calls and what `heap.probes` offers.
 
 import { SgenError, show } from "../platform/errors.js";
+import { requireHeadroom } from "../platform/headroom.js";
 import { checkOptions } from "../platform/options.js";
 import { sampleAllocations } from "./allocation-sampler.js";
 import { describe } from "./catalog.js";
@@ -31,7 +32,11 @@ function listen(
   }
   const takesArguments = typeof names === "string" && !isPattern(names);
   const hear = (firing: ProbeFiring): void => (takesArguments ? listener(...firing.args) : listener(firing));
-  return dispatcher.subscribe({ selection, hear, allThreads: allThreadsOf("on", options) ?? false }).end;
+  const { end } = dispatcher.subscribe({ selection, hear, allThreads: allThreadsOf("on", options) ?? false });
+  return () => {
+    requireHeadroom();
+    end();
+  };
 }
 
 export function createProbeHub(host: ProbeHost): ProbeHub<Probes> {
@@ -45,7 +50,10 @@ export function createProbeHub(host: ProbeHost): ProbeHub<Probes> {
       attachProfiler(dispatcher, profiler, allThreadsOf("attach", options) ?? true),
     sampleAllocations: (options) => sampleAllocations(probes, options),
     now: () => Math.floor(host.now()),
-    flush: () => dispatcher.flush(),
+    flush: () => {
+      requireHeadroom();
+      dispatcher.flush();
+    },
     get lost() {
       return dispatcher.lost;
     },

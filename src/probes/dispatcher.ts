@@ -1,7 +1,7 @@
 // One thread's subscriptions, and the delivery of events to them. A subscription only ever runs on its own thread.
 
 import { messageOf, SgenError, show } from "../platform/errors.js";
-import { requireHeadroom, Room } from "../platform/headroom.js";
+import { hasRoom, requireHeadroom, Room } from "../platform/headroom.js";
 import { nodeProcess, warn } from "../platform/node.js";
 import { Ev, EVENTS } from "../protocol/events.js";
 import { argumentsOf, fullName, type Probe, type TypeLookup } from "./catalog.js";
@@ -107,7 +107,7 @@ export class Dispatcher {
 
   subscribe(subscriber: Subscriber): SubscriptionControl {
     this.checkOpen();
-    requireHeadroom(Room.COMPILE);
+    requireHeadroom();
     // What is queued already is for earlier subscriptions.
     if (subscriber.allThreads) this.flush();
     const subscription = { ...subscriber, active: true };
@@ -118,7 +118,6 @@ export class Dispatcher {
         this.replace(this.subscriptions);
       },
       end: () => {
-        requireHeadroom(Room.COMPILE);
         if (subscription.active && subscription.allThreads) this.flush();
         if (!subscription.active) return;
         subscription.active = false;
@@ -131,7 +130,8 @@ export class Dispatcher {
   flush(): void {
     if (this.inListener || this.closed) return;
     const backlog = this.mailroom.backlog();
-    if (backlog > 0) this.guarded(() => this.readInbox(backlog));
+    // A chunk leaves the inbox before its events are heard, so with the JS stack full it waits there.
+    if (backlog > 0 && hasRoom(Room.CALL)) this.guarded(() => this.readInbox(backlog));
     const lost = this.mailroom.takeLost();
     if (lost === 0) return;
     this.lost += lost;
@@ -219,8 +219,6 @@ export class Dispatcher {
 
   /** Reads no more than was there at the start, or a busy sender could keep this thread for ever. */
   private readInbox(backlog: number): void {
-    // A chunk leaves the inbox before its events are heard.
-    requireHeadroom(Room.COMPILE);
     // A listener that detaches may empty the inbox.
     for (let left = backlog; left > 0 && this.mailroom.backlog() > 0; left--) {
       decodeRecords(this.mailroom.receive(), (id, values, thread, timestamp) => {

@@ -3,7 +3,7 @@
 
 import { checkCallbacks } from "../platform/callbacks.js";
 import { SgenError, show } from "../platform/errors.js";
-import { requireHeadroom } from "../platform/headroom.js";
+import { requireHeadroom, Room } from "../platform/headroom.js";
 import { Ev } from "../protocol/events.js";
 import { OWN_PROVIDER } from "./catalog.js";
 import type { Dispatcher, SubscriptionControl } from "./dispatcher.js";
@@ -120,7 +120,7 @@ class Session implements ProfilerSession {
   }
 
   #wantsMoves(): boolean {
-    return (this.#mask & ProfilerMask.moves) !== 0 && this.#profiler.objectsMoved !== undefined;
+    return (this.#mask & ProfilerMask.moves) !== 0 && Boolean(this.#profiler.objectsMoved);
   }
 
   #hear(firing: ProbeFiring): void {
@@ -179,6 +179,6 @@ export function attachProfiler(
     throw new SgenError("BAD_ARGUMENT", `A profiler is an object with callbacks, not ${show(profiler)}.`);
   }
   checkCallbacks("profiler", profiler, CALLBACK_NAMES);
-  requireHeadroom();
+  requireHeadroom(Room.ANYTHING);
   return new Session(dispatcher, profiler, allThreads);
 }

@@ -11,23 +11,25 @@
 /** The most that a function may have. They take 16 KB, and twice that until the code is optimised. */
 const RESULTS = 1000;
 
-/** In frames. Each has room for the check of the one before it to pass, some way further down the stack. */
+/** In frames. Work that has made sure of one has room to pass the check of any before it. */
 export const Room = {
-  /** For a short step whose code has run before. */
-  STEP: 1,
-  /** For code that may not have, since V8 wants 40 KB to compile a function. */
-  COMPILE: 3,
+  /** For a step under a lock. V8 wants 40 KB before it compiles a function. */
+  LOCK: 3,
+  /** For a call that does not collect. */
+  CALL: 4,
   /** For the collector's deepest calls, with a listener on top. */
   COLLECT: 5,
   /** For work that collects half way through. */
   ANYTHING: 6,
+  /** For a finalizer, which may do anything. */
+  FINALIZE: 8,
 } as const;
 export type Room = (typeof Room)[keyof typeof Room];
 
 type Bytes = readonly number[];
 type Probe = () => 0;
 
-/** Every thread pays for this as it loads, and `concat` is several times as quick as spreading. */
+/** Every thread pays for this once, and `concat` is several times as quick as spreading. */
 const join = (parts: readonly (number | Bytes)[]): Bytes => ([] as number[]).concat(...parts);
 /** Its length, which is below 2 ** 14, takes two bytes. */
 const list = (items: readonly (number | Bytes)[]): Bytes =>
@@ -52,16 +54,23 @@ function assemble(): Uint8Array<ArrayBuffer> {
   return new Uint8Array(join(parts));
 }
 
-const module = new WebAssembly.Module(assemble());
-const probes: Probe[] = [() => 0];
-// Each frame is in an instance of its own, or V8 would inline them into one.
-for (let frames = 0; frames < Room.ANYTHING; frames++)
-  probes.push(new WebAssembly.Instance(module, { "": { "": probes[frames] } }).exports[""] as Probe);
-
-/** Throws the engine's error if the stack lacks that much room. */
-export function probeStack(room: Room): void {
-  probes[room]();
+/** By their number of frames. Each frame is in an instance of its own, or V8 would inline them into one. */
+function createProbes(): Probe[] {
+  const module = new WebAssembly.Module(assemble());
+  const probes: Probe[] = [() => 0];
+  for (let frames = 0; frames < Room.FINALIZE; frames++)
+    probes.push(new WebAssembly.Instance(module, { "": { "": probes[frames] } }).exports[""] as Probe);
+  return probes;
 }
 
-// With the stack full nothing can be compiled.
-probeStack(Room.ANYTHING);
+let probes: Probe[] | undefined;
+
+export function hasRoom(room: Room): boolean {
+  probes ??= createProbes();
+  try {
+    probes[room]();
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -52,7 +52,7 @@ export class Lock {
 
   run<T>(task: () => T): T {
     // Or the JS stack might have room to take the lock, and none to release it.
-    requireHeadroom(Room.STEP);
+    requireHeadroom(Room.LOCK);
     this.acquire();
     try {
       return task();

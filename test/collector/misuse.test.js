@@ -261,6 +261,7 @@ test("an object of callbacks may have state and methods of its own", () => {
     handles: () => visitor.roots.length,
     handle: (handle) => visitor.roots.push(handle),
     describe() {},
+    object: null,
   };
   heap.walk(visitor);
   expect(visitor.handles()).toBe(1);

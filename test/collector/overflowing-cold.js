@@ -2,7 +2,9 @@
 
 import assert from "node:assert";
 import { attachHeap, createHeap } from "sgen-gc";
-import { climb } from "../support/overflowing.js";
+import { openStore } from "sgen-gc/objects";
+import { hasRoom, Room } from "../../dist/stack/probe.js";
+import { climb, withRoom } from "../support/overflowing.js";
 
 function open(options) {
   const heap = createHeap(options);
@@ -12,9 +14,10 @@ function open(options) {
 const PROGRAMS = {
   finalizers() {
     const { heap, m } = open();
+    const store = openStore(heap);
     let ran = 0;
     const First = heap.defineType({ name: "First", size: 8, finalize() {} });
-    const Mortal = heap.defineType({ name: "Mortal", size: 8, finalize: () => ran++ });
+    const Mortal = heap.defineType({ name: "Mortal", size: 8, finalize: () => store.scope(() => ran++) });
     m.run(() => m.alloc(First));
     heap.collect({ allowFinalizers: true });
     m.run(() => Array.from({ length: 20 }, () => m.alloc(Mortal)));
@@ -31,6 +34,39 @@ const PROGRAMS = {
     climb(() => allocate(1));
     heap.collect();
     assert.equal(heap.stats().usedBytes, 16);
+  },
+
+  "a deferred collection"() {
+    const { heap, m } = open();
+    let asked = 0;
+    m.run(() => {
+      const ask = () => m.critical(() => asked > 1 || (heap.collect(), asked++));
+      ask();
+      climb(ask);
+    });
+    assert.equal(heap.stats().collections.major, 2);
+  },
+
+  "a probe's event"() {
+    const { heap } = open();
+    const [own, other] = [heap, attachHeap(heap.share())].map(({ probes }) =>
+      probes.defineProvider("test", { tick: { n: "number" } }),
+    );
+    const heard = [];
+    heap.probes.on("test:tick", (n) => heard.push(n), { allThreads: true });
+    own.tick(0);
+    other.tick(1);
+    withRoom(48 * 1024, () => own.tick(2));
+    heap.probes.flush();
+    assert.deepEqual(heard, [0, 2, 1]);
+  },
+
+  room() {
+    const frame = process.execArgv.includes("--no-liftoff") ? 16_000 : 32_000;
+    for (const room of Object.values(Room)) {
+      const fits = (frames) => withRoom(frames * frame, () => hasRoom(room));
+      assert.deepEqual([hasRoom(room), fits(room - 0.5), fits(room + 0.5)], [true, false, true]);
+    }
   },
 
   "a mutex"() {

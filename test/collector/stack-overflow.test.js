@@ -1,5 +1,6 @@
 // A call can find the JS stack full at any point. It may fail, but the heap stays whole: the fixture verifies it.
 
+import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { runOverflowing } from "../support/overflowing.js";
 import { open } from "./fixture.js";
@@ -89,7 +90,32 @@ test.each(["run outside", "critical outside", "suspendCollection", "createHandle
   (name) => expect(runOverflowing(new URL("overflowing.js", import.meta.url), name)).toBe("whole\n"),
 );
 
-test.each(["finalizers", "a client's roots", "a mutex", "a wait", "attaching and closing", "a full log"])(
-  "in code that is not compiled yet, it does no harm to %s",
-  (name) => expect(runOverflowing(new URL("overflowing-cold.js", import.meta.url), name)).toBe("whole\n"),
+test.each([
+  "finalizers",
+  "a client's roots",
+  "a deferred collection",
+  "a probe's event",
+  "a mutex",
+  "a wait",
+  "attaching and closing",
+  "a full log",
+])("in code that is not compiled yet, it does no harm to %s", (name) =>
+  expect(runOverflowing(new URL("overflowing-cold.js", import.meta.url), name)).toBe("whole\n"),
 );
+
+test.each(["--no-liftoff", "--no-wasm-tier-up --no-wasm-dynamic-tiering"])(
+  "each check asks for the room that it says, under %s",
+  (flags) => {
+    const program = new URL("overflowing-cold.js", import.meta.url);
+    expect(runOverflowing(program, "room", flags.split(" "))).toBe("whole\n");
+  },
+);
+
+test("on a stack that is too small the library loads, and createHeap says what is wrong", () => {
+  const program = `
+    import { createHeap } from "sgen-gc";
+    import "sgen-gc/objects";
+    try { createHeap(); } catch (error) { console.log(error.code); }`;
+  const args = ["--stack-size=150", "--input-type=module", "-e", program];
+  expect(execFileSync(process.execPath, args, { encoding: "utf8" })).toBe("STACK_OVERFLOW\n");
+});

@@ -1,15 +1,8 @@
 import { SgenError } from "../../index.js";
-import { probeStack, Room } from "../../stack/probe.js";
+import { hasRoom, Room } from "../../stack/probe.js";
 
 /** A write is many calls, and a full JS stack could stop it between any two, with a lock held or an element missing. */
-export function requireHeadroom(): void {
-  try {
-    probeStack(Room.ANYTHING);
-  } catch (cause) {
-    const problem = "The JS stack would overflow: the recursion is too deep to use shared objects";
-    throw new SgenError("STACK_OVERFLOW", problem, { cause });
-  }
+export function requireRoomToWrite(): void {
+  if (hasRoom(Room.ANYTHING)) return;
+  throw new SgenError("STACK_OVERFLOW", "The JS stack has too little room left to use shared objects");
 }
-
-// With the stack full nothing can be compiled.
-requireHeadroom();

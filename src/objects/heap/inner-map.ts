@@ -5,7 +5,7 @@
 
 import { SgenError } from "../../index.js";
 import type { Ref } from "../../index.js";
-import { requireHeadroom } from "./headroom.js";
+import { requireRoomToWrite } from "./headroom.js";
 import { LOCK } from "./layout.js";
 import type { Space } from "./space.js";
 import type { Tables } from "./tables.js";
@@ -26,7 +26,7 @@ export class InnerMap implements Located {
   lock(tables: Tables): void {
     const { space } = this;
     const { m } = space;
-    requireHeadroom();
+    requireRoomToWrite();
     for (;;) {
       const map = space.root(space.writable(this.ref));
       try {

@@ -1,6 +1,6 @@
 import { SgenError } from "../../index.js";
 import type { Handle, Heap, HeapType, Mutator, Ref, RootSlot } from "../../index.js";
-import { requireHeadroom } from "./headroom.js";
+import { requireRoomToWrite } from "./headroom.js";
 import { defineTypedArrays, defineTypes, LOCK } from "./layout.js";
 import type { Kind, Types } from "./layout.js";
 import type { Located, Word } from "./words.js";
@@ -75,7 +75,7 @@ export class Space {
 
   /** Runs `fn` as the only writer of `owner`. */
   locked<T>(owner: Located, fn: () => T): T {
-    requireHeadroom();
+    requireRoomToWrite();
     this.m.lock(this.writable(owner.ref), LOCK);
     return this.unlockAfter(owner, fn);
   }

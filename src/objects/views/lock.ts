@@ -1,7 +1,7 @@
 import { Cell, receiverCell } from "../cell.js";
 import { Lock } from "../concurrent.js";
 import { checkCallback } from "../errors.js";
-import { requireHeadroom } from "../heap/headroom.js";
+import { requireRoomToWrite } from "../heap/headroom.js";
 import { LOCK } from "../heap/layout.js";
 import { ClassView, imitate } from "./class-view.js";
 
@@ -23,7 +23,7 @@ class LockView extends ClassView<Cell> implements Lock {
     checkCallback(fn);
     const cell = receiverCell(this, LockCell);
     const { model } = cell.host;
-    requireHeadroom();
+    requireRoomToWrite();
     if (!model.m.tryLock(model.writable(cell.poll()), LOCK)) return false;
     model.unlockAfter(cell, fn);
     return true;

@@ -6,7 +6,7 @@ import type { Host } from "../cell.js";
 import { BlockingQueue, checkItem } from "../concurrent.js";
 import type { WaitOptions } from "../concurrent.js";
 import { badArgument, checkCallback, checkOptions } from "../errors.js";
-import { requireHeadroom } from "../heap/headroom.js";
+import { requireRoomToWrite } from "../heap/headroom.js";
 import { LOCK, QUEUE_CAPACITY, QUEUE_CHANGED, QUEUE_CLOSED } from "../heap/layout.js";
 import type { Model } from "../heap/model.js";
 import { locate } from "../heap/words.js";
@@ -83,7 +83,7 @@ export class QueueCell extends Cell {
     const { host } = this;
     const { model } = host;
     const { m } = model;
-    requireHeadroom();
+    requireRoomToWrite();
     const handles = this.change(() => {
       const word = host.encode(item);
       return [model.hold(this), model.hold(word)];

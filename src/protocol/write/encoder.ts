@@ -1,6 +1,6 @@
 // Encodes one thread's events for the logs of one level.
 
-import { requireHeadroom } from "../../platform/headroom.js";
+import { hasRoom, Room } from "../../platform/headroom.js";
 import { encodeText } from "../bytes.js";
 import { Ev, EVENTS, type EventSpec } from "../events.js";
 import * as F from "../format.js";
@@ -104,11 +104,7 @@ export class Encoder {
 
   /** Deep in a recursion, writing a chunk out could overflow the JS stack, so it waits while the buffer has room. */
   private makeRoom(at: number, size: number, time?: number): number {
-    try {
-      if (at !== 0 && at + size <= this.bytes.length) requireHeadroom();
-    } catch {
-      return at;
-    }
+    if (at !== 0 && at + size <= this.bytes.length && !hasRoom(Room.COLLECT)) return at;
     return this.nextChunk(time);
   }
 

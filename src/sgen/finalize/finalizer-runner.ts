@@ -29,7 +29,7 @@ export class FinalizerRunner {
     this.session.requireMayBlock("run finalizers");
     if (this.roots.threads.own.finalizing !== 0) return 0;
     // One that has been taken from its queue is never run again.
-    requireHeadroom(Room.ANYTHING);
+    requireHeadroom(Room.FINALIZE);
     this.cursorsAsOf = -1;
     this.lacking = undefined;
     this.stoodBack = false;

@@ -98,7 +98,7 @@ export function loggedAccessors(
   };
   /** Another thread may see an atomic store, so it cannot be undone. */
   const beginStore = (ref: Ref, offset: number): void => {
-    requireHeadroom(Room.COMPILE);
+    requireHeadroom(Room.CALL);
     thread.noteUnloggedStore(ref, offset);
   };
   const exchangeRef: Accessors["exchangeRef"] = (ref, offset, value) => {

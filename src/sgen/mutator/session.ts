@@ -47,7 +47,7 @@ export class Session {
     requireSynchronous(fn, "run");
     if (this.inside) return this.scope(fn);
     // A thread that could enter but not leave would hold up every other.
-    requireHeadroom(Room.COMPILE);
+    requireHeadroom(Room.CALL);
     this.enter();
     try {
       return this.scope(fn);
@@ -59,7 +59,7 @@ export class Session {
   critical<T>(fn: () => T): T {
     requireSynchronous(fn, "critical");
     if (!this.inside) return this.run(() => this.critical(fn));
-    requireHeadroom(Room.STEP);
+    requireHeadroom(Room.ANYTHING);
     this.core.registry.addFragile(1);
     this.criticalDepth++;
     try {
@@ -96,7 +96,7 @@ export class Session {
 
   suspending<T>(fn: () => T): T {
     requireSynchronous(fn, "suspendCollection");
-    requireHeadroom(Room.STEP);
+    requireHeadroom(Room.CALL);
     this.thread.addSuspensions(1);
     try {
       return fn();
@@ -194,13 +194,9 @@ export class Session {
   }
 
   private enter(): void {
-    const { world } = this.core;
     this.requireOpen();
     try {
-      if (!world.tryEnter()) {
-        requireHeadroom();
-        world.enter();
-      }
+      this.core.world.enter();
       this.inside = true;
       this.arm();
       this.callClientRoots("retract");

@@ -36,7 +36,7 @@ export class Locks implements Synchronization {
 
   tryLock(ref: Ref, offset: number): boolean {
     // Or the JS stack might have room to lock, and none to unlock.
-    requireHeadroom(Room.COMPILE);
+    requireHeadroom(Room.CALL);
     return this.fields.compareExchangeI32(this.field(ref, offset), offset, 0, this.mine) === 0;
   }
 
