@@ -8,6 +8,13 @@ export function cardTableSize(span: number): number {
   return summaryOffset(span) + alignUp(span / 2 ** SUMMARY_SHIFT, 64);
 }
 
+/** How much memory the runs that `take` returns cover. */
+export function bytesOf(runs: readonly number[]): number {
+  let bytes = 0;
+  for (let i = 0; i < runs.length; i += 2) bytes += runs[i + 1] - runs[i];
+  return bytes;
+}
+
 function summaryOffset(span: number): number {
   return alignUp(span / CARD_SIZE, 64);
 }

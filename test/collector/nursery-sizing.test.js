@@ -35,6 +35,22 @@ describe("a nursery with no size given", () => {
       expect(sizesWhile(fixture, 3, 1)).toEqual([8, 4, 4]);
     }));
 
+  test("grows until it is as large as the old memory that each round dirties, though all survives", () =>
+    inHeap(UNSIZED, ({ heap, m }) => {
+      const Chunk = heap.defineType({ name: "Chunk", size: 256 });
+      const Refs = heap.defineArrayType({ name: "Refs", elementSize: 4, refs: [0] });
+      const [cards, cardSize] = [12 * KIB, 512];
+      const array = m.push(m.allocArray(Refs, (cards * cardSize) / 4));
+      const sizes = [];
+      for (let made = 0; sizes.length < 3; made++) {
+        const chunk = m.alloc(Chunk);
+        m.setRef(m.getRoot(array), (made % cards) * cardSize + Math.floor(made / cards) * 4, chunk);
+        if (made % KIB === 0 && heap.stats().collections.minor > sizes.length)
+          sizes.push(heap.stats().nursery.size / MIB);
+      }
+      expect(sizes).toEqual([8, 8, 8]);
+    }));
+
   test("grows while many objects are pinned, which stay intact", () =>
     inHeap(UNSIZED, (fixture) => {
       const { m, pair, valueOf } = fixture;

@@ -11,6 +11,7 @@
 // During concurrent marking, copies are black, and a slot that is seen to hold a white object gets a mod-union card.
 // In a sticky heap nothing is copied: young objects are the white ones, and step 5 sweeps the blocks that had any.
 
+import { bytesOf } from "../../memory/card-table.js";
 import type { Trigger } from "../../protocol/events.js";
 import type { Core } from "../core.js";
 import type { Spaces } from "../spaces.js";
@@ -39,9 +40,10 @@ export class MinorCollector {
     const promotedBytes = phases.finishTracing();
 
     // Only a nursery that had filled up says anything about its size.
+    const minor = { pauseMs: core.now() - startTime, promotedBytes, dirtyBytes: bytesOf(dirtyRuns) };
     const size =
       trigger === "nursery-full"
-        ? nextNurserySize(core.config, this.spaces, { pauseMs: core.now() - startTime, promotedBytes })
+        ? nextNurserySize(core.config, this.spaces, minor)
         : this.spaces.nursery.size;
     phases.reclaim(size, () => core.sticky && this.sweepYoung());
     phases.announceEnd(0);

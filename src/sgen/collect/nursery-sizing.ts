@@ -18,6 +18,8 @@ const BYTES_PER_PIN = 512;
 interface Minor {
   readonly pauseMs: number;
   readonly promotedBytes: number;
+  /** Old memory on dirty cards. */
+  readonly dirtyBytes: number;
 }
 
 export function nextNurserySize(config: Config, spaces: Spaces, minor: Minor): number {
@@ -29,8 +31,10 @@ export function nextNurserySize(config: Config, spaces: Spaces, minor: Minor): n
 }
 
 /** It reads no clock, so the same program always has the same collections. */
-function bySurvival({ nursery }: Spaces, { promotedBytes }: Minor): number {
-  if (promotedBytes > nursery.size * MOST_SURVIVE) return 1 / 2;
+function bySurvival({ nursery }: Spaces, { promotedBytes, dirtyBytes }: Minor): number {
+  // Stores all over the old heap dirty the same cards in every round, so fewer rounds scan less, whatever survives.
+  if (dirtyBytes > nursery.size) return 2;
+  if (promotedBytes > nursery.size * MOST_SURVIVE) return dirtyBytes > nursery.size / 2 ? 1 : 1 / 2;
   return promotedBytes + nursery.stayerCount * BYTES_PER_PIN > nursery.size * FEW_SURVIVORS ? 2 : 1;
 }
 
