@@ -190,6 +190,30 @@ describe("on one thread", () => {
   });
 });
 
+test.each(["take", "takeAsync"])("%s delivers a string that the heap has no room to copy", async (take) => {
+  const { store } = open({ maxHeapSize: "4m" });
+  const text = "x".repeat(2_000_000);
+  // Among so many strings, equal ones share their bytes. So taking the first long one frees nothing.
+  const items = [...new Array(40).fill("short"), text, text];
+  store.set("queue", new BlockingQueue({ items }));
+  for (const item of items) expect((await store.use("queue", (queue) => queue[take]())) === item).toBe(true);
+});
+
+test("an item that takeAsync has no room to copy stays first in its queue", async () => {
+  const { store } = open({ maxHeapSize: "4m" });
+  const item = Array.from({ length: 20_000 }, () => []);
+  store.set("queue", new BlockingQueue({ items: [item, "next"] }));
+  store.set("filler", []);
+  const fill = (filler) => {
+    for (;;) filler.push(new Uint8Array(50_000));
+  };
+  expectError(() => store.use("filler", fill), "OUT_OF_MEMORY");
+  const take = () => store.use("queue", (queue) => queue.takeAsync({ timeoutMs: 0 }));
+  await expect(take()).rejects.toMatchObject({ code: "OUT_OF_MEMORY" });
+  store.delete("filler");
+  expect([await take(), await take()]).toEqual([item, "next"]);
+});
+
 test("a queue refuses an option that it does not know, and so keeps its bound and its timeouts", () => {
   expectError(() => new BlockingQueue(10), "BAD_ARGUMENT", "options such as { capacity");
   expectError(() => new BlockingQueue({ size: 10 }), "BAD_ARGUMENT", 'not "size"');

@@ -9,7 +9,7 @@ import { badArgument, checkCallback, checkOptions } from "../errors.js";
 import { requireRoomToWrite } from "../heap/headroom.js";
 import { LOCK, QUEUE_CAPACITY, QUEUE_CHANGED, QUEUE_CLOSED } from "../heap/layout.js";
 import type { Model } from "../heap/model.js";
-import { locate } from "../heap/words.js";
+import { isPrimitive, locate } from "../heap/words.js";
 import type { Located } from "../heap/words.js";
 import { ClassView, imitate } from "./class-view.js";
 
@@ -51,6 +51,22 @@ function tryTake(host: Host, queue: Located): unknown {
   return item;
 }
 
+/** A copy needs memory and can be long, so it is made outside the lock, and the item goes back if it fails. */
+function copyTaken(host: Host, queue: Located, item: unknown): unknown {
+  if (isPrimitive(item)) return item;
+  const { model } = host;
+  const word = host.encode(item);
+  try {
+    return host.copyOut(word.ref);
+  } catch (error) {
+    model.locked(queue, () => {
+      model.lists.splice(queue, 0, 0, [word]);
+      model.m.signal(queue.ref, QUEUE_CHANGED);
+    });
+    throw error;
+  }
+}
+
 export class QueueCell extends Cell {
   createView(): object {
     return new QueueView(this);
@@ -78,7 +94,7 @@ export class QueueCell extends Cell {
     attempt: Attempt<T>,
     item: unknown,
     deadline: number,
-    finish: (result?: T) => R,
+    finish: (result: T | undefined, queue: Located) => R,
   ): Promise<R> {
     const { host } = this;
     const { model } = host;
@@ -99,7 +115,7 @@ export class QueueCell extends Cell {
         if (remaining > 0) wait = m.waitAsync(queue.ref, QUEUE_CHANGED, timeoutOf(remaining));
         return undefined;
       });
-      return wait ? { wait } : { done: finish(result) };
+      return wait ? { wait } : { done: finish(result, queue) };
     };
     return (async () => {
       try {
@@ -165,9 +181,10 @@ class QueueView extends ClassView<QueueCell> implements BlockingQueue {
     const cell = receiverCell(this, QueueCell);
     const { host } = cell;
     const deadline = deadlineOf(options, ["timeoutMs", "use"]);
-    const use = options?.use ?? ((item: unknown) => host.copyOut(host.encode(item).ref) as R);
-    checkCallback(use);
-    const finish = (item: unknown): R | undefined => (item === undefined ? undefined : use(item));
+    const use = options?.use;
+    if (use !== undefined) checkCallback(use);
+    const finish = (item: unknown, queue: Located): R | undefined =>
+      use && item !== undefined ? use(item) : (copyTaken(host, queue, item) as R | undefined);
     return cell.repeatAsync((queue) => tryTake(host, queue), undefined, deadline, finish);
   }
 
