@@ -1,4 +1,14 @@
-import { readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { once } from "node:events";
+import {
+  chmodSync,
+  createReadStream,
+  openSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
@@ -257,7 +267,7 @@ test.each([
   });
 });
 
-test.each([[[]], [42], [undefined]])("%j is not an input", (input) =>
+test.each([[[]], [42], [undefined], [""]])("%j is not an input", (input) =>
   expect(logStats(input)).rejects.toMatchObject({ code: "BAD_ARGUMENT" }),
 );
 
@@ -267,4 +277,37 @@ test("an export that fails leaves the old output, and none overwrites its own lo
   await expect(exportLog(log, { format: "mono", output: log })).rejects.toThrow("being read");
   expect([readFileSync(log), readFileSync(output, "utf8")]).toEqual([OURS, "precious"]);
   expect(readdirSync(join(log, ".."))).toEqual(["log", "output"]);
+});
+
+test.each([
+  ["a descriptor, as stdin does", (log) => createReadStream("", { fd: openSync(log) })],
+  ["a path", (log) => createReadStream(log)],
+])("nor one that comes as a stream that has %s", async (_, streamOf) => {
+  const [log] = saved({ log: OURS });
+  const stream = streamOf(log);
+  await expect(exportLog(stream, { format: "mono", output: log })).rejects.toThrow("being read");
+  await once(stream.destroy(), "close");
+  expect(readFileSync(log)).toEqual(OURS);
+});
+
+test("an export names a log that it cannot read, and an output with no name", async () => {
+  const [output] = saved({ output: "old" });
+  await expect(exportLog(join(output, "log"), { format: "mono", output })).rejects.toThrow(
+    "log: Cannot be read",
+  );
+  await expect(exportLog(OURS, { format: "mono", output: "" })).rejects.toThrow('a file\'s name, not ""');
+});
+
+test.skipIf(process.platform === "win32")("a private output stays private", async () => {
+  const [output] = saved({ output: "old" });
+  chmodSync(output, 0o600);
+  await exportLog(OURS, { format: "mono", output });
+  expect(statSync(output).mode & 0o777).toBe(0o600);
+});
+
+test.skipIf(process.getuid?.() === 0)("a read-only output is left alone", async () => {
+  const [output] = saved({ output: "old" });
+  chmodSync(output, 0o400);
+  await expect(exportLog(OURS, { format: "mono", output })).rejects.toThrow("Cannot write");
+  expect(readFileSync(output, "utf8")).toBe("old");
 });

@@ -3,8 +3,9 @@
 import { createReadStream, existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { createGunzip } from "node:zlib";
-import { SgenError, show } from "../../platform/errors.js";
+import { SgenError } from "../../platform/errors.js";
 import { systemMessageOf } from "../../protocol/errors.js";
+import { checkArgument } from "../arguments.js";
 
 /** A path, bytes, or a stream of bytes such as `process.stdin`. */
 export type LogFile = string | Uint8Array | AsyncIterable<Uint8Array>;
@@ -19,9 +20,11 @@ export function filesOf(input: LogFile | readonly LogFile[]): readonly LogFile[]
   const files = (Array.isArray(input) ? input : [input]) as LogFile[];
   if (files.length === 0) throw new SgenError("BAD_ARGUMENT", "No log was given");
   for (const file of files) {
-    if (typeof file === "string" || file instanceof Uint8Array || Symbol.asyncIterator in Object(file))
-      continue;
-    throw new SgenError("BAD_ARGUMENT", `A log is a path, bytes or a stream, not ${show(file)}`);
+    const isLog =
+      typeof file === "string"
+        ? file !== ""
+        : file instanceof Uint8Array || Symbol.asyncIterator in Object(file);
+    checkArgument(isLog, "A log is a path, bytes or a stream", file);
   }
   return files;
 }
