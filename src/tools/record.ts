@@ -2,17 +2,20 @@
 
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import { accessSync, constants, readdirSync, statSync } from "node:fs";
+import { accessSync, closeSync, constants, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { constants as os } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve, sep } from "node:path";
 import { messageOf, SgenError, show } from "../platform/errors.js";
 import { checkOptions } from "../platform/options.js";
 import { writing } from "../protocol/errors.js";
+import { MAGIC } from "../protocol/format.js";
 import type { LogLevel } from "../protocol/log-writer.js";
+import { startsLikeLog } from "../protocol/read/header.js";
 import type { Size } from "../sgen/api/options.js";
 import { parseDebug } from "../sgen/options/debug.js";
 import { checkLogOption } from "../sgen/options/logs.js";
 import { checkArgument, checkCommand } from "./arguments.js";
+import { isSameFile } from "./output-file.js";
 
 export interface RunningCommand {
   /** Undefined if it could not be started. */
@@ -33,7 +36,7 @@ export interface RecordOptions {
 export interface RecordResult {
   /** The command's exit status, or 128 plus the number of the signal that ended it. */
   readonly status: number;
-  /** The logs that it wrote: `output` for the first heap, and names beside it for the others. */
+  /** The logs that it wrote: `output` for the first heap, and names beside it for the others. A pipe may be left out. */
   readonly files: readonly string[];
 }
 
@@ -52,7 +55,8 @@ export async function recordLog(command: readonly string[], options: RecordOptio
   checkArgument(typeof output === "string", "output is a path", output);
   checkLogOption({ path: output, level, limit }, "the recording");
   const path = resolve(output);
-  writing(output, () => checkWritable(path));
+  writing(output, () => checkWritable(output));
+  refuseOwnFile(output, command);
 
   const env = {
     ...process.env,
@@ -72,7 +76,26 @@ export async function recordLog(command: readonly string[], options: RecordOptio
 function checkWritable(path: string): void {
   const existing = statSync(path, { throwIfNoEntry: false });
   if (existing?.isDirectory()) throw new Error("it is a directory");
+  if (path.endsWith("/") || path.endsWith(sep)) throw new Error("it names a directory");
   accessSync(existing ? path : dirname(path), constants.W_OK);
+}
+
+/** As in `-o app.js -- node app.js`. An earlier run's log may be replaced, whoever is told its name. */
+function refuseOwnFile(output: string, command: readonly string[]): void {
+  const existing = statSync(output, { bigint: true, throwIfNoEntry: false });
+  if (!existing?.isFile() || existing.size === 0n) return;
+  if (!command.some((word) => isSameFile(word, existing)) || writing(output, () => isLog(output))) return;
+  throw new SgenError("BAD_ARGUMENT", `${output} is a file that the command uses: write the log to another`);
+}
+
+function isLog(path: string): boolean {
+  const start = new Uint8Array(MAGIC.length);
+  const fd = openSync(path, "r");
+  try {
+    return startsLikeLog(start.subarray(0, readSync(fd, start)));
+  } finally {
+    closeSync(fd);
+  }
 }
 
 /** Adds the log to whatever SGEN_GC_DEBUG already asks for. */

@@ -1,11 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { logStats, recordLog } from "sgen-gc/tools";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../log/support.js";
 import { COMMAND, sgenGc } from "../support/cli.js";
+import { writeMinors } from "./support.js";
 
 const LIBRARY = JSON.stringify(new URL("../../dist/index.js", import.meta.url));
 
@@ -103,6 +104,7 @@ test.each([
   [["node"], { level: "heavy" }, "level"],
   [["node"], { name: "absent/log" }, "no such file or directory"],
   [["node"], { name: "" }, "it is a directory"],
+  [["node", "-v"], { name: "absent/" }, "it names a directory"],
   [["node"], { name: 'a",poison' }, "a comma and a quote"],
 ])("%j with %j is refused before anything runs", async (command, { name = "log", ...options }, message) => {
   const folder = scratchFolder();
@@ -115,4 +117,27 @@ test("a command that fails to start is not handed over, since it has no process 
   const options = { output: join(scratchFolder(), "log"), onSpawn: (command) => handed.push(command) };
   await expect(recordLog(["sgen-gc-no-such-program"], options)).rejects.toThrow("no such program");
   expect(handed).toEqual([]);
+});
+
+test("the log does not replace a file that the command names, unless that is an earlier log", async () => {
+  const output = join(scratchFolder(), "data");
+  const command = [...program("collect(1)"), output];
+  writeFileSync(output, "precious");
+  await expect(recordLog(command, { output })).rejects.toThrow("a file that the command uses");
+  expect(readFileSync(output, "utf8")).toBe("precious");
+  writeFileSync(output, writeMinors(3));
+  await recordLog(command, { output });
+  expect((await logStats(output)).collections.minor).toBe(1);
+});
+
+test.skipIf(process.platform === "win32")("a log that goes to a device is not taken for none", async () => {
+  const { status, stderr } = await sgenGc(["record", "-o", "/dev/null", "--", ...program("collect(1)")]);
+  expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
+});
+
+test("- is not taken for a file's name", async () => {
+  const { status, stderr } = await sgenGc(["record", "-o", "-", "--", "node", "-v"], {
+    cwd: scratchFolder(),
+  });
+  expect([status, stderr]).toEqual([2, expect.stringContaining("a file or a named pipe")]);
 });

@@ -1,3 +1,4 @@
+import { isStream } from "../../protocol/write/claim.js";
 import { recordLog } from "../../tools/record.js";
 import { defineCommand, outputOption, single, wordsAfterDashes } from "../command.js";
 import { diagnostics } from "../diagnostics.js";
@@ -31,9 +32,12 @@ export const recordCommand = defineCommand({
     const { output, level, limit } = args;
     const command = wordsAfterDashes(args);
     if (command.length === 0) throw new Error(NO_COMMAND);
+    if (output === "-") throw new Error("The command has stdout, so -o takes a file or a named pipe, not -");
     const { status, files } = await recordLog(command, { output, level, limit, onSpawn: passSignalsOn() });
     if (files.length > 0) diagnostics.info(`recorded ${files.join(", ")}`);
-    else diagnostics.warn(`Nothing was written to ${output}: the command made no sgen-gc heap`);
+    // What went into a pipe leaves no trace.
+    else if (!isStream(output))
+      diagnostics.warn(`Nothing was written to ${output}: the command made no sgen-gc heap`);
     process.exitCode = status;
   },
 });
