@@ -18,9 +18,10 @@ export function wordsAfterDashes(args: Record<string, unknown>): string[] {
 }
 
 /** An option's `coerce`, for a whole number. */
-export function wholeNumber(option: string, least = 0): (text: unknown) => number {
-  return (text) => {
-    const value = /^\d+$/.test(String(text)) ? Number(text) : NaN;
+export function wholeNumber(option: string, least = 0): (given: string | string[]) => number {
+  return (given) => {
+    const text = single(option)(given);
+    const value = /^\d+$/.test(text) ? Number(text) : NaN;
     if (Number.isSafeInteger(value) && value >= least) return value;
     throw new SgenError(
       "BAD_ARGUMENT",
@@ -30,12 +31,17 @@ export function wholeNumber(option: string, least = 0): (text: unknown) => numbe
 }
 
 /** An option's `coerce`, for text that may be given only once. */
-export function single(option: string): (text: string | string[]) => string {
+export function single<Text extends string = string>(option: string): (text: Text | Text[]) => Text {
+  const flag = option.length === 1 ? `-${option}` : `--${option}`;
   return (text) => {
-    if (Array.isArray(text)) throw new SgenError("BAD_ARGUMENT", `--${option} can be given only once`);
+    if (Array.isArray(text)) throw new SgenError("BAD_ARGUMENT", `${flag} can be given only once`);
+    if (text === "") throw new SgenError("BAD_ARGUMENT", `${flag} needs a value`);
     return text;
   };
 }
+
+/** An option with no value. Without `nargs`, yargs would read `--json=yes` as false. */
+export const SWITCH = { type: "boolean", nargs: 0 } as const;
 
 const OUTPUT = {
   alias: "o",

@@ -29,7 +29,8 @@ function mendArguments(args: Record<string, unknown>): void {
     value === DASH ? "-" : Array.isArray(value) ? value.map(mend) : value;
   for (const key of Object.keys(args)) args[key] = mend(args[key]);
   // A log's name may start with a dash if it comes after `--`.
-  if (Array.isArray(args.logs)) args.logs.push(...wordsAfterDashes(args));
+  const positionals = args.logs ?? args.patterns;
+  if (Array.isArray(positionals)) positionals.push(...wordsAfterDashes(args));
 }
 
 const words = process.argv.slice(2).map((word) => (word === "-" ? DASH : word));
@@ -51,6 +52,7 @@ const parser = yargs(words)
     "parse-positional-numbers": false,
     "greedy-arrays": false,
     "dot-notation": false,
+    "boolean-negation": false,
   })
   .locale("en")
   .version(version)

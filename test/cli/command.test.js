@@ -63,6 +63,15 @@ test.each([
   [["grep", COMPILER, "--thread", "1.5"], "--thread takes a whole number"],
   [["grep", COMPILER, "--pause-times", "-e", "cement"], "mutually exclusive"],
   [["export", COMPILER, "--format", "xml", "-o", "x"], "Invalid values"],
+  [
+    ["export", COMPILER, "--format", "mono", "--format", "perfetto", "-o", "x"],
+    "--format can be given only once",
+  ],
+  [["trace", "-s", "", "--log", COMPILER], "-s needs a value"],
+  [["record", "--level", "-o", "absent/x", "--", "node", "-v"], "following: level"],
+  [["grep", COMPILER, "--no-event"], "no-event"],
+  [["stats", COMPILER, "--json=yes"], "unexpected for: json"],
+  [["probes", "--", "gc-ned"], "No probe matches"],
   [["replay", COMPILER], "per-object events"],
 ])("%j exits with 2 and one line", async (args, message) => {
   const { status, stdout, stderr } = await sgenGc(args);

@@ -1,5 +1,5 @@
-import { EXPORT_FORMATS, exportLog } from "../../tools/export.js";
-import { defineCommand, outputOption, wholeNumber } from "../command.js";
+import { EXPORT_FORMATS, exportLog, type ExportFormat } from "../../tools/export.js";
+import { defineCommand, outputOption, single, wholeNumber } from "../command.js";
 import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
 import { printBytes } from "../output.js";
 
@@ -8,7 +8,13 @@ export const exportCommand = defineCommand({
   describe: "Convert a log for another tool",
   builder: (yargs) =>
     yargs.positional("logs", LOGS_POSITIONAL).options({
-      format: { choices: EXPORT_FORMATS, demandOption: true, describe: "What to write" },
+      format: {
+        choices: EXPORT_FORMATS,
+        requiresArg: true,
+        coerce: single<ExportFormat>("format"),
+        demandOption: true,
+        describe: "What to write",
+      },
       collection: {
         type: "string",
         coerce: wholeNumber("collection", 1),

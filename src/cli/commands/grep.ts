@@ -5,7 +5,7 @@ import { grepLog } from "../../tools/grep.js";
 import { formatMatch, type GrepMatch } from "../../tools/grep/match.js";
 import { readPauses, type Pause } from "../../tools/pauses.js";
 import { plain } from "../../tools/text.js";
-import { defineCommand, single, wholeNumber } from "../command.js";
+import { defineCommand, single, SWITCH, wholeNumber } from "../command.js";
 import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
 import { print } from "../output.js";
 
@@ -40,11 +40,11 @@ export const grepCommand = defineCommand({
           describe: "Follow the object that is there at this event number",
         },
         "pause-times": {
-          type: "boolean",
+          ...SWITCH,
           conflicts: ["address", "type", "event", "thread", "collection", "follow"],
           describe: "A line for each pause, as Mono's sgen-grep-binprot prints it",
         },
-        json: { type: "boolean", describe: "Print each line as JSON" },
+        json: { ...SWITCH, describe: "Print each line as JSON" },
       })
       .epilogue("An event must fit every kind of option given. Repeat an option to allow several values."),
   async handler({ logs = [], address = [], type, event, thread, collection, follow, at, pauseTimes, json }) {

@@ -3,7 +3,7 @@ import { select } from "../../probes/patterns.js";
 import type { ProbeInfo } from "../../probes/probes.js";
 import { formatTable } from "../../tools/text.js";
 import { needsFullLog } from "../../tools/trace/feed.js";
-import { defineCommand } from "../command.js";
+import { defineCommand, SWITCH } from "../command.js";
 import { printJson, printLines } from "../output.js";
 
 function signature({ parameters }: ProbeInfo): string {
@@ -19,7 +19,7 @@ export const probesCommand = defineCommand({
   builder: (yargs) =>
     yargs
       .positional("patterns", { type: "string", array: true, describe: "Names, with * and ? as wildcards" })
-      .option("json", { type: "boolean", describe: "Print JSON, with a summary of each probe" }),
+      .option("json", { ...SWITCH, describe: "Print JSON, with a summary of each probe" }),
   handler({ patterns, json }) {
     // A script's spelling works too.
     const names =

@@ -1,3 +1,4 @@
+import type { LogLevel } from "../../protocol/log-writer.js";
 import { isStream } from "../../protocol/write/claim.js";
 import { recordLog } from "../../tools/record.js";
 import { defineCommand, outputOption, single, wordsAfterDashes } from "../command.js";
@@ -20,7 +21,13 @@ export const recordCommand = defineCommand({
       .middleware(checkDashes, true)
       .options({
         output: outputOption("The log to write"),
-        level: { choices: ["light", "full"] as const, default: "full" as const, describe: "How much to log" },
+        level: {
+          choices: ["light", "full"] as const,
+          default: "full" as const,
+          requiresArg: true,
+          coerce: single<LogLevel>("level"),
+          describe: "How much to log",
+        },
         limit: {
           type: "string",
           requiresArg: true,

@@ -4,7 +4,7 @@ import { replayLog, type ReplayResult } from "../../tools/replay.js";
 import { heapByType, typeLines } from "../../tools/replay/by-type.js";
 import { explain, whyLines } from "../../tools/replay/why.js";
 import { formatBytes, formatCount, formatTable, plain } from "../../tools/text.js";
-import { defineCommand, EXIT_BAD_INPUT, EXIT_VIOLATION } from "../command.js";
+import { defineCommand, EXIT_BAD_INPUT, EXIT_VIOLATION, single, SWITCH } from "../command.js";
 import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
 import { printJson, printLines } from "../output.js";
 
@@ -17,14 +17,16 @@ export const replayCommand = defineCommand({
       .option("until", {
         type: "string",
         requiresArg: true,
+        coerce: single("until"),
         describe: "Stop after event N, or after collection:N, and show the heap by type",
       })
       .option("why", {
         type: "string",
         requiresArg: true,
+        coerce: single("why"),
         describe: "Print the path from a root to this address",
       })
-      .option("json", { type: "boolean", describe: "Print JSON" }),
+      .option("json", { ...SWITCH, describe: "Print JSON" }),
   async handler(args) {
     const until = args.until === undefined ? undefined : parseUntil(args.until);
     const address = args.why === undefined ? undefined : parseAddress(args.why);

@@ -1,6 +1,6 @@
 import { logStats } from "../../tools/stats.js";
 import { formatStats } from "../../tools/stats/table.js";
-import { defineCommand, wholeNumber } from "../command.js";
+import { defineCommand, SWITCH, wholeNumber } from "../command.js";
 import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
 import { printJson, printLines } from "../output.js";
 
@@ -9,7 +9,7 @@ export const statsCommand = defineCommand({
   describe: "Sum up a log: collections, pauses, rates, pins and types",
   builder: (yargs) =>
     yargs.positional("logs", LOGS_POSITIONAL).options({
-      json: { type: "boolean", describe: "Print JSON instead of tables" },
+      json: { ...SWITCH, describe: "Print JSON instead of tables" },
       top: { type: "string", coerce: wholeNumber("top"), describe: "How many types to list [default: 10]" },
     }),
   async handler({ logs, json, top }) {

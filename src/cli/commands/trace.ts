@@ -6,7 +6,7 @@ import { systemMessageOf } from "../../protocol/errors.js";
 import { traceLog } from "../../tools/trace/log.js";
 import { traceProcess } from "../../tools/trace/process.js";
 import type { TraceResult } from "../../tools/trace/tracer.js";
-import { defineCommand, single, wordsAfterDashes } from "../command.js";
+import { defineCommand, single, SWITCH, wordsAfterDashes } from "../command.js";
 import { logFiles, reportWarnings, WITH_PROGRESS } from "../logs.js";
 import { print } from "../output.js";
 import { exitAtSecondSignal, passSignalsOn } from "../signals.js";
@@ -60,7 +60,7 @@ export const traceCommand = defineCommand({
           array: true,
           describe: "A log, ours or Mono's. - is stdin",
         },
-        q: { type: "boolean", describe: "Accepted for DTrace's sake: the output is always quiet" },
+        q: { ...SWITCH, describe: "Accepted for DTrace's sake: the output is always quiet" },
       })
       .example("$0 trace -s pauses.d -- node app.js", "")
       .example("$0 trace -n 'gc-end { @[arg0] = count(); }' --log app.log", ""),

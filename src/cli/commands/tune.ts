@@ -1,7 +1,7 @@
 import { formatBytes, formatCount, formatMs, formatTable, plain } from "../../tools/text.js";
 import { tuneLog, type TuneResult } from "../../tools/tune.js";
-import { TUNE_GOALS } from "../../tools/tune/ranking.js";
-import { defineCommand, wholeNumber } from "../command.js";
+import { TUNE_GOALS, type TuneGoal } from "../../tools/tune/ranking.js";
+import { defineCommand, single, SWITCH, wholeNumber } from "../command.js";
 import { showProgress } from "../diagnostics.js";
 import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
 import { printJson, printLines } from "../output.js";
@@ -17,13 +17,18 @@ export const tuneCommand = defineCommand({
         requiresArg: true,
         describe: "A candidate, such as nursery-size=16m,minor=split. Repeat it for more [default: a sweep]",
       },
-      goal: { choices: TUNE_GOALS, describe: "What to sort by [default: balance]" },
+      goal: {
+        choices: TUNE_GOALS,
+        requiresArg: true,
+        coerce: single<TuneGoal>("goal"),
+        describe: "What to sort by [default: balance]",
+      },
       runs: {
         type: "string",
         coerce: wholeNumber("runs", 1),
         describe: "Runs of each candidate [default: 3]",
       },
-      json: { type: "boolean", describe: "Print JSON instead of a table" },
+      json: { ...SWITCH, describe: "Print JSON instead of a table" },
     }),
   async handler({ logs, params, goal, runs, json }) {
     const onRun = (candidate: string, done: number, all: number): void =>
