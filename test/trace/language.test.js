@@ -145,7 +145,7 @@ describe("clauses", () => {
   test("a file's trappings are skipped", () => {
     expect(
       run(
-        "#!/usr/sbin/dtrace -s\r\n#pragma D option quiet\r\n#pragma D option bufsize=4m\r\n// c\r\nBEGIN { trace(1); };\r\n",
+        '#!/usr/sbin/dtrace -s\r\n#pragma D option quiet\r\n#pragma D option bufsize=4m /* c */\r\n#pragma ident "a"\r\n#pragma D depends_on provider mono\r\n// c\r\nBEGIN { trace(1); };\r\n',
       ).output,
     ).toBe("1\n");
   });
@@ -230,6 +230,9 @@ describe("errors", () => {
     ['BEGIN { @ = count(); printa("%d", @) }', "fewer keys"],
     ["gc-end { x = *(int *)copyin(arg0, 4) }", "cannot read memory"],
     ["#include <x.h>\nBEGIN {}", "no preprocessor"],
+    ["#pragma D opton aggsortkey\nBEGIN {}", 'expected "#pragma D option NAME"'],
+    ["#pragma option aggsortkey\nBEGIN {}", 'expected "#pragma D option NAME"'],
+    ["#pragma D option quiet, aggsortkey\nBEGIN {}", "one option to a line"],
     ["#pragma D option flowindent\nBEGIN {}", 'unsupported option "flowindent"'],
   ])("%j", (script, message) => {
     expect(() => run(script)).toThrow(

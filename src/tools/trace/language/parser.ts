@@ -14,6 +14,9 @@ const OPTIONS = [
   "dynvarsize", "nspec", "specsize", "statusrate", "strsize", "switchrate",
 ];
 
+/** Another tool's pragmas, and those of D's that are for libraries. */
+const IGNORED_PRAGMA = /^(?!d\s|option\b)|^D\s+(?:attributes|binding|depends_on|ident)\b/i;
+
 class Parser extends ExpressionParser {
   private readonly declarations: Declaration[] = [];
   private readonly options = new Set<string>();
@@ -38,8 +41,14 @@ class Parser extends ExpressionParser {
     if (at.text.startsWith("#!")) return;
     if (!/^#\s*pragma\s/.test(at.text))
       refuse(at, "there is no preprocessor; a comment starts with // or /*");
-    const option = /^#\s*pragma\s+D\s+option\s+(\w+)/.exec(at.text)?.[1];
-    if (option === undefined) return;
+    const words = at.text
+      .replace(/\/\/.*|\/\*.*?\*\//g, " ")
+      .replace(/^#\s*pragma/, "")
+      .trim();
+    if (IGNORED_PRAGMA.test(words)) return;
+    const option =
+      /^D\s+option\s+(\w+)(?:=\S*)?;?$/.exec(words)?.[1] ??
+      refuse(at, 'expected "#pragma D option NAME", with one option to a line');
     if (!OPTIONS.includes(option)) {
       refuse(at, `unsupported option ${quote(option)}; the nearest is "${nearestName(option, OPTIONS)}"`);
     }
