@@ -142,6 +142,19 @@ describe("findings", () => {
     ]);
   });
 
+  test.each([
+    ["max-heap-size=4m,nursery-size=1m", "nursery-size=4m,max-heap-size=16m"],
+    ["dynamic-nursery,nursery-size=1m", "nursery-size=4m,no-dynamic-nursery"],
+    ["minor=sticky,nursery-size=32k", "nursery-size=128k"],
+    ["max-heap-size=4g,nursery-size=512m", "nursery-size=1g"],
+    ["default-allowance-ratio=10", "nursery-size=16m", { major: { totalMs: Infinity } }],
+    ["an-option-of-a-newer-release", "nursery-size=16m"],
+  ])("the advice goes with the recorded %s", async (params, option, pauses) => {
+    const stats = { ...(await logStats(monoLog("trees-default"))), params };
+    Object.assign(stats.pausesByGeneration, pauses);
+    expect(findingsOf(new CollectionRecorder(), stats)).toMatchObject([{ option }]);
+  });
+
   test("a growing live set names the collection to look at", async () => {
     const { findings, stats } = await reportOf(leak);
     expect(findings[0].option).toMatch(

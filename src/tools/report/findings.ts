@@ -1,8 +1,11 @@
 // Plain findings, each with the option to try. docs/reports.md states these thresholds.
 
-import { KIB, MIB } from "../../memory/geometry.js";
+import { GIB, MIB } from "../../memory/geometry.js";
+import type { Config } from "../../sgen/options/config.js";
+import { formatSize } from "../../sgen/options/values.js";
 import type { LogStats } from "../stats/types.js";
 import { formatBytes, formatCount, formatPercent } from "../text.js";
+import { configOf } from "../tune/sweep.js";
 import type { CollectionRecorder } from "./collections.js";
 import type { Finding } from "./model.js";
 
@@ -18,33 +21,49 @@ const GROWTH_BYTES = MIB;
 /** The share of the run, over at least this many pauses. */
 const PAUSED_SHARE = 0.25;
 const PAUSED_COUNT = 20;
+const MAX_ALLOWANCE_RATIO = 10;
 
 type Rule = (record: CollectionRecorder, stats: LogStats) => Finding | undefined;
 
-/** Four times the present size. Mono logs none, and has 4 MiB by default. */
-function largerNursery({ latest }: CollectionRecorder): string {
-  const size = 4 * (latest?.nurserySize || 4 * MIB);
-  return `nursery-size=${size < MIB ? `${size / KIB}k` : `${size / MIB}m`}`;
+/** Undefined for Mono, and for a newer release's log that has options unknown to this one. */
+function recordedConfig({ params }: LogStats): Config | undefined {
+  try {
+    return params === undefined ? undefined : configOf(params);
+  } catch {
+    return undefined;
+  }
 }
 
-const earlyPromotion: Rule = (record, { params = "" }) => {
+/** Four times the present size, with whatever else it takes for the recorded options to allow that. */
+function largerNursery({ latest }: CollectionRecorder, stats: LogStats): string {
+  const config = recordedConfig(stats);
+  // A sticky heap logs no size. Nor does Mono, which has 4 MiB by default.
+  const size = Math.min(4 * (latest?.nurserySize || config?.nurserySize || 4 * MIB), GIB);
+  const options = [`nursery-size=${formatSize(size)}`];
+  if (config?.nurserySizing === "dynamic") options.push("no-dynamic-nursery");
+  // The old generation still needs its room.
+  if (config && config.maxHeapSize < 4 * size) options.push(`max-heap-size=${formatSize(4 * size)}`);
+  return options.join(",");
+}
+
+const earlyPromotion: Rule = (record, stats) => {
   const last = record.latest;
   if (last === undefined) return undefined;
   const died = last.promotedBytes - last.majorBytes;
   if (died <= EARLY_PROMOTION * last.allocatedBytes) return undefined;
-  const ageing = params.includes("minor=split") ? "" : ",minor=split";
+  const ageing = stats.params?.includes("minor=split") ? "" : ",minor=split";
   return {
     title: "Early promotion",
     evidence:
       `${formatPercent(last.promotedBytes / last.allocatedBytes)} of the allocated bytes were promoted, ` +
       `and majors then found at least ${formatBytes(died)} of them dead.`,
     advice: "Give objects longer to die young:",
-    option: largerNursery(record) + ageing,
+    option: largerNursery(record, stats) + ageing,
   };
 };
 
-const degradedMode: Rule = (record, { entryCounts }) => {
-  const monoObjects = entryCounts.alloc_degraded ?? 0;
+const degradedMode: Rule = (record, stats) => {
+  const monoObjects = stats.entryCounts.alloc_degraded ?? 0;
   if (record.degraded + monoObjects === 0) return undefined;
   return {
     title: "Degraded mode",
@@ -53,22 +72,22 @@ const degradedMode: Rule = (record, { entryCounts }) => {
         ? `The nursery had no room after ${counted(record.degraded, "collection")}, so new objects went to the major heap.`
         : `The nursery had no room for ${counted(monoObjects, "object")}, which went to the major heap.`,
     advice: "Pinned objects fill it or cut it up. Release pins sooner, or try",
-    option: largerNursery(record),
+    option: largerNursery(record, stats),
   };
 };
 
-const heavyPinning: Rule = (record, { format }) => {
+const heavyPinning: Rule = (record, stats) => {
   const { nursery } = record.pins;
   const objects = nursery.reduce((sum, count) => sum + count, 0) / nursery.length;
   const bytes = record.pinnedNurseryBytes / nursery.length;
   const share = bytes / (record.latest?.nurserySize || Infinity);
   if (!(objects >= HEAVY_PIN_OBJECTS || share >= HEAVY_PIN_SHARE)) return undefined;
-  const instead = format === "mono" ? "Pin for less long" : "Make what stays pinned with allocPinned";
+  const instead = stats.format === "mono" ? "Pin for less long" : "Make what stays pinned with allocPinned";
   return {
     title: "Heavy pinning",
     evidence: `On average a collection leaves ${counted(Math.round(objects), "object")} (${formatBytes(bytes)}) pinned in the nursery.`,
     advice: `${instead}, or make room with`,
-    option: largerNursery(record),
+    option: largerNursery(record, stats),
   };
 };
 
@@ -101,7 +120,12 @@ const muchTimePaused: Rule = (record, stats) => {
           advice: "The program asks for most of them. Let the collector decide:",
           option: 'collect({ when: "time" })',
         };
-  const moreMemory = culprit === "minor" ? largerNursery(record) : "default-allowance-ratio=10";
+  // The allowance is counted in nurseries.
+  const needsNursery =
+    culprit === "minor" || recordedConfig(stats)?.defaultAllowanceRatio === MAX_ALLOWANCE_RATIO;
+  const moreMemory = needsNursery
+    ? largerNursery(record, stats)
+    : `default-allowance-ratio=${MAX_ALLOWANCE_RATIO}`;
   return {
     title: "Much time in pauses",
     evidence:
