@@ -18,8 +18,7 @@ import { checkArgument, checkCommand } from "./arguments.js";
 import { isSameFile } from "./output-file.js";
 
 export interface RunningCommand {
-  /** Undefined if it could not be started. */
-  readonly pid?: number;
+  readonly pid: number;
   kill(signal?: number): boolean;
 }
 
@@ -67,7 +66,7 @@ export async function recordLog(command: readonly string[], options: RecordOptio
   const before = logsAt(path);
   const child = spawn(program, args, { env, stdio: "inherit" });
   // A command that failed to start has no process, and a signal for it would go to this one's whole group.
-  if (child.pid !== undefined) options.onSpawn?.(child);
+  if (child.pid !== undefined) options.onSpawn?.({ pid: child.pid, kill: (signal) => child.kill(signal) });
   const status = await statusOf(child, program);
   const written = [...logsAt(path)].filter(([name, stamp]) => before.get(name) !== stamp);
   return { status, files: written.map(([name]) => join(dirname(output), name)).sort() };

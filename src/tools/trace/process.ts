@@ -95,7 +95,7 @@ export async function traceProcess(
       level,
       limit: FILE_LIMIT,
       onSpawn(child) {
-        target.pid = child.pid ?? 0;
+        target.pid = child.pid;
         stopCommand = () => child.kill();
         options.onSpawn?.(child);
       },
