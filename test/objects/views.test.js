@@ -61,6 +61,15 @@ const steps = fc.oneof(
     set.has({}),
   ]),
   step(({ set }, key) => [set.add(key), set.size, [...set]], mapKeys),
+  step(
+    (root, name, method) => {
+      const iterator = root[name][method]();
+      const [first] = iterator;
+      return [first, [...iterator], iterator.next().done];
+    },
+    fc.constantFrom("array", "map", "set", "typed"),
+    fc.constantFrom("keys", "values", "entries"),
+  ),
   step((root, name) => root[name].clear(), fc.constantFrom("map", "set")),
   step(
     ({ date }, method, n) => [date[method](n), date.toJSON(), +date],
@@ -157,6 +166,30 @@ test("views print and serialize as their values do", () => {
   });
 });
 
+test("an iterator goes on after a loop has left it, and stays done once it is", () => {
+  const { store } = open();
+  const plain = [[1, 2, 3], new Set([1, 2, 3]), new Map([1, 2, 3].map((n) => [n, n]))];
+  const inTwoGoes = (collection) => {
+    const iterator = collection.values();
+    const [first] = iterator;
+    const rest = [...iterator];
+    (collection.push ?? collection.add ?? collection.set).call(collection, 4, 4);
+    return [first, rest, [...iterator]];
+  };
+  store.set("all", plain);
+  expect(store.use("all", (all) => all.map(inTwoGoes))).toEqual(plain.map(inTwoGoes));
+});
+
+test("going through a map's keys keeps none of its values", () => {
+  const { heap, store } = open();
+  const before = liveBytes(heap);
+  store.set("cache", new Map([["big", new Uint8Array(1_000_000)]]));
+  store.use("cache", (cache) => {
+    for (const key of cache.keys()) cache.delete(key);
+    expect(liveBytes(heap) - before).toBeLessThan(10_000);
+  });
+});
+
 test("an object has one view in a scope, wherever it moves", () => {
   const { heap, store } = open(MODES.checked);
   const rows = Array.from({ length: 100 }, (_, id) => ({ id }));
@@ -214,7 +247,7 @@ test("every use of a view throws once its scope has ended", () => {
   store.use("sample", (live) => {
     expect(Object.values(live)).toHaveLength(5);
     for (const use of uses) expectError(use, "VIEW_EXPIRED");
-    for (const iterator of iterators) expectError(() => iterator.next(), "VIEW_EXPIRED");
+    for (const iterator of [...iterators, ...iterators]) expectError(() => iterator.next(), "VIEW_EXPIRED");
   });
   expect(inspect(view)).toBe("[expired view]");
 });

@@ -3,6 +3,7 @@
 import { CELL, cellOf, INSPECT, KeyedCell } from "../cell.js";
 import { ABSENT, locate } from "../heap/words.js";
 import type { Located, Word } from "../heap/words.js";
+import { END, ViewIterator } from "./iterator.js";
 import { checkIndex, clampIndex, commonTraps, dataProperty, inspectTarget, toIndex } from "./proxies.js";
 import type { Target } from "./proxies.js";
 
@@ -81,13 +82,16 @@ export class ArrayCell extends KeyedCell {
     return items.map((_, index) => locate(() => host.model.lists.get(list.ref, index)));
   }
 
-  *values(): Generator<unknown, undefined> {
-    for (let index = 0; ; index++) {
+  values(): ViewIterator<unknown> {
+    let index = 0;
+    return new ViewIterator(() => {
       const word = this.at(index);
-      if (word === ABSENT && index >= this.length) return;
+      if (word === ABSENT && index >= this.length) return END;
       // The element may have arrived between those two reads.
-      yield this.host.decode(word === ABSENT ? this.at(index) : word);
-    }
+      const value = this.host.decode(word === ABSENT ? this.at(index) : word);
+      index++;
+      return value;
+    });
   }
 }
 

@@ -2,10 +2,13 @@
 
 import { atomic } from "../atomic.js";
 import { comparable, isComparable, KeyedCell, receiverCell } from "../cell.js";
+import type { Host } from "../cell.js";
 import { ConcurrentMap } from "../concurrent.js";
+import type { TableCursor } from "../heap/table-cursor.js";
 import { ABSENT, ANYTHING, isPrimitive } from "../heap/words.js";
 import type { Word } from "../heap/words.js";
 import { ClassView, imitate } from "./class-view.js";
+import { END, ViewIterator } from "./iterator.js";
 
 type Entry = [key: unknown, value: unknown];
 type Visit = (value: unknown, key: unknown, view: unknown) => void;
@@ -40,20 +43,34 @@ export class MapCell extends KeyedCell {
     });
   }
 
-  *entries(): Generator<Entry, undefined> {
-    const { host } = this;
-    for (const { key, value } of host.model.maps.entries(this)) {
-      yield host.model.m.run((): Entry => {
-        const held = host.model.root(value);
-        return [host.decode(key), host.decode(held.ref)];
-      });
+  iterate<T>(read: (host: Host, entry: TableCursor) => T): ViewIterator<T> {
+    const entries = this.host.model.maps.entries(this);
+    return new ViewIterator(() => {
       this.poll();
-    }
+      const { value: entry } = entries.next();
+      return entry ? read(this.host, entry) : END;
+    });
   }
 }
 
-function* pick<T>(cell: MapCell, part: (entry: Entry) => T): Generator<T, undefined> {
-  for (const entry of cell.entries()) yield part(entry);
+function readKey(host: Host, { key }: TableCursor): unknown {
+  return host.decode(key);
+}
+
+function readValue(host: Host, { value }: TableCursor): unknown {
+  return host.decode(value);
+}
+
+function readEntry(host: Host, { key, value }: TableCursor): Entry {
+  return host.model.m.run(() => {
+    const held = host.model.root(value);
+    return [host.decode(key), host.decode(held.ref)];
+  });
+}
+
+function readMember(host: Host, { key }: TableCursor): Entry {
+  const member = host.decode(key);
+  return [member, member];
 }
 
 class CollectionView extends ClassView<MapCell> {
@@ -79,12 +96,12 @@ class CollectionView extends ClassView<MapCell> {
     cell.change(() => cell.host.model.maps.clear(cell));
   }
 
-  keys(): Generator<unknown, undefined> {
-    return pick(receiverCell(this, MapCell), ([key]) => key);
+  keys(): ViewIterator<unknown> {
+    return receiverCell(this, MapCell).iterate(readKey);
   }
 
-  entries(): Generator<Entry, undefined> {
-    return receiverCell(this, MapCell).entries();
+  entries(): ViewIterator<Entry> {
+    return receiverCell(this, MapCell).iterate(readEntry);
   }
 
   forEach(visit: Visit, thisArg?: unknown): void {
@@ -102,11 +119,11 @@ class MapView extends CollectionView {
     return this;
   }
 
-  values(): Generator<unknown, undefined> {
-    return pick(receiverCell(this, MapCell), ([, value]) => value);
+  values(): ViewIterator<unknown> {
+    return receiverCell(this, MapCell).iterate(readValue);
   }
 
-  [Symbol.iterator](): Generator<Entry, undefined> {
+  [Symbol.iterator](): ViewIterator<Entry> {
     return this.entries();
   }
 }
@@ -133,15 +150,15 @@ class SetView extends CollectionView {
     return this;
   }
 
-  override entries(): Generator<Entry, undefined> {
-    return pick(receiverCell(this, MapCell), ([key]) => [key, key]);
+  override entries(): ViewIterator<Entry> {
+    return receiverCell(this, MapCell).iterate(readMember);
   }
 
-  values(): Generator<unknown, undefined> {
+  values(): ViewIterator<unknown> {
     return this.keys();
   }
 
-  [Symbol.iterator](): Generator<unknown, undefined> {
+  [Symbol.iterator](): ViewIterator<unknown> {
     return this.keys();
   }
 }
