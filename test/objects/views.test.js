@@ -293,11 +293,28 @@ test("what a shared object cannot do is refused", () => {
     );
     expect(() => view.bytes.set([1, 2], 1)).toThrow(RangeError);
     expectError(() => Object.defineProperty(view, "x", { get: () => 1 }), "UNSUPPORTED");
+    expectError(() => Object.defineProperty(view, "hidden", { value: 1 }), "UNSUPPORTED", "enumerable");
+    expectError(() => Object.defineProperty(view.bytes, 0, { get: () => 1 }), "UNSUPPORTED");
     expectError(() => Object.freeze(view), "UNSUPPORTED", "store.freeze");
     expectError(() => view.bytes.buffer, "UNSUPPORTED", "slice");
     expectError(() => other.set("x", [view]), "BAD_VALUE", "a view of another heap, at x[0]");
   });
   expect(store.get("sample")).toStrictEqual(sample());
+});
+
+test("a view can be written to through a proxy of the user's own", () => {
+  const { store } = open();
+  const edit = (root) => {
+    const [object, list, bytes] = [root, root.list, root.bytes].map((part) => new Proxy(part, {}));
+    list.push("a", "b");
+    list.shift();
+    bytes[1] = 7;
+    Object.assign(object, { when: "changed", added: true });
+    return root;
+  };
+  store.set("sample", sample());
+  store.use("sample", edit);
+  expect(store.get("sample")).toStrictEqual(edit(sample()));
 });
 
 test("items that are pushed together share what they shared", () => {

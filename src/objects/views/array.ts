@@ -129,6 +129,13 @@ const traps: ProxyHandler<Target<ArrayCell>> = {
     const resizes = key === "length" && receiver === target.cell.view;
     return resizes ? target.cell.resize(value) : commonTraps.set(target, key, value, receiver);
   },
+  defineProperty(target, key, descriptor) {
+    // This is how a write to the length arrives through a proxy of the user's own.
+    const resizes = key === "length" && Object.keys(descriptor).join() === "value";
+    return resizes
+      ? target.cell.resize(descriptor.value)
+      : commonTraps.defineProperty(target, key, descriptor);
+  },
   has: ({ cell }, key) => cell.at(toIndex(key)) !== ABSENT || key in Array.prototype,
   deleteProperty({ cell }, key) {
     const { model } = cell.host;

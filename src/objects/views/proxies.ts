@@ -61,6 +61,18 @@ export function dataProperty(value: unknown): PropertyDescriptor {
   return { value, writable: true, enumerable: true, configurable: true };
 }
 
+/** The value that `defineProperty` stores. An attribute that is left out is false, unless the property exists. */
+export function definedValue({ view }: Cell, key: string | symbol, descriptor: PropertyDescriptor): unknown {
+  const { writable, enumerable, configurable } = descriptor;
+  const isPlain = [writable, enumerable, configurable].every(
+    (is) => is ?? Object.hasOwn(view as object, key),
+  );
+  if (!("value" in descriptor) || !isPlain) {
+    unsupported("A shared object has only data properties that are writable, enumerable and configurable");
+  }
+  return descriptor.value;
+}
+
 /** The traps that do not depend on the kind of object. */
 export const commonTraps = {
   set({ cell }, key, value, receiver) {
@@ -68,13 +80,8 @@ export const commonTraps = {
     if (receiver !== cell.view) return Reflect.set({}, key, value, receiver);
     return cell.compareAndSet(key, ANYTHING, value);
   },
-  defineProperty({ cell }, key, descriptor) {
-    const { value, writable, enumerable, configurable } = descriptor;
-    if (!("value" in descriptor) || [writable, enumerable, configurable].includes(false)) {
-      unsupported("A shared object has plain data properties only");
-    }
-    return cell.compareAndSet(key, ANYTHING, value);
-  },
+  defineProperty: ({ cell }, key, descriptor) =>
+    cell.compareAndSet(key, ANYTHING, definedValue(cell, key, descriptor)),
   setPrototypeOf: () => unsupported("The prototype of a shared object cannot be changed"),
   preventExtensions: () => unsupported("A view cannot be frozen or sealed; see store.freeze"),
 } satisfies ProxyHandler<Target<KeyedCell>>;

@@ -6,7 +6,15 @@ import { CELL, cellOf } from "../cell.js";
 import { unsupported } from "../errors.js";
 import type { Numeric, Scalar, Scalars } from "../heap/numeric.js";
 import { numericOf, readScalars, writeScalars } from "../heap/typed-arrays.js";
-import { checkIndex, clampIndex, commonTraps, dataProperty, TargetCell, toIndex } from "./proxies.js";
+import {
+  checkIndex,
+  clampIndex,
+  commonTraps,
+  dataProperty,
+  definedValue,
+  TargetCell,
+  toIndex,
+} from "./proxies.js";
 import type { Target } from "./proxies.js";
 
 export class TypedArrayCell extends TargetCell {
@@ -134,7 +142,8 @@ const traps: ProxyHandler<Target<TypedArrayCell>> = {
   },
   set: ({ cell }, key, value, receiver) =>
     receiver === cell.view ? cell.setAt(checkIndex(key), value) : Reflect.set({}, key, value, receiver),
-  defineProperty: ({ cell }, key, { value }) => cell.setAt(checkIndex(key), value),
+  defineProperty: ({ cell }, key, descriptor) =>
+    cell.setAt(checkIndex(key), definedValue(cell, key, descriptor)),
   has: ({ cell }, key) => cell.at(toIndex(key)) !== undefined || key in cell.numeric.array.prototype,
   deleteProperty: ({ cell }, key) => cell.at(toIndex(key)) === undefined,
   ownKeys: ({ cell }) => Object.keys(cell.slice()),
