@@ -295,6 +295,7 @@ test("what a shared object cannot do is refused", () => {
     expectError(() => Object.defineProperty(view, "x", { get: () => 1 }), "UNSUPPORTED");
     expectError(() => Object.defineProperty(view, "hidden", { value: 1 }), "UNSUPPORTED", "enumerable");
     expectError(() => Object.defineProperty(view.bytes, 0, { get: () => 1 }), "UNSUPPORTED");
+    expectError(() => (view.when.zone = "UTC"), "UNSUPPORTED", 'Date has no writable property "zone"');
     expectError(() => Object.freeze(view), "UNSUPPORTED", "store.freeze");
     expectError(() => view.bytes.buffer, "UNSUPPORTED", "slice");
     expectError(() => other.set("x", [view]), "BAD_VALUE", "a view of another heap, at x[0]");
@@ -325,6 +326,15 @@ test("items that are pushed together share what they shared", () => {
   const [first, text, last] = store.get("list");
   expect(text).toBe("text");
   expect(last.item).toBe(first);
+});
+
+test.each(["map", "filter"])("the callback of a typed array's %s works on the array itself", (method) => {
+  const { store } = open();
+  const runningTotals = (numbers) => numbers[method]((n, i, array) => ((array[i + 1] += n), n % 2));
+  const plain = Int32Array.of(1, 2, 3, 4, 5);
+  store.set("numbers", plain);
+  expect(store.use("numbers", runningTotals)).toStrictEqual(runningTotals(plain));
+  expect(store.get("numbers")).toStrictEqual(plain);
 });
 
 test("what would not change a plain object does not change a shared one", () => {

@@ -10,6 +10,7 @@ export type Scalar = number | bigint;
 export interface Scalars extends ArrayBufferView {
   readonly length: number;
   [index: number]: Scalar;
+  slice(start: number, end: number): Scalars;
 }
 
 interface ScalarsConstructor {

@@ -1,4 +1,5 @@
 import { CELL, Cell, INSPECT, receiverCell } from "../cell.js";
+import { imitate } from "./class-view.js";
 
 const { getTime, setTime } = Date.prototype;
 
@@ -36,7 +37,6 @@ class DateView extends Date {
 }
 
 for (const name of Object.getOwnPropertyNames(Date.prototype)) {
-  Reflect.deleteProperty(DateView.prototype, name);
   if (name === "constructor") continue;
   function value(this: DateView, ...args: unknown[]): unknown {
     const cell = receiverCell(this, DateCell);
@@ -48,3 +48,5 @@ for (const name of Object.getOwnPropertyNames(Date.prototype)) {
   }
   Object.defineProperty(DateView.prototype, name, { value, writable: true, configurable: true });
 }
+
+imitate(DateView, Date);

@@ -3,7 +3,7 @@
 import { SgenError } from "../../index.js";
 import type { Ref } from "../../index.js";
 import { CELL, cellOf } from "../cell.js";
-import { unsupported } from "../errors.js";
+import { describe, unsupported } from "../errors.js";
 import type { Numeric, Scalar, Scalars } from "../heap/numeric.js";
 import { numericOf, readScalars, writeScalars } from "../heap/typed-arrays.js";
 import {
@@ -95,10 +95,28 @@ function callOnCopy(cell: TypedArrayCell, name: string, args: unknown[]): Scalar
   return Reflect.apply(Reflect.get(copy, name), copy, args);
 }
 
+type Visit = (value: unknown, index: number, view: unknown) => unknown;
+
+/** `map` or `filter`. The callback gets the view, and sees the writes that it makes to it. */
+function collect(cell: TypedArrayCell, name: "map" | "filter", visit: Visit, thisArg: unknown): Scalars {
+  if (typeof visit !== "function") throw new TypeError(`${describe(visit)} is not a function`);
+  const results = new cell.numeric.array(cell.length);
+  let count = 0;
+  for (let index = 0; index < cell.length; index++) {
+    const value = cell.at(index) as Scalar;
+    const result = visit.call(thisArg, value, index, cell.view);
+    if (name === "map") results[count++] = result as Scalar;
+    else if (result) results[count++] = value;
+  }
+  return count === cell.length ? results : results.slice(0, count);
+}
+
 /** Every other method is Array.prototype's, which reads and writes through the traps. */
 const replacements: Record<string, Method> = {
   set: (cell, [source, offset]) => cell.setAll(source, offset),
   slice: (cell, [start, end]) => cell.slice(start, end),
+  map: (cell, [visit, thisArg]) => collect(cell, "map", visit, thisArg),
+  filter: (cell, [visit, thisArg]) => collect(cell, "filter", visit, thisArg),
   sort(cell, args) {
     cell.setAll(callOnCopy(cell, "sort", args));
     return cell.view;
@@ -106,7 +124,7 @@ const replacements: Record<string, Method> = {
   subarray: () =>
     unsupported("A shared typed array has no subarray; use slice to read a range, and set to write one"),
 };
-for (const name of ["map", "filter", "toSorted", "toReversed", "with"]) {
+for (const name of ["toSorted", "toReversed", "with"]) {
   replacements[name] = (cell, args) => callOnCopy(cell, name, args);
 }
 
