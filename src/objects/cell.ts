@@ -19,6 +19,8 @@ export interface Host {
   decode(word: Word): unknown;
   /** Copies a value in. It may run the user's getters. `key` starts the path in an error. */
   encode(value: unknown, key?: unknown): Rooted;
+  /** Copies values in as one graph, so that what they share stays shared. */
+  encodeAll(values: readonly unknown[]): Located[];
   /** Copies a value in, and returns its view. */
   place(value: unknown, key?: unknown): unknown;
   copyOut(word: Word, depth?: number): unknown;

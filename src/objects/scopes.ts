@@ -14,8 +14,8 @@ import type { Model } from "./heap/model.js";
 import { isPrimitiveKind } from "./heap/primitives.js";
 import { IdentityList } from "./heap/root-list.js";
 import type { Rooted } from "./heap/space.js";
-import { immediateValue, isPrimitive, isReference } from "./heap/words.js";
-import type { Word } from "./heap/words.js";
+import { immediateValue, isPrimitive, isReference, locate } from "./heap/words.js";
+import type { Located, Word } from "./heap/words.js";
 import { ArrayCell } from "./views/array.js";
 import { MapCell } from "./views/collections.js";
 import { DateCell } from "./views/date.js";
@@ -80,6 +80,12 @@ export class Scopes implements Host {
 
   encode(value: unknown, key?: unknown): Rooted {
     return this.model.root(copyIn(this.model, value, key));
+  }
+
+  encodeAll(values: readonly unknown[]): Located[] {
+    if (values.length <= 1) return values.map((value) => this.encode(value));
+    const list = this.encode(values);
+    return values.map((_, index) => locate(() => this.model.lists.get(list.ref, index)));
   }
 
   place(value: unknown, key?: unknown): unknown {

@@ -303,6 +303,15 @@ test("what a shared object cannot do is refused", () => {
   expect(store.get("sample")).toStrictEqual(sample());
 });
 
+test("a key and a value that are set together share what they shared", () => {
+  const { store } = open(MODES["collecting at every allocation"]);
+  const node = {};
+  store.set("map", new Map());
+  store.use("map", (map) => map.set(node, { node }));
+  const [[key, value]] = store.get("map");
+  expect(value.node).toBe(key);
+});
+
 test("a view can be written to through a proxy of the user's own", () => {
   const { store } = open();
   const edit = (root) => {

@@ -1,8 +1,8 @@
 // The view of an array. Array.prototype's methods work on it as they are; a few are replaced, to be atomic or fast.
 
 import { CELL, cellOf, INSPECT, KeyedCell } from "../cell.js";
-import { ABSENT, locate } from "../heap/words.js";
-import type { Located, Word } from "../heap/words.js";
+import { ABSENT } from "../heap/words.js";
+import type { Word } from "../heap/words.js";
 import { END, ViewIterator } from "./iterator.js";
 import { checkIndex, clampIndex, commonTraps, dataProperty, inspectTarget, toIndex } from "./proxies.js";
 import type { Target } from "./proxies.js";
@@ -59,7 +59,7 @@ export class ArrayCell extends KeyedCell {
     const { host } = this;
     const { model } = host;
     return this.change(() => {
-      const words = this.encodeAll(items);
+      const words = host.encodeAll(items);
       return model.locked(this, () => {
         const length = model.lists.length(this.ref);
         const index = clampIndex(start, length);
@@ -72,14 +72,6 @@ export class ArrayCell extends KeyedCell {
         return { removed, length: length - removed.length + items.length };
       });
     });
-  }
-
-  /** As one graph, so that what the items share stays shared. */
-  private encodeAll(items: readonly unknown[]): Located[] {
-    const { host } = this;
-    if (items.length <= 1) return items.map((item) => host.encode(item));
-    const list = host.encode(items);
-    return items.map((_, index) => locate(() => host.model.lists.get(list.ref, index)));
   }
 
   values(): ViewIterator<unknown> {

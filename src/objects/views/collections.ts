@@ -6,7 +6,7 @@ import type { Host } from "../cell.js";
 import { ConcurrentMap } from "../concurrent.js";
 import type { TableCursor } from "../heap/table-cursor.js";
 import { ABSENT, ANYTHING, isPrimitive } from "../heap/words.js";
-import type { Word } from "../heap/words.js";
+import type { Comparable, Located, Word } from "../heap/words.js";
 import { ClassView, imitate } from "./class-view.js";
 import { END, ViewIterator } from "./iterator.js";
 
@@ -32,8 +32,7 @@ export class MapCell extends KeyedCell {
   compareAndSet(key: unknown, expected: unknown, value: unknown): boolean {
     const { host } = this;
     return this.change(() => {
-      const stored = isPrimitive(key) ? key : host.encode(key);
-      const word = host.encode(value, key);
+      const [stored, word] = this.encodeEntry(key, value);
       return host.model.maps.compareAndSet(
         this,
         stored,
@@ -41,6 +40,13 @@ export class MapCell extends KeyedCell {
         word,
       );
     });
+  }
+
+  private encodeEntry(key: unknown, value: unknown): [Comparable, Located] {
+    const { host } = this;
+    if (isComparable(host, key)) return [comparable(key), host.encode(value, key)];
+    if (isPrimitive(value)) return [host.encode(key), host.encode(value)];
+    return host.encodeAll([key, value]) as [Located, Located];
   }
 
   iterate<T>(read: (host: Host, entry: TableCursor) => T): ViewIterator<T> {
