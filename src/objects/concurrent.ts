@@ -63,6 +63,8 @@ class LocalQueue<T> implements BlockingQueue<T> {
     if (capacity !== Infinity && !(Number.isInteger(capacity) && capacity > 0)) {
       throw badArgument("a capacity that is a whole number from 1 up", capacity);
     }
+    if (typeof items?.[Symbol.iterator] !== "function") throw badArgument("items that are iterable", items);
+    if (typeof closed !== "boolean") throw badArgument("true or false for closed", closed);
     this.capacity = capacity;
     this.closed = closed;
     this.items = Array.from(items, checkItem);

@@ -1,8 +1,8 @@
 import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { OutOfMemoryError } from "sgen-gc";
-import { openStore } from "sgen-gc/objects";
-import { describe, expect, test } from "vitest";
+import { BlockingQueue, openStore } from "sgen-gc/objects";
+import { describe, expect, test, vi } from "vitest";
 import { check, expectError, liveBytes, MODES, open, outline, values } from "./support.js";
 
 /** Values, with links among their objects that make cycles and shared references. */
@@ -159,6 +159,27 @@ test("a getter may use the store, collect, and change what is being copied", () 
   };
   store.set("outer", value);
   expect(store.get("outer")).toEqual({ list: [1, 2], meddler: { made: "meanwhile" } });
+});
+
+test("the copy of a queue has no gaps where items were taken meanwhile", () => {
+  const { heap, store } = open();
+  store.set("queue", new BlockingQueue({ items: [1, 2, 3] }));
+  store.use("queue", (queue) => {
+    // The copy polls for the queue, and then for its first item. Another thread could act there.
+    vi.spyOn(heap.mutator, "safepoint")
+      .mockImplementationOnce(() => {})
+      .mockImplementationOnce(() => queue.take());
+    expect(store.copy(queue).items).toStrictEqual([2, 3]);
+  });
+});
+
+test("a queue is not made or stored with contents that it cannot have", () => {
+  const { store } = open();
+  expectError(() => new BlockingQueue({ items: 5 }), "BAD_ARGUMENT", "iterable");
+  expectError(() => new BlockingQueue({ closed: "false" }), "BAD_ARGUMENT", "true or false");
+  const queue = new BlockingQueue({ items: [1] });
+  queue.items.push(undefined);
+  expectError(() => store.set("jobs", queue), "BAD_VALUE", "undefined in a queue, at jobs.items[1]");
 });
 
 test("names behave as a map's keys do", () => {

@@ -237,6 +237,7 @@ class CopyIn {
   private fillQueue({ capacity, closed, items }: BlockingQueue): void {
     this.write(this.m.setF64, QUEUE_CAPACITY, Number(capacity));
     this.write(this.m.setI32, QUEUE_CLOSED, closed ? 1 : 0);
+    if (items.includes(undefined)) this.refuse(undefined, "undefined in a queue");
     this.fillList(items);
   }
 

@@ -101,7 +101,7 @@ class CopyOut {
       case "array":
         return this.fillList(copy as unknown[]);
       case "queue":
-        return this.fillList((copy as BlockingQueue).items);
+        return this.fillQueue(copy as BlockingQueue);
       case "map":
       case "concurrentMap":
         return this.eachEntry((key, value) => (copy as Map<unknown, unknown>).set(key, value));
@@ -133,6 +133,13 @@ class CopyOut {
       if (word !== ABSENT) copy[i] = this.decode(word);
     }
     if (copy.length !== length) copy.length = length;
+  }
+
+  /** An item that another thread takes meanwhile leaves a hole, which a queue cannot have. */
+  private fillQueue({ items }: BlockingQueue): void {
+    const found: unknown[] = [];
+    this.fillList(found);
+    found.forEach((item) => items.push(item));
   }
 
   private eachEntry(visit: (key: unknown, value: unknown) => void): void {
