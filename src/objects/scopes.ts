@@ -88,6 +88,16 @@ export class Scopes implements Host {
     return values.map((_, index) => locate(() => this.model.lists.get(list.ref, index)));
   }
 
+  /** As `encode`, but all that is not frozen is copied, so that no other thread can write to any of it. */
+  encodePrivately(value: unknown, key: unknown): Rooted {
+    const { model } = this;
+    let isShared = false;
+    const graph = model.root(copyIn(model, value, key, (ref) => (isShared ||= !model.m.isFrozen(ref))));
+    if (!isShared) return graph;
+    const snapshot = copyOut(model, graph.ref, Infinity, (ref) => this.decode(ref));
+    return this.encode(snapshot, key);
+  }
+
   place(value: unknown, key?: unknown): unknown {
     return isPrimitive(value) ? value : this.decode(copyIn(this.model, value, key));
   }

@@ -76,7 +76,8 @@ function createStore(model: Model): Store {
   }
 
   function freeze(name: string, value: unknown): FrozenSegment {
-    const original = scopes.encode(value, checkName(name));
+    // `m.freeze` copies bytes, and would catch a map or an array half-way through the write of another thread.
+    const original = scopes.encodePrivately(value, checkName(name));
     if (!isReference(original.ref)) throw badArgument("an object or a string to freeze", value);
     if (m.isFrozen(original.ref))
       throw new SgenError("FROZEN", "This value is frozen already; use store.set");
@@ -107,7 +108,7 @@ function createStore(model: Model): Store {
     copy: <T>(view: T) => m.run(() => scopes.copyOut(scopes.encode(view).ref) as T),
     retain: (view) => m.run(() => new Retainer(scopes, scopes.encode(view))),
     adopt: (token) => m.run(() => Retainer.adopt(scopes, token)),
-    freeze: (name, value) => m.run(() => freeze(name, value)),
+    freeze: (name, value) => scopes.enter(() => freeze(name, value)),
     isFrozen,
   };
 }

@@ -87,6 +87,14 @@ test("threads that open the store at once get the same one", async () => {
   heap.close();
 });
 
+test("a map that is frozen while another thread writes to it is a sound map", async () => {
+  const { heap, store } = open();
+  const map = new Map(Array.from({ length: 100 }, (_, key) => [key, key]));
+  store.set("shared", { waitingFor: 2, done: false, data: { map } });
+  const [faults] = await Promise.all([inPool(heap, "freeze", 100), inPool(heap, "churn")]);
+  expect(faults).toEqual([]);
+});
+
 test("a worker adopts a token, and writes to a struct that it never declared", async () => {
   const { heap, store } = open();
   const Point = struct("Point", { x: "f64", label: "string" });

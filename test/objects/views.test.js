@@ -441,6 +441,24 @@ describe("frozen data", () => {
     expectError(() => store.use("frozen", (frozen) => store.freeze("twice", frozen)), "FROZEN");
   });
 
+  test.each(Object.entries(MODES))(
+    "refers to what is frozen already, and copies the rest (%s)",
+    (_, options) => {
+      const { store } = open(options);
+      store.freeze("units", sample());
+      store.use("units", (units) => {
+        store.set("live", { ...sample(), units, parts: Object.values(units) });
+        store.use("live", (live) => {
+          store.freeze("frozen", [live, live.map]);
+          store.use("frozen", (frozen) => {
+            expect(outline(frozen)).toStrictEqual(outline([live, live.map]));
+            expect([frozen[0].units === units, store.isFrozen(frozen[1])]).toEqual([true, true]);
+          });
+        });
+      });
+    },
+  );
+
   test("leaves the collected heap, and cannot be unregistered while anything refers to it", () => {
     const { heap, store } = open();
     const before = liveBytes(heap);

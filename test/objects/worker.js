@@ -74,6 +74,28 @@ const tasks = {
     return torn;
   },
 
+  churn() {
+    repeat(1, (shared) => {
+      const { map } = shared.data;
+      const { size } = map;
+      for (let key = size; !shared.done; key++) map.set(key, key).delete(key - size);
+    });
+  },
+
+  freeze(rounds) {
+    const faults = new Set();
+    repeat(rounds, (shared, i) => {
+      store.freeze("frozen", i % 2 ? shared.data : { map: shared.data.map });
+      store.use("frozen", ({ map }) => {
+        const keys = [...map.keys()];
+        if (keys.length !== map.size) faults.add("a wrong size");
+        if (!keys.every((key) => map.has(key))) faults.add("a key that is listed but not found");
+      });
+      shared.done = i === rounds - 1;
+    });
+    return [...faults];
+  },
+
   produce({ id, rounds }) {
     store.use("jobs", (jobs) => {
       for (let n = 0; n < rounds; n++) jobs.put({ id, n });

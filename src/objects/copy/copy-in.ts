@@ -38,12 +38,16 @@ interface Task {
   readonly parent: Task | undefined;
 }
 
+/** Hears of each object that a copy refers to through a view. */
+type OnView = (ref: Ref) => void;
+
 /** Inside `run`. The result is good until the thread next allocates. */
-export function copyIn(model: Model, value: unknown, key: unknown): Word {
+export function copyIn(model: Model, value: unknown, key: unknown, onView?: OnView): Word {
   if (isPrimitive(value)) return model.primitives.encode(value);
   const cell = cellOf(value);
-  if (cell?.host.model === model) return cell.ref;
-  return model.m.run(() => new CopyIn(model, key).run(value));
+  if (cell?.host.model !== model) return model.m.run(() => new CopyIn(model, key, onView).run(value));
+  onView?.(cell.ref);
+  return cell.ref;
 }
 
 class CopyIn {
@@ -64,6 +68,7 @@ class CopyIn {
   constructor(
     private readonly model: Model,
     private readonly key: unknown,
+    private readonly onView: OnView | undefined,
   ) {
     this.m = model.m;
     this.shells = new RootList(model);
@@ -90,6 +95,7 @@ class CopyIn {
     if (cell === undefined) return this.shells.at(this.visited.visit(source) ?? this.discover(source));
     if (cell.index !== EXPIRED && cell.host.model !== this.model)
       this.refuse(value, "a view of another heap");
+    this.onView?.(cell.ref);
     return cell.ref;
   }
 

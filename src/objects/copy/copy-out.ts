@@ -14,12 +14,15 @@ import { ABSENT, immediateValue, isReference } from "../heap/words.js";
 import type { Word } from "../heap/words.js";
 import type { Instance } from "../schema.js";
 
+/** Gives what stands for a frozen object in a copy. May allocate. */
+type ForFrozen = (ref: Ref) => unknown;
+
 /** Inside `run`. Objects more than `depth` references away are left empty. */
-export function copyOut(model: Model, word: Word, depth = Infinity): unknown {
+export function copyOut(model: Model, word: Word, depth = Infinity, forFrozen?: ForFrozen): unknown {
   if (!isReference(word)) return immediateValue(word);
   const kind = model.kindOf(word);
   if (isPrimitiveKind(kind)) return model.primitives.decode(word, kind);
-  return model.m.run(() => new CopyOut(model, model.root(word)).run(depth));
+  return model.m.run(() => new CopyOut(model, model.root(word), forFrozen).run(depth));
 }
 
 function define(target: Instance, key: string, value: unknown): void {
@@ -38,6 +41,7 @@ class CopyOut {
     private readonly model: Model,
     /** The object whose copy is being filled. */
     private readonly current: Rooted,
+    private readonly forFrozen: ForFrozen | undefined,
   ) {
     this.m = model.m;
     this.originals = new IdentityList(model);
@@ -61,6 +65,7 @@ class CopyOut {
     if (!isReference(word)) return immediateValue(word);
     const kind = this.model.kindOf(word);
     if (isPrimitiveKind(kind)) return this.model.primitives.decode(word, kind);
+    if (this.forFrozen && this.m.isFrozen(word)) return this.forFrozen(word);
     const index = this.originals.intern(word);
     return (this.copies[index] ??= this.create(this.originals.at(index), kind));
   }
