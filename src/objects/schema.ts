@@ -101,7 +101,8 @@ function classFor(schema: Schema): Schema["Class"] {
 
 function checkDeclaration(name: string, fields: StructFields): void {
   if (typeof name !== "string" || name === "") throw badArgument("a name for the struct", name);
-  if (typeof fields !== "object" || fields === null) throw badArgument(`the fields of ${name}`, fields);
+  if (typeof fields !== "object" || fields === null || Array.isArray(fields))
+    throw badArgument(`the fields of ${name}`, fields);
   for (const [field, kind] of Object.entries(fields)) {
     const subject = `Struct ${describe(name)}: the field ${describe(field)}`;
     if (RESERVED.includes(field)) throw new SgenError("BAD_LAYOUT", `${subject} has a reserved name`);

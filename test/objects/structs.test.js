@@ -136,10 +136,11 @@ test("an atomic update returns the number that was stored", () => {
 test("misuse gets an error that names the cause", () => {
   const { store } = open();
   expectError(() => struct("Bad", { x: "int" }), "BAD_LAYOUT", 'the field "x" is "int"');
+  expectError(() => struct("Bad", ["i32"]), "BAD_ARGUMENT", "the fields of Bad");
   expectError(() => struct("Bad", { constructor: "i32" }), "BAD_LAYOUT", "reserved");
   expectError(() => new Point({ y: 1 }), "BAD_VALUE", 'no field "y"');
   expectError(() => new Point({ x: "1" }), "BAD_VALUE", 'Point.x takes a number, not "1"');
-  expectError(() => store.set("p", [Object.assign(new Point(), { label: 5 })]), "BAD_VALUE", "at p[0].label");
+  expectError(() => store.set("p", [Object.assign(new Point(), { label: 0 })]), "BAD_VALUE", "at p[0].label");
 
   store.set("mixed", [new Point(), { x: 1 }, 7]);
   const Other = struct("Point", { x: "f32" });

@@ -22,7 +22,7 @@ import type { Word } from "../heap/words.js";
 import { fits, schemaOfPrototype } from "../schema.js";
 import type { Instance, Schema } from "../schema.js";
 import { classify, typedArrayName } from "./classify.js";
-import { pathOf } from "./path.js";
+import { pathOf, property } from "./path.js";
 import { RecentStrings } from "./recent-strings.js";
 import { Visited } from "./visited.js";
 
@@ -234,7 +234,7 @@ class CopyIn {
     for (const field of schemaOf(source).fields) {
       const value = source[field.name];
       if (!fits(field, value))
-        this.refuse(value, `${describe(value)} in a field that takes a ${field.typeName}`);
+        this.refuse(value, `${describe(value)} in a field that takes a ${field.typeName}`, field.name);
       if (field.numeric) this.write(field.numeric.writer(m), field.offset, value as Scalar);
       else this.write(m.setRef, field.offset, this.encode(value));
     }
@@ -247,10 +247,12 @@ class CopyIn {
     this.fillList(items);
   }
 
-  private refuse(value: unknown, what: string): never {
-    const chain = [value];
+  /** A path is found by looking for each value in its parent, so one that another `field` may equal is named. */
+  private refuse(value: unknown, what: string, field?: string): never {
+    const chain = field === undefined ? [value] : [];
     for (let { task } = this; task; task = task.parent) chain.push(task.source);
-    throw new SgenError("BAD_VALUE", `Cannot store ${what}, at ${pathOf(this.key, chain.reverse())}`);
+    const path = pathOf(this.key, chain.reverse()) + (field === undefined ? "" : property(field));
+    throw new SgenError("BAD_VALUE", `Cannot store ${what}, at ${path}`);
   }
 }
 

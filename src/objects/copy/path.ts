@@ -8,7 +8,7 @@ const IDENTIFIER = /^[A-Za-z_$][\w$]*$/;
 /** Of a longer path, this many steps are shown at each end. */
 const SHOWN_STEPS = 20;
 
-function property(key: string): string {
+export function property(key: string): string {
   return IDENTIFIER.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
 }
 
