@@ -9,7 +9,7 @@ import type { RuntimeImports } from "./boundary.js";
 /** Code units for one call of `String.fromCharCode`. */
 const CHUNK = 4096;
 
-export function linkImports(
+export function gatherImports(
   module: WebAssembly.Module,
   given: WebAssembly.Imports,
   host: RuntimeImports,

@@ -5,7 +5,7 @@ import type { Heap, HeapOptions } from "../index.js";
 import type { RuntimeExports } from "./boundary.js";
 import { programExports, unwinding } from "./exports.js";
 import { createHost } from "./host.js";
-import { linkImports, standardImports } from "./imports.js";
+import { gatherImports, standardImports } from "./imports.js";
 import { readManifest } from "./manifest.js";
 import type { Manifest } from "./manifest.js";
 import { Tracer } from "./tracer.js";
@@ -30,9 +30,9 @@ export async function instantiate<Exports = Record<string, unknown>>(
   try {
     const host = createHost(heap, manifest, tracer, (pointer) => finalize(pointer));
     const env = standardImports(heap.memory, manifest);
-    const instance = await WebAssembly.instantiate(
+    const instance = await link(
       module,
-      linkImports(module, (imports ?? {}) as WebAssembly.Imports, host, env),
+      gatherImports(module, (imports ?? {}) as WebAssembly.Imports, host, env),
     );
     const runtime = instance.exports as unknown as RuntimeExports;
     const finalize = unwinding(runtime.__sgen_finalize, runtime);
@@ -52,6 +52,18 @@ async function compile(bytes: unknown): Promise<WebAssembly.Module> {
   } catch (cause) {
     const message = `instantiate needs the bytes of a .wasm file, or a WebAssembly.Module (${String(cause)})`;
     throw new SgenError("BAD_MODULE", message, { cause });
+  }
+}
+
+async function link(module: WebAssembly.Module, imports: WebAssembly.Imports): Promise<WebAssembly.Instance> {
+  try {
+    return await WebAssembly.instantiate(module, imports);
+  } catch (cause) {
+    if (!(cause instanceof WebAssembly.LinkError)) throw cause;
+    const advice = "If it is the memory, compile without --initialMemory and --maximumMemory";
+    throw new SgenError("BAD_ARGUMENT", `An import does not fit the module (${cause.message}). ${advice}`, {
+      cause,
+    });
   }
 }
 

@@ -65,6 +65,7 @@ describe("instantiate", () => {
 
   test.each([
     ["a missing import", {}, {}, "BAD_ARGUMENT", /"callBack" from "hosted"/],
+    ["an import of the wrong kind", { hosted: { callBack: 5 } }, {}, "BAD_ARGUMENT", /not fit.*callBack/],
     ["a memory", { ...IMPORTS, env: { memory: {} } }, {}, "BAD_ARGUMENT", /env\.memory/],
     ["a reserve", IMPORTS, { reserve: "1m" }, "BAD_OPTION", /reserve/],
     ["options as text", IMPORTS, "minor=sticky", "BAD_OPTION", /object/],
