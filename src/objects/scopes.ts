@@ -109,6 +109,7 @@ export class Scopes implements Host {
   private viewOf(ref: Ref, kind: Kind): object | undefined {
     const index = this.objects.intern(ref);
     const known = this.cells[index];
+    if (known && kind === "date") (known as DateCell).refresh();
     if (known) return known.view;
     const cell = new (CELL_CLASSES.get(kind) as CellClass)(this, index);
     cell.view = cell.createView();

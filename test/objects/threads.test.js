@@ -95,6 +95,18 @@ test("a map that is frozen while another thread writes to it is a sound map", as
   expect(faults).toEqual([]);
 });
 
+test("a date that is read again shows another thread's write, even to native code", async () => {
+  const { heap, store } = open();
+  store.set("event", { when: new Date(0), done: new BlockingQueue() });
+  await store.use("event", (event) => {
+    expect(new Date(event.when)).toEqual(new Date(0));
+    const finished = inPool(heap, "postpone", 5000);
+    event.done.take({ timeoutMs: 60_000 });
+    expect(new Date(event.when)).toEqual(new Date(5000));
+    return finished;
+  });
+});
+
 test("a worker adopts a token, and writes to a struct that it never declared", async () => {
   const { heap, store } = open();
   const Point = struct("Point", { x: "f64", label: "string" });

@@ -124,6 +124,10 @@ const tasks = {
     return label;
   },
 
+  postpone(time) {
+    store.use("event", ({ when, done }) => done.put(when.setTime(time)));
+  },
+
   register(name) {
     store.set(name, { name });
   },

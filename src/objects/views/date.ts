@@ -16,6 +16,11 @@ export class DateCell extends Cell {
     const { model } = this.host;
     model.m.setF64(model.writable(this.poll()), 0, time);
   }
+
+  /** Updates the view's own time, which `new Date(view)` reads without calling a method. */
+  refresh(): void {
+    setTime.call(this.view, this.host.model.m.getF64(this.ref, 0));
+  }
 }
 
 /** A real Date, so that `new Date(view)` and `Intl` take it. Each method first brings it up to date. */
