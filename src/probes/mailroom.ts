@@ -3,6 +3,7 @@
 // A sender never waits for a reader. An inbox grows only while it has fewer chunks than are free, so a thread that
 // does not read takes at most half of what is left, and what does not fit is counted. No listener runs under the lock.
 
+import type { SgenError } from "../platform/errors.js";
 import { later } from "../platform/node.js";
 import type { ThreadHost } from "../protocol/log-writer.js";
 import {
@@ -40,16 +41,14 @@ export class Mailroom {
 
   /** Queues one copy for each other thread that listens to either probe. */
   send(record: Uint8Array, id: number, alsoId: number): void {
-    const { audiences } = this.shared;
-    this.host.locked(() => {
-      for (let word = 0; word < SET_WORDS; word++) {
-        let members = audiences[id * SET_WORDS + word] | audiences[alsoId * SET_WORDS + word];
-        for (; members !== 0; members &= members - 1) {
-          const slot = word * 32 + 31 - Math.clz32(members & -members);
-          if (slot !== this.host.slot) this.append(slot * Inbox.words, record);
-        }
-      }
-    });
+    try {
+      this.host.locked(() => this.othersInboxes(id, alsoId).forEach((inbox) => this.append(inbox, record)));
+    } catch (error) {
+      // The lock refuses a full JS stack before anything is sent.
+      if ((error as SgenError).code !== "STACK_OVERFLOW") throw error;
+      for (const inbox of this.othersInboxes(id, alsoId))
+        Atomics.add(this.shared.inboxes, inbox + Inbox.lost, 1);
+    }
   }
 
   /** The chunks that wait in this thread's inbox. */
@@ -103,6 +102,19 @@ export class Mailroom {
       Atomics.store(inboxes, inbox + Inbox.lost, 0);
       return listened;
     });
+  }
+
+  private othersInboxes(id: number, alsoId: number): number[] {
+    const { audiences } = this.shared;
+    const inboxes: number[] = [];
+    for (let word = 0; word < SET_WORDS; word++) {
+      let members = audiences[id * SET_WORDS + word] | audiences[alsoId * SET_WORDS + word];
+      for (; members !== 0; members &= members - 1) {
+        const slot = word * 32 + 31 - Math.clz32(members & -members);
+        if (slot !== this.host.slot) inboxes.push(slot * Inbox.words);
+      }
+    }
+    return inboxes;
   }
 
   private isMember(id: number, slot: number): boolean {
