@@ -1,3 +1,4 @@
+import { requireHeadroom, Room } from "../platform/headroom.js";
 import type { ProbeHub } from "../probes/probe-hub.js";
 import type { Probes } from "../probes/probes.js";
 import type { EventSpec, Field, FieldValues } from "../protocol/events.js";
@@ -23,6 +24,11 @@ export class Events {
   ): void {
     if (this.logs(event)) this.log?.write(event, values as (number | string)[]);
     if (event.probe && this.hub.wants(event)) this.hub.fire(event, values as (number | string)[]);
+  }
+
+  /** Before a change that a full log records afterwards, so that a full JS stack cannot come between the two. */
+  requireRoomToLog(room: Room = Room.CALL): void {
+    if (this.full) requireHeadroom(room);
   }
 
   private logs({ level }: EventSpec): boolean {

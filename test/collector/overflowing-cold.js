@@ -115,6 +115,42 @@ const PROGRAMS = {
     const { replayLog } = await import("sgen-gc/tools");
     assert.deepEqual((await replayLog(Buffer.concat(chunks))).violations, []);
   },
+
+  "the calls that a full log records"() {
+    const { heap, m } = open({ log: { level: "full", sink: { write() {} } } });
+    const Vector = heap.defineArrayType({ name: "Vector", elementSize: 4, refs: [0] });
+    const Mortal = heap.defineType({ name: "Mortal", size: 8, finalize() {} });
+    const range = heap.addRootRange({ kind: "precise", slots: 1 });
+    m.run(() => {
+      const [vector, mortal] = [m.allocPinned(Vector, 2), m.allocPinned(Mortal)];
+      const handles = [m.createHandle(vector), m.createHandle(vector)];
+      // Whether the log's buffer is full, and so needs the room, is a matter of chance.
+      for (const change of [
+        () => m.createHandle(vector),
+        () => m.freeHandle(handles.pop()),
+        () => m.setRangeRoot(range, 0, vector),
+        () => m.suppressFinalize(mortal),
+        () => m.reRegisterFinalize(mortal),
+        () => m.copyElements(vector, 0, vector, 1, 1),
+      ]) {
+        change();
+        assert.throws(() => withRoom(44 * 1024, change), { code: "STACK_OVERFLOW" }, String(change));
+      }
+    });
+    assert.equal(heap.stats().handles, 2);
+  },
+
+  "an event that another thread listens to"() {
+    const { heap, m, Cell } = open({ onError() {} });
+    const other = attachHeap(heap.share());
+    const heard = { own: 0, other: 0 };
+    heap.probes.on("gc-nursery-obj-alloc", () => heard.own++);
+    other.probes.on("gc-nursery-obj-alloc", () => heard.other++, { allThreads: true });
+    const allocate = () => m.alloc(Cell);
+    m.run(() => (allocate(), withRoom(32 * 1024, allocate)));
+    other.probes.flush();
+    assert.deepEqual([heard.own, heard.other, other.probes.lost], [2, 1, 1]);
+  },
 };
 
 await PROGRAMS[process.argv[2]]();

@@ -99,6 +99,8 @@ test.each([
   "a wait",
   "attaching and closing",
   "a full log",
+  "the calls that a full log records",
+  "an event that another thread listens to",
 ])("in code that is not compiled yet, it does no harm to %s", (name) =>
   expect(runOverflowing(new URL("overflowing-cold.js", import.meta.url), name)).toBe("whole\n"),
 );

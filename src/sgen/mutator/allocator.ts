@@ -4,7 +4,7 @@ import type { VTable } from "../../client/vtable.js";
 import { BLOCK_SIZE, KIB, alignDown } from "../../memory/geometry.js";
 import { dice } from "../../platform/dice.js";
 import { OutOfMemoryError, SgenError, show } from "../../platform/errors.js";
-import { requireHeadroom, stackOverflow } from "../../platform/headroom.js";
+import { requireHeadroom, Room, stackOverflow } from "../../platform/headroom.js";
 import { Ev, type Outcome } from "../../protocol/events.js";
 import type { Batch } from "../api/mutator.js";
 import type { Collector } from "../collect/collector.js";
@@ -120,8 +120,7 @@ export class Allocator {
       session.requireNotInCallback("allocate");
       session.requireInside("allocate");
     }
-    // An object that is made must be logged too.
-    if (this.core.events.full) requireHeadroom();
+    this.core.events.requireRoomToLog(Room.COLLECT);
     const { collectEvery } = this.core.config.debug;
     if (collectEvery === 0 || ++this.allocationsSinceStress < collectEvery || !collector.mayCollect) return;
     this.allocationsSinceStress = 0;

@@ -3,6 +3,7 @@ import type { HeapType, Ref } from "../../client/types.js";
 import type { VTable } from "../../client/vtable.js";
 import { alignUp } from "../../memory/geometry.js";
 import { SgenError, show } from "../../platform/errors.js";
+import { Room } from "../../platform/headroom.js";
 import { Ev } from "../../protocol/events.js";
 import type { Accessors, Bulk } from "../api/mutator.js";
 import type { Core } from "../core.js";
@@ -150,6 +151,7 @@ export class BulkOperations implements Bulk {
     const type = this.check.object(ref);
     if (!type.layout.finalizable) throw new SgenError("BAD_ARGUMENT", `${type.label} has no finalizer`);
     if (wanted && finalizers.isFull) throw finalizers.fullError();
+    this.core.events.requireRoomToLog();
     const present = this.core.objects.resolveForWrite(ref);
     if (wanted) finalizers.register(present);
     else finalizers.suppress(present);
@@ -182,6 +184,7 @@ export class BulkOperations implements Bulk {
     hasRefs: boolean,
   ): void {
     const { objects, memory, events, cards } = this.core;
+    if (hasRefs) events.requireRoomToLog(Room.COLLECT);
     const holder = objects.resolveForWrite(to) as Ref;
     const target = holder + toOffset;
     const source = objects.resolve(from) + fromOffset;

@@ -111,6 +111,7 @@ export function rootAccess(
     getRangeRoot: (range, index) => Atomics.load(u32, rangeWord(range, index)) as Ref,
     setRangeRoot: (range, index, value) => {
       const word = rangeWord(range, index);
+      events.requireRoomToLog();
       if (range.kind === "barriered") cards.dirty(word * SLOT_SIZE);
       const previous = Atomics.exchange(
         u32,

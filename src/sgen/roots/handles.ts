@@ -57,6 +57,7 @@ export class Handles {
     if (kind === "toggle" && !core.client.toggleStatus) {
       throw new SgenError("MISSING_CALLBACK", "A toggle handle needs a client with toggleStatus");
     }
+    core.events.requireRoomToLog();
     // A pin on a cell that forwards keeps both the cell, so that the caller's Ref stays good, and the copy.
     const settles = this.forwards && kind === "pinned" && core.objects.isRef(target);
     const present = settles ? core.objects.resolveForWrite(target) : target;
@@ -85,6 +86,7 @@ export class Handles {
   free(handle: number): void {
     const { core } = this;
     if (typeof handle !== "number") throw badHandle(handle);
+    core.events.requireRoomToLog();
     this.releaseEntry(handle);
     if (core.events.full) core.events.emit(Ev.handleFree, handle);
   }
