@@ -84,10 +84,12 @@ export class Registry {
     Atomics.store(this.words, this.slot * RECORD_WORDS + KERNEL_ID, kernelThreadId());
   }
 
+  /** No call comes between the stores: a thread that was terminated there would be running for ever, with no ID. */
   free(slot: number): void {
+    const state = this.stateIndex(slot);
     Atomics.store(this.words, slot * RECORD_WORDS + ID, 0);
-    Atomics.store(this.words, this.stateIndex(slot), State.FREE);
-    Atomics.notify(this.words, this.stateIndex(slot));
+    Atomics.store(this.words, state, State.FREE);
+    Atomics.notify(this.words, state);
   }
 
   /** The slots that hold a thread. */

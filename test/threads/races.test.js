@@ -1,8 +1,10 @@
 // Interleavings too rare to wait for, forced by patching the collector's own modules.
 
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { createHeap } from "../../dist/sgen/heap.js";
+import { attachHeap, createHeap } from "../../dist/sgen/heap.js";
+import { Locks } from "../../dist/sgen/mutator/synchronization.js";
 import { GrayPool } from "../../dist/sgen/trace/gray-pool.js";
+import { Registry, State } from "../../dist/threads/registry.js";
 import { newWorker, sharedHeap } from "./fixture.js";
 import { DONE, GO, READY } from "./jobs.js";
 import { block, raise, until } from "./pool.js";
@@ -17,6 +19,43 @@ test("a thread that waits for a cycle copes with a marker that lets go between t
   // Busy when the waiter asks whether marking is idle and whether the marker has died, and then gone.
   vi.spyOn(GrayPool.prototype, "ownerOf").mockReturnValueOnce(0).mockReturnValueOnce(0);
   expect(heap.waitFor("cycle")).toBe(true);
+});
+
+test("a thread that frees its slot makes no call, at which it could be terminated, with the slot half free", () => {
+  const heap = createHeap();
+  onTestFinished(() => vi.restoreAllMocks());
+  const { stateIndex } = Registry.prototype;
+  const halfFree = [];
+  vi.spyOn(Registry.prototype, "stateIndex").mockImplementation(function (slot) {
+    const index = stateIndex.call(this, slot);
+    halfFree.push(this.idOf(slot) === 0 && this.words[index] === State.RUNNING);
+    return index;
+  });
+  heap.close();
+  expect(new Set(halfFree)).toEqual(new Set([false]));
+});
+
+test("a thread that waits for a mutex finds that its owner is gone, though other mutexes keep waking it", () => {
+  const heap = createHeap();
+  onTestFinished(() => {
+    vi.restoreAllMocks();
+    heap.close();
+  });
+  const m = heap.mutator;
+  const Mutex = heap.defineType({ name: "Mutex", size: 4 });
+  const mutex = m.run(() => m.createHandle(m.alloc(Mutex)));
+  const owner = attachHeap(heap.share());
+  owner.mutator.run(() => owner.mutator.lock(owner.mutator.deref(mutex), 0));
+  owner.close();
+  const { park } = Locks.prototype;
+  let wakes = 0;
+  vi.spyOn(Locks.prototype, "park").mockImplementation(function (ref, spot, ticket) {
+    if (++wakes > 1000) throw new Error("It never looked");
+    const present = park.call(this, ref, spot, ticket, 1);
+    this.wake(spot);
+    return present;
+  });
+  expect(() => m.run(() => m.lock(m.deref(mutex), 0))).toThrow("held by thread 2, which has died or closed");
 });
 
 describe("an idle worker that asked for a cycle", () => {

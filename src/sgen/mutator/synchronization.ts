@@ -43,6 +43,7 @@ export class Locks implements Synchronization {
   lock(ref: Ref, offset: number): Ref {
     const { fields, mine } = this;
     if (this.tryLock(ref, offset)) return ref;
+    let waitingSince: number | undefined;
     for (let spin = 0; ; spin++) {
       const spot = this.spotOf(ref, offset);
       const ticket = Atomics.load(this.parking, spot);
@@ -51,8 +52,12 @@ export class Locks implements Synchronization {
       if ((held & ~WAITERS) === mine)
         throw new SgenError("LOCK_MISUSE", "This thread holds the mutex already");
       if (spin < SPINS || fields.compareExchangeI32(ref, offset, held, held | WAITERS) !== held) continue;
+      waitingSince ??= performance.now();
       ref = this.park(ref, spot, ticket, CHECK_INTERVAL_MS);
-      if (Atomics.load(this.parking, spot) === ticket) this.requireOwnerAlive(ref, offset, held);
+      // By the clock, since another mutex on the same word may never let this thread sleep that long.
+      if (performance.now() - waitingSince < CHECK_INTERVAL_MS) continue;
+      waitingSince = undefined;
+      this.requireOwnerAlive(ref, offset, held);
     }
   }
 
