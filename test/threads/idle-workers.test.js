@@ -168,10 +168,10 @@ test("threads that race to make and free handles never share one", async () => {
 
 test("the idle collector finishes a cycle that an idle worker left", async () => {
   const { heap, runAndStay } = sharedHeap(SLICED);
-  onTestFinished(heap.collectWhenIdle({ quietMs: 20 }));
   await runAndStay(newWorker(), allocateUntilCycle);
+  expect([heap.isCycleRunning(), heap.stats().collections.major]).toEqual([true, 0]);
+  onTestFinished(heap.collectWhenIdle({ quietMs: 20 }));
   await until(() => heap.stats().collections.major > 0);
-  expect(heap.stats().marking.concurrentCycles).toBeGreaterThan(0);
 });
 
 test("a promised wait for a cycle ends only with its finishing pause", async () => {
