@@ -91,8 +91,25 @@ function hook<Args extends unknown[]>(
   };
 }
 
-/** Calls the listener as this thread ends, unless it is terminated. Returns the function that cancels that. */
-export const onThreadExit = hook<[]>((process, fire) => process.on("exit", () => fire()));
+/**
+ * Calls the listener as this thread ends, unless it is terminated, and again after the program's own `exit` listeners,
+ * unless one of them ends the thread at once. Returns the function that cancels that.
+ */
+export const onThreadExit = hook<[isLastCall: boolean]>((process, fire) => {
+  const emitter: NodeJS.EventEmitter = process;
+  const { emit } = emitter;
+  let callsAgain = false;
+  // No listener can be made to come last. Another library may undo this, and then the first call is the only one.
+  emitter.emit = function (event, ...args): boolean {
+    if (event === "exit") callsAgain = true;
+    try {
+      return emit.call(this, event, ...args);
+    } finally {
+      if (event === "exit") fire(true);
+    }
+  };
+  process.on("exit", () => fire(!callsAgain));
+});
 
 /** Calls the listener with the host id of each worker that this thread starts from now on, once it has ended. */
 export const onWorkerExit = hook<[hostId: number]>((process, fire) =>

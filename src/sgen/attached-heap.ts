@@ -130,14 +130,14 @@ export class AttachedHeap implements Heap {
   isCollecting(): boolean {
     const { watchdog, world, collectorLock } = this.#open.core;
     watchdog.throwIfBroken();
-    collectorLock.requireLivingHolder();
+    collectorLock.requireWorkingHolder();
     return world.stopRequested;
   }
 
   isCycleRunning(): boolean {
     const { core, collector } = this.#open;
     core.watchdog.throwIfBroken();
-    core.collectorLock.requireLivingHolder();
+    core.collectorLock.requireWorkingHolder();
     return !collector.cycle.isOver;
   }
 
@@ -217,13 +217,10 @@ export class AttachedHeap implements Heap {
 
   /** Also works from a listener, at a point where this thread has the world stopped and the heap is whole. */
   #inspect(action: string, look: () => void): void {
-    const { collector, core } = this.#open;
+    const { collector, core, session } = this.#open;
     if (collector.pauses.holding && !collector.phases.tracing && !core.spaceLock.isMine) return look();
-    this.#inPause(action, () => {
-      collector.requireCallbacks();
-      collector.pauses.mustFinish(() => collector.repair());
-      look();
-    });
+    session.requireMayBlock(action);
+    session.run(() => collector.inspect(look));
   }
 
   #watchOthers(): void {
@@ -239,13 +236,14 @@ export class AttachedHeap implements Heap {
     if (this.#closesAtExit) return;
     this.#closesAtExit = true;
     const { core, collector, session } = this.#runtime;
-    const atExit = (): void => {
-      if (collector.pauses.holding || (session.inCallback && session.isBusy)) {
-        core.watchdog.breakHeap(
-          `${core.registry.describe(core.registry.slot)} exited in the middle of a collection or a callback`,
+    const { watchdog, registry, events } = core;
+    const atExit = (isLastCall: boolean): void => {
+      if (collector.pauses.holding || (session.inCallback && session.isBusy))
+        watchdog.breakHeap(
+          `${registry.describe(registry.slot)} exited in the middle of a collection or a callback`,
         );
-      }
-      this.#detach();
+      if (isLastCall || watchdog.broken) this.#detach();
+      else if (events.log) watchdog.tolerateBreak(() => session.run(() => events.log?.flush()));
     };
     this.#cleanUps.push(onThreadExit(atExit));
   }
@@ -257,7 +255,7 @@ export class AttachedHeap implements Heap {
       const needsSnapshot =
         core.events.full && (core.types.hasTraced || core.config.reserve > 0) && !core.types.unsupported;
       if (needsSnapshot && !core.watchdog.broken)
-        this.#inPause("close", () => logSnapshots(core, spaces, roots));
+        core.watchdog.tolerateBreak(() => this.#inPause("close", () => logSnapshots(core, spaces, roots)));
     } finally {
       for (const cleanUp of this.#cleanUps) cleanUp();
       this.#background.stop();

@@ -75,24 +75,17 @@ export class Runtime {
     world.leave();
   }
 
-  /** Frees this thread's slot. On a broken heap it only lets go. */
+  /** Frees this thread's slot. On a heap that is broken, or turns out to be, it only lets go. */
   depart(): void {
-    const { world, events, registry, watchdog, tablesLock, memory, pool, map } = this.core;
-    const { session } = this;
-    const touchedNursery = Math.min(this.roots.threads.youngBytes, map.nurseryEnd - map.nurseryStart);
-    const touched = SIDE_TABLE_BYTES + touchedNursery + pool.top - map.arena.start;
-    const release = (isLast: boolean): void => {
-      session.closed = true;
-      session.inside = false;
-      session.arm();
-      events.log?.close(isLast);
-      registry.free(registry.slot);
-      if (isLast) memory.abandon(touched);
-    };
-    if (watchdog.broken) {
-      events.hub.close();
-      return release(false);
-    }
+    const { events, watchdog } = this.core;
+    if (!watchdog.broken) watchdog.tolerateBreak(() => this.departInOrder());
+    if (this.session.closed) return;
+    watchdog.tolerateBreak(() => events.hub.close());
+    this.release(false);
+  }
+
+  private departInOrder(): void {
+    const { world, events, registry, tablesLock } = this.core;
     world.enter();
     this.roots.threads.own.reset();
     events.emit(Ev.threadDetach, registry.id, 0);
@@ -100,7 +93,19 @@ export class Runtime {
     const isLast = (): boolean => !this.attachment.isCollector && registry.living(false).length === 1;
     // A log must be ended by exactly one of two threads that leave together. Otherwise no lock is taken, since a
     // worker that has run out of work comes here unasked, just as its parent may be terminating it.
-    if (events.log) tablesLock.run(() => release(isLast()));
-    else release(isLast());
+    if (events.log) tablesLock.run(() => this.release(isLast()));
+    else this.release(isLast());
+  }
+
+  private release(isLast: boolean): void {
+    const { events, registry, watchdog, memory, pool, map } = this.core;
+    const { session } = this;
+    const touchedNursery = Math.min(this.roots.threads.youngBytes, map.nurseryEnd - map.nurseryStart);
+    session.closed = true;
+    session.inside = false;
+    session.arm();
+    watchdog.tolerateBreak(() => events.log?.close(isLast));
+    registry.free(registry.slot);
+    if (isLast) memory.abandon(SIDE_TABLE_BYTES + touchedNursery + pool.top - map.arena.start);
   }
 }

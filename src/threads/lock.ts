@@ -9,6 +9,8 @@ const SPINS = 200;
 
 /** A lock for the collector's own tables. It is not re-entrant, and waiting for it is no safepoint. */
 export class Lock {
+  private requireProgress: ((slot: number) => void) | undefined;
+
   constructor(
     private readonly word: Int32Array,
     private readonly registry: Registry,
@@ -67,10 +69,15 @@ export class Lock {
       throw this.watchdog.breakHeap(`${this.registry.describe(slot)} died ${this.doing}`);
   }
 
-  /** For a thread that looks at the lock again and again, and so never waits on it. */
-  requireLivingHolder(): void {
-    const { holder } = this;
-    if (holder >= 0 && this.registry.isDead(holder)) this.requireNotHeldBy(holder);
+  /**
+   * For a thread that looks at the lock again and again, and so never waits on it. Its looks can be far apart, so
+   * whoever takes this lock must beat first, or two of its turns could pass for one.
+   */
+  requireWorkingHolder(): void {
+    const { holder, registry } = this;
+    if (holder < 0 || holder === registry.slot) return;
+    if (registry.isDead(holder)) this.requireNotHeldBy(holder);
+    else (this.requireProgress ??= this.watchdog.watchProgress(this.doing))(holder);
   }
 
   /** Waits for the present holder to let go. It may return early. */

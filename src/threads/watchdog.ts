@@ -59,15 +59,36 @@ export class Watchdog {
     if (this.broken) throw this.brokenError();
   }
 
+  /** For a step of leaving the heap, which goes on though the step finds it broken. */
+  tolerateBreak(step: () => void): void {
+    try {
+      step();
+    } catch (error) {
+      if (!this.broken) throw error;
+    }
+  }
+
+  /** Returns a function to call at each look at the thread that is waited for. It breaks the heap if that is stuck. */
+  watchProgress(doing: string): (slot: number) => void {
+    const { registry, timeoutMs } = this;
+    let progress = "";
+    let since = 0;
+    return (slot) => {
+      const latest = `${registry.idOf(slot)} ${registry.heartbeatOf(slot)}`;
+      if (latest !== progress) [progress, since] = [latest, performance.now()];
+      else if (performance.now() - since > timeoutMs)
+        throw this.breakHeap(`${registry.describe(slot)} made no progress for ${timeoutMs} ms ${doing}`);
+    };
+  }
+
   /**
    * Waits while `words[index]` is `value`, which the thread in slot `holder()` is to change. If that thread dies or
    * stops making progress, what it was doing can never be finished, so the heap is broken.
    */
   waitWhile(words: Int32Array, index: number, value: number, holder: () => number, doing: string): void {
     const { registry } = this;
-    let progress = "";
-    let since = 0;
     if (this.spinWhile(words, index, value)) return;
+    const requireProgress = this.watchProgress(doing);
     for (;;) {
       sleep(words, index, value, WATCH_INTERVAL_MS);
       if (Atomics.load(words, index) !== value) return;
@@ -77,11 +98,7 @@ export class Watchdog {
       if (registry.isDead(slot) && Atomics.load(words, index) === value && holder() === slot) {
         throw this.breakHeap(`${registry.describe(slot)} died ${doing}`);
       }
-      const latest = `${slot} ${registry.heartbeatOf(slot)}`;
-      if (latest !== progress) [progress, since] = [latest, performance.now()];
-      else if (performance.now() - since > this.timeoutMs) {
-        throw this.breakHeap(`${registry.describe(slot)} made no progress for ${this.timeoutMs} ms ${doing}`);
-      }
+      requireProgress(slot);
     }
   }
 

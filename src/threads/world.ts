@@ -113,7 +113,7 @@ export class World {
       if (dead) {
         throw new SgenError(
           "THREAD_DIED",
-          `Cannot collect: ${registry.describe(slot)} died inside a critical region`,
+          `Cannot collect: ${registry.describe(slot)} died inside a critical region, or while copying objects`,
         );
       }
       watchdog.throwIfBroken();

@@ -108,3 +108,14 @@ test("a long list freezes without recursion, and one that does not fit is an Out
     expect(() => m.freeze(m.getRoot(slot))).toThrow(failure("OUT_OF_MEMORY"));
     expect(lengthOf(slot)).toBe(100_000);
   }));
+
+test("a refused unregisterFrozen still announces the finalizers that its major queued", () => {
+  const announced = [];
+  inHeap({ client: { finalizersPending: (count) => announced.push(count) } }, ({ heap, m, pair }) => {
+    const segment = m.freeze(pair(7));
+    m.push(segment.root);
+    m.alloc(heap.defineType({ name: "Mortal", size: 8, finalize() {} }));
+    expect(() => heap.unregisterFrozen(segment)).toThrow(failure("FROZEN"));
+    expect(announced).toEqual([1]);
+  });
+});

@@ -81,6 +81,20 @@ describe("a worker that ends inside run", () => {
     });
   });
 
+  test("has the finalizers of what it kept announced, even if verify is what repairs the heap", async () => {
+    const announced = [];
+    const { heap, signals, start } = sharedHeap({ client: { finalizersPending: (n) => announced.push(n) } });
+    heap.defineType({ name: "Mortal", size: 8, finalize() {} });
+    const worker = newWorker();
+    start(worker, (heap, m, Cell, signals) =>
+      m.run(() => (m.push(m.alloc(heap.findType("Mortal"))), raise(signals, READY), block(signals, GO))),
+    );
+    await ready(signals);
+    await worker.terminate();
+    heap.verify();
+    expect(announced).toEqual([1]);
+  });
+
   test("in a blocking section has its roots dropped", async () => {
     const { heap, signals, start } = sharedHeap();
     const worker = newWorker();
@@ -182,11 +196,27 @@ describe("a collection that cannot finish", () => {
     expect(codeOf(() => heap[ask]())).toBe("HEAP_BROKEN");
   });
 
-  test("because its thread is stuck gives the others an error after the timeout", async () => {
-    const { m, signals, start } = sharedHeap({ stopTimeout: 100 });
-    start(newWorker(), stallInCollection);
+  test.each([
+    ["without a log", {}],
+    ["with a log that ends with a snapshot", { reserve: "64k", log: { sink: { write() {} } }, onError() {} }],
+  ])("does not keep a heap %s from closing, though that is what finds it", async (_, options) => {
+    const { heap, signals, start } = sharedHeap(options);
+    const worker = newWorker();
+    start(worker, stallInCollection);
     await ready(signals);
-    expect(codeOf(() => m.run(() => 0))).toBe("HEAP_BROKEN");
+    await worker.terminate();
+    heap.close();
+    expect(heap.closed).toBe(true);
+  });
+
+  test.each([
+    ["run", ({ m }) => m.run(() => 0)],
+    ["waitFor", ({ heap }) => heap.waitFor("collection", 20_000)],
+  ])("because its thread is stuck makes %s throw after the timeout", async (_, use) => {
+    const shared = sharedHeap({ stopTimeout: 100 });
+    shared.start(newWorker(), stallInCollection);
+    await ready(shared.signals);
+    expect(codeOf(() => use(shared))).toBe("HEAP_BROKEN");
   });
 });
 
@@ -210,10 +240,9 @@ describe("collector workers", () => {
     expect([heap.isCycleRunning(), heap.waitFor("cycle")]).toEqual([true, true]);
     heap.collect();
     heap.verify();
-    expect([lengthOf(heap.mutator, list), heap.stats().threads]).toEqual([
-      300_000,
-      { mutators: 1, collectors: 0 },
-    ]);
+    expect(lengthOf(heap.mutator, list)).toBe(300_000);
+    // Elsewhere only a thread that was attached at the time has proof of a death.
+    if (process.platform === "linux") expect(heap.stats().threads).toEqual({ mutators: 1, collectors: 0 });
     heap.close();
   });
 

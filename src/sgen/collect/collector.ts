@@ -28,7 +28,7 @@ export interface Job {
   readonly insistent?: boolean;
   readonly overrides?: Overrides;
   work(): Outcome;
-  /** Runs last in the pause, before any other thread can use up what was freed. */
+  /** Runs last in the pause, before any other thread can use up what was freed. It must not throw. */
   thenAlone?(): void;
 }
 
@@ -101,6 +101,21 @@ export class Collector {
     });
     if (outcome !== undefined) this.followUp();
     return outcome ?? "skipped";
+  }
+
+  /** A pause for a look at the heap, which is repaired first if need be. The caller is as for `submit`. */
+  inspect(look: () => void): void {
+    let collected = false;
+    this.pauses.run({
+      reap: true,
+      body: () => {
+        this.requireCallbacks();
+        this.pauses.mustFinish(() => (collected = this.repair()));
+        look();
+      },
+      afterRestart: () => collected && this.moveOn(),
+    });
+    if (collected) this.followUp();
   }
 
   recordOutcome(generation: number, trigger: Trigger, outcome: Outcome): void {
@@ -198,14 +213,15 @@ export class Collector {
   }
 
   /** A thread that was killed may have stored a reference without its barrier. A whole major needs no cards. */
-  repair(): void {
-    if (Atomics.exchange(this.core.flags, Flag.NEEDS_REPAIR, 0) === 0) return;
+  private repair(): boolean {
+    if (Atomics.exchange(this.core.flags, Flag.NEEDS_REPAIR, 0) === 0) return false;
     if (this.cycle.isMarking) this.cycle.marking.noteDeath();
     this.collectMajor("thread-died", true);
+    return true;
   }
 
   /** Finds a missing callback while that is still just an error. */
-  requireCallbacks(): void {
+  private requireCallbacks(): void {
     const { unsupported } = this.core.types;
     if (unsupported) throw unsupported.missing();
     if (!this.core.client.toggleStatus && this.roots.handles.hasToggles) {

@@ -48,6 +48,7 @@ export class Pauses {
       this.session.blocking(() => this.core.watchdog.nap(WAKE_MS));
       if (plan.unnecessary?.()) return undefined;
     }
+    this.core.registry.beat();
     for (let first = true; !collectorLock.tryAcquire(); first = false) {
       // Parking is the quicker way to sit out a pause, but only waiting on the lock gets this thread its turn.
       if (first && this.core.world.stopRequested) this.session.poll();

@@ -78,7 +78,7 @@ export class Requests {
       if (!this.driveCycle()) this.nap();
     }
     for (; cycle.isEnding; this.nap()) {
-      collectorLock.requireLivingHolder();
+      collectorLock.requireWorkingHolder();
       if (performance.now() >= deadline) return false;
     }
     return true;

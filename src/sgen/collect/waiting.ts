@@ -47,7 +47,7 @@ function progress(
   const majors = counters[Count.collections + 1];
   const steps: Record<Awaitable, (ms: number) => boolean> = {
     collection: () => {
-      collectorLock.requireLivingHolder();
+      collectorLock.requireWorkingHolder();
       return !world.stopRequested || counters[Count.pauses] > pauses + 1;
     },
     // The count moves on before the finishing pause is over, so it is read from inside the heap.

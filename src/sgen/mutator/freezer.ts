@@ -55,26 +55,30 @@ export class Freezer {
 
   unregister(given: FrozenSegment): void {
     const { collector, spaces } = this;
-    const find = (): SegmentRecord => {
-      const segment = spaces.frozen.segments.find(
-        ({ id, address }) => id === given?.id && address === given.address,
-      );
-      if (segment) return segment;
-      throw new SgenError("BAD_ARGUMENT", `${show(given)} is not a registered frozen segment of this heap`);
-    };
-    find();
+    const find = (): SegmentRecord | undefined =>
+      spaces.frozen.segments.find(({ id, address }) => id === given?.id && address === given.address);
+    const unknown = (): SgenError =>
+      new SgenError("BAD_ARGUMENT", `${show(given)} is not a registered frozen segment of this heap`);
+    if (!find()) throw unknown();
+    // Thrown after the pause, so that what follows a major is still done.
+    let refusal: SgenError | undefined;
     const thenAlone = (): void => {
       const segment = find();
-      const holder = this.findReferrer(segment);
-      if (holder)
-        throw new SgenError(
-          "FROZEN",
-          `The frozen segment at ${hex(segment.address)} is still referenced by ${holder}`,
-        );
-      spaces.frozen.remove(segment);
+      refusal = segment ? this.remove(segment) : unknown();
     };
     const work = (): ReturnType<Collector["collectMajor"]> => collector.collectMajor("explicit", true);
     collector.submit({ trigger: "explicit", generation: 1, insistent: true, work, thenAlone });
+    if (refusal) throw refusal;
+  }
+
+  /** Returns why it could not. */
+  private remove(segment: SegmentRecord): SgenError | undefined {
+    const holder = this.findReferrer(segment);
+    if (!holder) return void this.spaces.frozen.remove(segment);
+    return new SgenError(
+      "FROZEN",
+      `The frozen segment at ${hex(segment.address)} is still referenced by ${holder}`,
+    );
   }
 
   private plan(root: number): Plan {

@@ -1,0 +1,54 @@
+// A heap that is shared or logged closes as its thread ends, which the program must not notice.
+
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { replayLog } from "sgen-gc/tools";
+import { expect, onTestFinished, test } from "vitest";
+
+/** Runs a program that has a logged `heap`, and `keep` to make a live object. Returns its output and its replay. */
+async function runLogged(body) {
+  const folder = mkdtempSync(join(tmpdir(), "sgen-exit-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const log = join(folder, "run.sgenlog");
+  const program = `
+    import { createHeap } from "sgen-gc";
+    const { emit } = process;
+    const heap = createHeap({ log: process.argv[1] });
+    const m = heap.mutator;
+    const Cell = heap.defineType({ name: "Cell", size: 8 });
+    const keep = () => m.run(() => m.createHandle(m.alloc(Cell)));
+    keep();
+    ${body}`;
+  const output = execFileSync(process.execPath, ["--input-type=module", "-e", program, log], {
+    encoding: "utf8",
+  });
+  const { liveObjects, truncated, violations } = await replayLog(log);
+  return { output, liveObjects, truncated, violations };
+}
+
+test.each([
+  ["runs out of work", ""],
+  ["calls process.exit", "process.exit();"],
+  ["calls process.exit inside run", "m.run(() => process.exit());"],
+])("a program that %s can use the heap in its exit listeners, and that is logged", async (_, end) => {
+  const listener = `process.on("exit", () => (keep(), heap.collect(), console.log(heap.stats().handles)));`;
+  expect(await runLogged(listener + end)).toEqual({
+    output: "2\n",
+    liveObjects: 2,
+    truncated: false,
+    violations: [],
+  });
+});
+
+test("a listener that ends the process at once costs the log only its end marker", async () => {
+  expect(await runLogged(`process.on("exit", () => process.exit());`)).toMatchObject({
+    liveObjects: 1,
+    truncated: true,
+  });
+});
+
+test("the log is whole though another library puts back process.emit", async () => {
+  expect(await runLogged("process.emit = emit;")).toMatchObject({ liveObjects: 1, truncated: false });
+});
