@@ -33,7 +33,16 @@ function mendArguments(args: Record<string, unknown>): void {
   if (Array.isArray(positionals)) positionals.push(...wordsAfterDashes(args));
 }
 
-const words = process.argv.slice(2).map((word) => (word === "-" ? DASH : word));
+/** yargs takes a positional's name as a flag too, and then drops it if there are positionals. */
+function refusePositionalFlags(): true {
+  const own = words.includes("--") ? words.slice(0, words.indexOf("--")) : words;
+  const name = own.map((word) => /^--(logs|more|patterns)(=|$)/.exec(word)?.[1]).find(Boolean);
+  if (name) throw new Error(`Unknown argument: ${name}`);
+  return true;
+}
+
+const given = process.argv.slice(2).map((word) => (word === "-" ? DASH : word));
+const words = given[0] === "help" ? [...given.slice(1, 2), "--help"] : given;
 // Loading is most of a short command's time, so the others are loaded only to be listed or suggested.
 const loaders = Object.hasOwn(COMMANDS, words[0]) ? [COMMANDS[words[0]]] : Object.values(COMMANDS);
 const commands = await Promise.all(loaders.map((load) => load()));
@@ -46,6 +55,7 @@ const parser = yargs(words)
   .demandCommand(1, "Name a command")
   .recommendCommands()
   .strict()
+  .check(refusePositionalFlags)
   .parserConfiguration({
     "populate--": true,
     "parse-numbers": false,

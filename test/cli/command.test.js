@@ -71,6 +71,7 @@ test.each([
   [["record", "--level", "-o", "absent/x", "--", "node", "-v"], "following: level"],
   [["grep", COMPILER, "--no-event"], "no-event"],
   [["stats", COMPILER, "--json=yes"], "unexpected for: json"],
+  [["stats", COMPILER, "--logs", COMPILER], "Unknown argument: logs"],
   [["probes", "--", "gc-ned"], "No probe matches"],
   [["replay", COMPILER], "per-object events"],
 ])("%j exits with 2 and one line", async (args, message) => {
@@ -78,6 +79,11 @@ test.each([
   expect({ status, stdout }).toEqual({ status: 2, stdout: "" });
   expect(stderr).toMatch(/^sgen-gc: error: [^\n]+\n$/);
   expect(stderr).toContain(message);
+});
+
+test("help takes a command's name", async () => {
+  const { status, stdout } = await sgenGc(["help", "stats"]);
+  expect([status, stdout]).toEqual([0, expect.stringMatching(/^sgen-gc stats .*--top/s)]);
 });
 
 test("a reader that leaves early ends the command quietly", async () => {
