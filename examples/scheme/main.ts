@@ -74,6 +74,9 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") throw error;
 });
 
+// npm runs this in the package's folder, and says in INIT_CWD where the user is.
+if (process.env.INIT_CWD) process.chdir(process.env.INIT_CWD);
+
 await main(process.argv.slice(2)).catch((error: unknown) => {
   report(error);
   process.exitCode = 1;
