@@ -1,6 +1,7 @@
 // A blocking queue: a list, its lock, and one condition variable that is signalled on every change.
 
 import { SgenError } from "../../index.js";
+import type { Handle } from "../../index.js";
 import { Cell, receiverCell } from "../cell.js";
 import type { Host } from "../cell.js";
 import { BlockingQueue, checkItem } from "../concurrent.js";
@@ -9,7 +10,7 @@ import { badArgument, checkCallback, checkOptions } from "../errors.js";
 import { requireRoomToWrite } from "../heap/headroom.js";
 import { LOCK, QUEUE_CAPACITY, QUEUE_CHANGED, QUEUE_CLOSED } from "../heap/layout.js";
 import type { Model } from "../heap/model.js";
-import { isPrimitive, locate } from "../heap/words.js";
+import { locate } from "../heap/words.js";
 import type { Located } from "../heap/words.js";
 import { ClassView, imitate } from "./class-view.js";
 
@@ -41,30 +42,15 @@ function tryPut({ m, lists }: Model, queue: Located, item: Located): true | type
   return true;
 }
 
-function tryTake(host: Host, queue: Located): unknown {
+function tryTake(host: Host, queue: Located, form: "view" | "copy"): unknown {
   const { m, lists } = host.model;
   if (lists.length(queue.ref) === 0) return m.getI32(queue.ref, QUEUE_CLOSED) ? undefined : NOT_YET;
-  // Its view is made first, so that the item stays in the queue if that fails.
-  const item = host.decode(lists.get(queue.ref, 0));
+  // Either may need memory, so it comes first: once the lock is free, an item may have no place to go back to.
+  const word = lists.get(queue.ref, 0);
+  const item = form === "view" ? host.decode(word) : host.copyOut(word);
   lists.splice(queue, 0, 1, []);
   m.signal(queue.ref, QUEUE_CHANGED);
   return item;
-}
-
-/** A copy needs memory and can be long, so it is made outside the lock, and the item goes back if it fails. */
-function copyTaken(host: Host, queue: Located, item: unknown): unknown {
-  if (isPrimitive(item)) return item;
-  const { model } = host;
-  const word = host.encode(item);
-  try {
-    return host.copyOut(word.ref);
-  } catch (error) {
-    model.locked(queue, () => {
-      model.lists.splice(queue, 0, 0, [word]);
-      model.m.signal(queue.ref, QUEUE_CHANGED);
-    });
-    throw error;
-  }
 }
 
 export class QueueCell extends Cell {
@@ -94,30 +80,34 @@ export class QueueCell extends Cell {
     attempt: Attempt<T>,
     item: unknown,
     deadline: number,
-    finish: (result: T | undefined, queue: Located) => R,
+    finish: (result?: T) => R,
   ): Promise<R> {
     const { host } = this;
     const { model } = host;
     const { m } = model;
     requireRoomToWrite();
-    const handles = this.change(() => {
-      const word = host.encode(item);
-      return [model.hold(this), model.hold(word)];
-    });
-    const [queue, word] = handles.map((handle) => locate(() => model.held(handle)));
-
-    const step = (): { wait: Promise<boolean> } | { done: R } => {
-      let wait: Promise<boolean> | undefined;
-      const result = model.locked(queue, () => {
-        const outcome = attempt(queue, word);
-        if (outcome !== NOT_YET) return outcome;
-        const remaining = deadline - performance.now();
-        if (remaining > 0) wait = m.waitAsync(queue.ref, QUEUE_CHANGED, timeoutOf(remaining));
-        return undefined;
-      });
-      return wait ? { wait } : { done: finish(result, queue) };
+    const handles: Handle[] = [];
+    const keep = (value: Located): Located => {
+      const handle = model.hold(value);
+      handles.push(handle);
+      return locate(() => model.held(handle));
     };
-    return (async () => {
+
+    const run = async (queue: Located, word: Located): Promise<R> => {
+      const step = (): { wait: Promise<boolean> } | { done: R } => {
+        let wait: Promise<boolean> | undefined;
+        const result = model.locked(queue, () => {
+          const outcome = attempt(queue, word);
+          if (outcome !== NOT_YET) return outcome;
+          const remaining = deadline - performance.now();
+          if (remaining <= 0) return undefined;
+          // Handles need memory, so only a call that waits has them.
+          if (handles.length === 0) [queue, word] = [keep(queue), keep(word)];
+          wait = m.waitAsync(queue.ref, QUEUE_CHANGED, timeoutOf(remaining));
+          return undefined;
+        });
+        return wait ? { wait } : { done: finish(result) };
+      };
       try {
         for (;;) {
           const state = host.enter(step);
@@ -127,7 +117,8 @@ export class QueueCell extends Cell {
       } finally {
         for (const handle of handles) model.release(handle);
       }
-    })();
+    };
+    return this.change(() => run(this, host.encode(item)));
   }
 }
 
@@ -174,7 +165,7 @@ class QueueView extends ClassView<QueueCell> implements BlockingQueue {
 
   take(options?: WaitOptions): unknown {
     const cell = receiverCell(this, QueueCell);
-    return cell.repeat((queue) => tryTake(cell.host, queue), undefined, deadlineOf(options));
+    return cell.repeat((queue) => tryTake(cell.host, queue, "view"), undefined, deadlineOf(options));
   }
 
   takeAsync<R>(options?: WaitOptions & { use?: (item: unknown) => R }): Promise<R | undefined> {
@@ -183,9 +174,14 @@ class QueueView extends ClassView<QueueCell> implements BlockingQueue {
     const deadline = deadlineOf(options, ["timeoutMs", "use"]);
     const use = options?.use;
     if (use !== undefined) checkCallback(use);
-    const finish = (item: unknown, queue: Located): R | undefined =>
-      use && item !== undefined ? use(item) : (copyTaken(host, queue, item) as R | undefined);
-    return cell.repeatAsync((queue) => tryTake(host, queue), undefined, deadline, finish);
+    const finish = (item: unknown): R | undefined =>
+      use && item !== undefined ? use(item) : (item as R | undefined);
+    return cell.repeatAsync(
+      (queue) => tryTake(host, queue, use ? "view" : "copy"),
+      undefined,
+      deadline,
+      finish,
+    );
   }
 
   close(): void {
