@@ -3,7 +3,7 @@
 import { SgenError } from "../index.js";
 import type { Ref } from "../index.js";
 import type { Model } from "./heap/model.js";
-import type { RootList } from "./heap/root-list.js";
+import type { IdentityList } from "./heap/root-list.js";
 import type { Rooted } from "./heap/space.js";
 import { ANYTHING, isPrimitive } from "./heap/words.js";
 import type { Comparable, Located, Primitive, Word } from "./heap/words.js";
@@ -12,7 +12,7 @@ import type { Comparable, Located, Primitive, Word } from "./heap/words.js";
 export interface Host {
   readonly model: Model;
   /** The objects that have views. */
-  readonly objects: RootList;
+  readonly objects: IdentityList;
   /** Runs `fn` in a scope. */
   enter<T>(fn: () => T): T;
   /** A primitive, or the object's view. May allocate. */

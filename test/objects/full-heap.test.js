@@ -1,5 +1,5 @@
-import { BlockingQueue } from "sgen-gc/objects";
-import { expect, test, vi } from "vitest";
+import { BlockingQueue, ConcurrentMap } from "sgen-gc/objects";
+import { describe, expect, test, vi } from "vitest";
 import { expectError, open } from "./support.js";
 
 const SMALL = { maxHeapSize: "2m", nurserySize: "256k" };
@@ -26,6 +26,45 @@ function fill(heap, lengths = EVERY_LENGTH) {
   for (const length of lengths) m.run(() => untilFull(() => link(length)));
   return () => m.freeHandle(chain);
 }
+
+describe.each([{}, { compaction: "concurrent", major: "marksweep-conc" }])("a full heap, with %j", (mode) => {
+  /** What is removed is still in `kept`, so that no removal makes room for the next. */
+  function full(data, kept) {
+    const { heap, store } = open({ ...SMALL, ...mode });
+    store.set("all", { data, kept });
+    return { heap, store, release: fill(heap), use: (fn) => store.use("all", (all) => fn(all.data)) };
+  }
+
+  test("lets items be read and removed", async () => {
+    const item = { n: 1 };
+    const { store, use, release } = full(
+      {
+        list: [item, item, item],
+        map: new Map([[1, item]]),
+        queue: new BlockingQueue({ items: [item, item] }),
+      },
+      item,
+    );
+    expect(use(({ list, map }) => [list.pop().n, list.shift().n, map.delete(1)])).toEqual([1, 1, true]);
+    expect(use(({ queue }) => queue.take().n)).toBe(1);
+    expect(await use(({ queue }) => queue.takeAsync())).toEqual(item);
+    release();
+    expect(store.get("all").data).toEqual({ list: [item], map: new Map(), queue: new BlockingQueue() });
+  });
+
+  test("lets maps and sets be cleared", () => {
+    const entries = [1, 2, 3].map((n) => [n, n]);
+    const { use, release } = full([new Map(entries), new Set([1, 2, 3]), new ConcurrentMap(entries)]);
+    use((all) => {
+      for (const each of all) {
+        each.clear();
+        expect([each.size, each.has(1), ...each]).toEqual([0, false]);
+      }
+      release();
+      expect([...all[0].set(2, "again")]).toEqual([[2, "again"]]);
+    });
+  });
+});
 
 test("an async queue call that has no room to wait keeps no handle", async () => {
   const { heap, store } = open();

@@ -1,21 +1,25 @@
 // Roots without a limit on their number: an array in the heap, which takes one slot of the root stack.
 
-import type { Mutator, Ref } from "../../index.js";
+import type { Mutator, Ref, RootSlot } from "../../index.js";
 import { SLOT } from "./layout.js";
 import type { Rooted, Space } from "./space.js";
 
 const INITIAL_CAPACITY = 8;
+/** So many objects of an identity list are on the root stack, so that a full heap can still be read and emptied. */
+const STACKED = 8;
 
 /** A list of objects that follows them as they move. It lasts until the enclosing `run` ends. */
 export class RootList {
   length = 0;
-  private capacity = INITIAL_CAPACITY;
-  protected readonly m: Mutator;
-  protected readonly slots: Rooted;
+  private readonly m: Mutator;
+  private readonly slots: Rooted;
 
-  constructor(private readonly space: Space) {
+  constructor(
+    private readonly space: Space,
+    private capacity = INITIAL_CAPACITY,
+  ) {
     this.m = space.m;
-    this.slots = space.root(this.m.allocArray(space.types.slots, INITIAL_CAPACITY));
+    this.slots = space.root(capacity === 0 ? 0 : this.m.allocArray(space.types.slots, capacity));
   }
 
   at(index: number): Ref {
@@ -29,25 +33,45 @@ export class RootList {
     return this.length++;
   }
 
+  removeLast(): void {
+    this.m.setRef(this.slots.ref, (this.length - 1) * SLOT, 0);
+    this.length--;
+  }
+
   /** Returns where `kept` is afterwards. */
   private grow(kept: Ref): Ref {
     const { m } = this;
     return m.run(() => {
       const slot = m.push(kept);
-      const bigger = m.allocArray(this.space.types.slots, this.capacity * 2);
-      m.copyElements(bigger, 0, this.slots.ref, 0, this.length);
+      const capacity = Math.max(INITIAL_CAPACITY, this.capacity * 2);
+      const bigger = m.allocArray(this.space.types.slots, capacity);
+      if (this.length > 0) m.copyElements(bigger, 0, this.slots.ref, 0, this.length);
       this.slots.ref = bigger;
-      this.capacity *= 2;
+      this.capacity = capacity;
       return m.getRoot(slot);
     });
   }
 }
 
 /** A root list that holds each object once. It goes by identity hash, since addresses do not last. */
-export class IdentityList extends RootList {
+export class IdentityList {
+  length = 0;
+  private readonly m: Mutator;
+  private readonly stacked: RootSlot[] = new Array(STACKED);
+  private readonly rest: RootList;
   /** Pairs of a hash and an index, in linear probing, at most half full. No hash is 0. */
   private table = new Int32Array(2 * INITIAL_CAPACITY);
   private hashes = new Int32Array(INITIAL_CAPACITY / 2);
+
+  constructor(space: Space) {
+    this.m = space.m;
+    for (let index = 0; index < STACKED; index++) this.stacked[index] = this.m.push(0);
+    this.rest = new RootList(space, 0);
+  }
+
+  at(index: number): Ref {
+    return index < STACKED ? this.m.getRoot(this.stacked[index]) : this.rest.at(index - STACKED);
+  }
 
   /** The object's index; it is added if it is new. May allocate. */
   intern(ref: Ref): number {
@@ -58,7 +82,9 @@ export class IdentityList extends RootList {
     for (; table[place] !== 0; place = nextPlace(table, place)) {
       if (table[place] === hash && m.same(this.at(table[place + 1]), ref)) return table[place + 1];
     }
-    const index = this.add(ref);
+    if (this.length < STACKED) m.setRoot(this.stacked[this.length], ref);
+    else this.rest.add(ref);
+    const index = this.length++;
     table[place] = this.hashes[index] = hash;
     table[place + 1] = index;
     return index;
@@ -71,7 +97,8 @@ export class IdentityList extends RootList {
       const last = this.length - 1;
       let place = firstPlace(table, this.hashes[last]);
       while (table[place + 1] !== last) place = nextPlace(table, place);
-      this.m.setRef(this.slots.ref, last * SLOT, 0);
+      if (last < STACKED) this.m.setRoot(this.stacked[last], 0);
+      else this.rest.removeLast();
       table[place] = 0;
       this.length = last;
     }

@@ -3,6 +3,7 @@
 // Readers take no lock. That is safe because an entry is complete before it is linked, its place is never used
 // again, and a full table is not changed but replaced. Writers hold the lock of the table's owner.
 
+import { OutOfMemoryError } from "../../index.js";
 import type { HeapType, Mutator, Ref } from "../../index.js";
 import { hashPrimitive, mix } from "./hash.js";
 import {
@@ -97,21 +98,38 @@ export class Tables {
     const { m } = this;
     const table = m.getRef(owner, CONTENT);
     const entry = this.find(table, key, hash);
-    if (entry === 0) return false;
-    let link = this.bucket(table, hash);
+    if (entry !== 0) this.remove(table, entry);
+    return entry !== 0;
+  }
+
+  private remove(table: Ref, entry: number): void {
+    const { m } = this;
+    let link = this.bucket(table, m.getI32(table, entry + ENTRY_HASH));
     while (m.getI32(table, link) !== entry) link = m.getI32(table, link) + ENTRY_NEXT;
     m.storeRef(table, entry + ENTRY_VALUE, ABSENT);
     m.setRef(table, entry + ENTRY_KEY, ABSENT);
     m.setI32(table, link, m.getI32(table, entry + ENTRY_NEXT));
     m.setI32(table, TABLE_LIVE, m.getI32(table, TABLE_LIVE) - 1);
-    return true;
   }
 
   clear(owner: Located): void {
     const { m } = this;
-    const empty = this.create(0);
+    let empty: Ref;
+    try {
+      empty = this.create(0);
+    } catch (error) {
+      if (!(error instanceof OutOfMemoryError)) throw error;
+      return this.removeAll(m.getRef(owner.ref, CONTENT));
+    }
     m.setF64(empty, TABLE_SERIAL, m.getF64(m.getRef(owner.ref, CONTENT), TABLE_SERIAL));
     m.storeRef(owner.ref, CONTENT, empty);
+  }
+
+  /** The newest goes first, since it is at the head of its bucket. */
+  private removeAll(table: Ref): void {
+    for (let index = this.m.getI32(table, TABLE_USED) - 1; index >= 0; index--) {
+      if (this.m.getRef(table, entryAt(index) + ENTRY_VALUE) !== ABSENT) this.remove(table, entryAt(index));
+    }
   }
 
   /** Adds a key that is not there yet, to a table that has room. */
