@@ -3,7 +3,7 @@
 import type { LogLevel, LogTarget } from "../../protocol/log-writer.js";
 import type { DebugOptions } from "../api/options.js";
 import { logLevel, parseLogFile } from "./logs.js";
-import { monoOnly, splitAssignment, TYPED } from "./settings.js";
+import { misplaced, monoOnly, PARAM_NAMES, splitAssignment, TYPED } from "./settings.js";
 import { MAX_INT } from "./table.js";
 import {
   badOption,
@@ -49,7 +49,7 @@ const SWITCHES: Record<keyof DebugSettings["switches"], Switch> = {
 
 const LOG = "binary-protocol";
 const LOG_LEVEL = "binary-protocol-level";
-const NAMES = [...Object.values(SWITCHES).flatMap(({ names }) => names), LOG, LOG_LEVEL];
+export const DEBUG_NAMES = [...Object.values(SWITCHES).flatMap(({ names }) => names), LOG, LOG_LEVEL];
 
 /** Options of MONO_GC_DEBUG that mean nothing here, and why. */
 const MONO_ONLY: readonly [RegExp, string][] = [
@@ -90,7 +90,7 @@ export function parseDebug(text: string, source: string): DebugSettings {
   const files: string[] = [];
   let level: LogLevel | undefined;
   // Commas separate options, except inside a quoted value.
-  for (const item of text.match(/(?:="[^"]*"|[^,])+/g) ?? []) {
+  for (const item of text.match(/(?:=\s*"[^"]*"|[^,])+/g) ?? []) {
     if (!item.trim()) continue;
     const [written, value] = splitAssignment(item.trim());
     const name = written.toLowerCase();
@@ -106,7 +106,8 @@ function parseSwitch(name: string, text: string | undefined, source: string): De
   const entry = Object.entries(SWITCHES).find(([, { names }]) => names.includes(name));
   if (!entry) {
     const reason = MONO_ONLY.find(([pattern]) => pattern.test(name))?.[1];
-    throw reason ? monoOnly(name, source, reason) : unknownOption(name, source, NAMES);
+    if (PARAM_NAMES.includes(name)) throw misplaced(name, source, "params or SGEN_GC_PARAMS");
+    throw reason ? monoOnly(name, source, reason) : unknownOption(name, source, DEBUG_NAMES);
   }
   const [key, { kind, bare }] = entry;
   const label = `${name} in ${source}`;

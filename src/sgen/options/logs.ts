@@ -18,6 +18,8 @@ export function checkLogOption(log: unknown, label = `log in ${TYPED}`): LogTarg
   const options = checkObject(log, label, "a path, or an object with a path or a sink");
   refuseUnknownKeys(options, label, ["path", "sink", "level", "limit"]);
   const { path, sink, limit } = options;
+  if (path === undefined && sink === undefined)
+    throw badOption(`${label} must be a path as a string, or an object with a path or a sink`);
   const level = options.level === undefined ? "full" : logLevel.check(options.level, `The level of ${label}`);
   if (sink === undefined) return fileTarget(path, level, limit, label);
 
@@ -34,6 +36,7 @@ export function checkLogOption(log: unknown, label = `log in ${TYPED}`): LogTarg
 export function parseLogFile(text: string, level: LogLevel, label: string): LogTarget {
   const quoted = /^"([^"]*)"(?::(.*))?$/s.exec(text);
   if (quoted) return fileTarget(quoted[1], level, quoted[2], label);
+  if (text.startsWith('"')) throw badValue(label, '"FILE" or "FILE":LIMIT if it begins with a quote', text);
   const colon = text.lastIndexOf(":");
   const limit = text.slice(colon + 1);
   return colon >= 0 && parseSize(limit) >= 0

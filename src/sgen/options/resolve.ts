@@ -4,7 +4,7 @@ import { show } from "../../platform/errors.js";
 import type { LogTarget } from "../../protocol/log-writer.js";
 import type { HeapOptions, ThreadOptions } from "../api/options.js";
 import type { Config } from "./config.js";
-import { DEBUG_OFF, parseDebug, readDebug } from "./debug.js";
+import { DEBUG_NAMES, DEBUG_OFF, parseDebug, readDebug } from "./debug.js";
 import { refuseConflicts, withDefaults } from "./defaults.js";
 import { checkLogOption } from "./logs.js";
 import { merge, readParams, readTyped, TYPED } from "./settings.js";
@@ -27,8 +27,8 @@ export function resolveOptions(
 
   const settings = merge([
     readTyped(typed),
-    ...readParams(params, "params"),
-    ...readParams(env.SGEN_GC_PARAMS ?? "", "SGEN_GC_PARAMS"),
+    ...readParams(params, "params", DEBUG_NAMES),
+    ...readParams(env.SGEN_GC_PARAMS ?? "", "SGEN_GC_PARAMS", DEBUG_NAMES),
   ]);
   const collector = withDefaults(settings.given);
   refuseConflicts(collector, settings);

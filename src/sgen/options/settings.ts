@@ -23,7 +23,9 @@ const MONO_ONLY = new Map([
   ["allow-synchronous-major", "an explicit major always completes"],
 ]);
 
-const PARAM_NAMES = OPTIONS.flatMap(({ param, kind }) => (kind.parse ? [param] : [param, `no-${param}`]));
+export const PARAM_NAMES = OPTIONS.flatMap(({ param, kind }) =>
+  kind.parse ? [param] : [param, `no-${param}`],
+);
 
 function set(settings: Settings, option: Option, value: unknown, label: string): void {
   Object.assign(settings.given, { [option.name]: value });
@@ -41,22 +43,23 @@ export function readTyped(options: Record<string, unknown>): Settings {
 }
 
 /** A semicolon starts a group that overrides the ones before it, as a separate source would. */
-export function readParams(text: string, source: string): Settings[] {
+export function readParams(text: string, source: string, debugNames: readonly string[]): Settings[] {
   const tidy = text.toLowerCase().replace(/\s+/g, " ").replace(/ ?= ?/g, "=");
   return tidy.split(";").map((group) => {
     const settings: Settings = { given: {}, labels: {} };
     // A space also separates options, unless what follows is too short for a name, as the unit in "4 MiB" is.
     for (const item of group.split(/,| (?=[a-z][a-z-]{3})/)) {
-      if (item.trim()) readParam(item.trim(), source, settings);
+      if (item.trim()) readParam(item.trim(), source, settings, debugNames);
     }
     return settings;
   });
 }
 
-function readParam(item: string, source: string, settings: Settings): void {
+function readParam(item: string, source: string, settings: Settings, debugNames: readonly string[]): void {
   const [name, text] = splitAssignment(item);
   const option = OPTIONS.find(({ param, kind }) => name === param || (!kind.parse && name === `no-${param}`));
   if (!option) {
+    if (debugNames.includes(name)) throw misplaced(name, source, "debug or SGEN_GC_DEBUG");
     const reason = MONO_ONLY.get(name.replace(/^no-/, ""));
     throw reason ? monoOnly(name, source, reason) : unknownOption(name, source, PARAM_NAMES);
   }
@@ -74,6 +77,10 @@ function readParam(item: string, source: string, settings: Settings): void {
 export function splitAssignment(item: string): [name: string, text: string | undefined] {
   const at = item.indexOf("=");
   return at < 0 ? [item, undefined] : [item.slice(0, at).trim(), item.slice(at + 1).trim()];
+}
+
+export function misplaced(name: string, source: string, home: string): Error {
+  return badOption(`${show(name)} in ${source} belongs in ${home}`);
 }
 
 export function monoOnly(name: string, source: string, reason: string): Error {
