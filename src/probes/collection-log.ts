@@ -100,6 +100,9 @@ export function logCollections<Level extends string = "info">(
   options: { level?: Level } = {},
 ): () => void {
   checkOptions("logCollections", options, ["level"]);
+  if (typeof heap?.probes?.on !== "function") {
+    throw new SgenError("BAD_ARGUMENT", "logCollections takes a heap and then a logger.");
+  }
   const { level = "info" as Level } = options;
   if (typeof logger?.[level] !== "function") {
     throw new SgenError("BAD_ARGUMENT", `The logger has no method ${show(level)}.`);

@@ -17,7 +17,9 @@ export { PROBE_REGION_SIZE } from "./layout.js";
 
 function allThreadsOf(call: string, options: ListenOptions | undefined): boolean | undefined {
   checkOptions(`probes.${call}`, options, ["allThreads"]);
-  return options?.allThreads;
+  const allThreads: unknown = options?.allThreads;
+  if (allThreads === undefined || typeof allThreads === "boolean") return allThreads;
+  throw new SgenError("BAD_ARGUMENT", `allThreads is true or false, not ${show(allThreads)}.`);
 }
 
 function listen(
@@ -31,7 +33,8 @@ function listen(
     throw new SgenError("BAD_ARGUMENT", `A listener is a function, not ${show(listener)}.`);
   }
   const takesArguments = typeof names === "string" && !isPattern(names);
-  const hear = (firing: ProbeFiring): void => (takesArguments ? listener(...firing.args) : listener(firing));
+  const hear = (firing: ProbeFiring): unknown =>
+    takesArguments ? listener(...firing.args) : listener(firing);
   const { end } = dispatcher.subscribe({ selection, hear, allThreads: allThreadsOf("on", options) ?? false });
   return () => {
     requireHeadroom();

@@ -17,7 +17,7 @@ import { decodeRecords, encodeRecord } from "./records.js";
 interface Subscriber {
   readonly selection: Selection;
   readonly allThreads: boolean;
-  hear(firing: ProbeFiring): void;
+  hear(firing: ProbeFiring): unknown;
   /** Called after a run of other threads' events. */
   caughtUp?(): void;
 }
@@ -150,9 +150,12 @@ export class Dispatcher {
   }
 
   /** Runs a client's code. What it throws is reported, and goes no further. */
-  call(what: string, callback: () => void): void {
+  call(what: string, callback: () => unknown): void {
     try {
-      this.guarded(callback);
+      this.guarded(() => {
+        const result = callback();
+        if (result instanceof Promise) this.reportRejection(what, result);
+      });
     } catch (error) {
       this.reportFailure(what, error);
     }
@@ -252,9 +255,10 @@ export class Dispatcher {
 
   private deliver(subscription: Subscription, firing: ProbeFiring): void {
     try {
-      if (subscription.active) subscription.hear(firing);
+      const result = subscription.active && subscription.hear(firing);
+      if (result instanceof Promise) this.reportRejection(listenerOf(firing), result);
     } catch (error) {
-      this.reportFailure(`A listener of ${show(fullName(firing))}`, error);
+      this.reportFailure(listenerOf(firing), error);
     }
   }
 
@@ -272,14 +276,22 @@ export class Dispatcher {
     this.report(new SgenError("CALLBACK_FAILED", `${what} threw: ${messageOf(cause)}`, { cause }));
   }
 
-  /** A reporter that throws must not unwind a collection either. */
-  private report(error: SgenError): void {
+  private reportRejection(what: string, result: Promise<unknown>): void {
+    result.catch((cause: unknown) => this.reportFailure(what, cause));
+  }
+
+  /** The reporter runs as a listener does: it must not move objects under the caller, or unwind a collection. */
+  report(error: SgenError): void {
     try {
-      this.host.report(error);
+      this.host.guarded(() => this.host.report(error));
     } catch {
       warn(error);
     }
   }
+}
+
+function listenerOf(firing: ProbeFiring): string {
+  return `A listener of ${show(fullName(firing))}`;
 }
 
 function hearsAllThreads(subscription: Subscription): boolean {

@@ -145,7 +145,7 @@ class Session implements ProfilerSession {
 
   #invoke(name: CallbackName | "objectsMoved", argument: object): void {
     if (this.#state !== "active") return;
-    const callback = this.#profiler[name] as (argument: object) => void;
+    const callback = this.#profiler[name] as (argument: object) => unknown;
     this.#counted(() =>
       this.#dispatcher.call(`A profiler's ${name}`, () => callback.call(this.#profiler, argument)),
     );

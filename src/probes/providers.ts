@@ -40,13 +40,10 @@ function checkProbe(name: string, parameters: ProbeParameters): void {
   }
 }
 
-function checkedArguments(probe: Probe, kinds: readonly string[], args: readonly ProbeValue[]): ProbeValue[] {
+function fit(kinds: readonly string[], args: readonly ProbeValue[]): boolean {
   const fits = (value: ProbeValue, i: number): boolean =>
     kinds[i] === "number" ? Number.isFinite(value) : typeof value === "string";
-  if (args.length !== kinds.length || !args.every(fits)) {
-    refuse(`Probe ${show(fullName(probe))} takes (${kinds.join(", ")}), not (${args.map(show).join(", ")}).`);
-  }
-  return args.map((value) => (typeof value === "string" ? value.slice(0, MAX_STRING_LENGTH) : value));
+  return args.length === kinds.length && args.every(fits);
 }
 
 function log(host: ProbeHost, event: EventSpec, probe: Probe, detail: object): void {
@@ -59,9 +56,20 @@ function clientProbe(dispatcher: Dispatcher, probe: Probe): ClientProbe {
   const kinds = Object.values(probe.parameters);
   const enabled = (): boolean =>
     (dispatcher.wantsClient(probe.id) || host.log !== undefined) && !dispatcher.closed;
+  let hasReported = false;
+  // Arguments are checked only while someone watches, so a throw would break a program by watching it.
+  const drop = (args: readonly ProbeValue[]): void => {
+    if (hasReported) return;
+    hasReported = true;
+    const problem = `takes (${kinds.join(", ")}), not (${args.map(show).join(", ")})`;
+    dispatcher.report(new SgenError("BAD_ARGUMENT", `Probe ${show(fullName(probe))} ${problem}.`));
+  };
   const fire = (...args: ProbeValue[]): void => {
     if (!enabled()) return;
-    const values = checkedArguments(probe, kinds, args);
+    if (!fit(kinds, args)) return drop(args);
+    const values = args.map((value) =>
+      typeof value === "string" ? value.slice(0, MAX_STRING_LENGTH) : value,
+    );
     log(host, Ev.probeFire, probe, values);
     if (dispatcher.wantsClient(probe.id)) dispatcher.fire(probe.id, values);
   };

@@ -65,6 +65,10 @@ test("a logger needs the level's method", () => {
   expect(() => logCollections(open().heap, {})).toThrow('The logger has no method "info"');
 });
 
+test("a logger is not taken for the heap", () => {
+  expect(() => logCollections(logger(String), open().heap)).toThrow("takes a heap and then a logger");
+});
+
 test("diagnostics channels publish while they have subscribers", () => {
   const { heap } = open();
   const messages = [];

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { matchesGlob } from "../../dist/probes/patterns.js";
@@ -128,6 +129,23 @@ describe("listeners", () => {
     expect(errors).toMatchObject(Array(3).fill({ code: "CALLBACK_FAILED", cause }));
   });
 
+  test("and profilers that reject are reported", async () => {
+    const { heap, probes, errors } = open();
+    const reject = () => Promise.reject(new Error("late"));
+    probes.on("gc-end", reject);
+    const session = probes.attach({ collectionFinished: reject, detached: reject });
+    heap.collect();
+    await session.detach();
+    await setImmediate();
+    expect(errors).toEqual(Array(3).fill(refusal("CALLBACK_FAILED", "threw: late")));
+  });
+
+  test("take true or false for allThreads", () => {
+    expect(() => open().probes.on("gc-end", () => {}, { allThreads: "false" })).toThrow(
+      refusal("BAD_ARGUMENT", 'allThreads is true or false, not "false"'),
+    );
+  });
+
   test("cannot allocate or collect", () => {
     const { heap, probes, m, Pair, errors } = open();
     probes.on("gc-begin", () => m.alloc(Pair));
@@ -202,13 +220,34 @@ describe("a client's probes", () => {
     expect(() => open().probes.defineProvider(provider, declared)).toThrow(refusal("BAD_ARGUMENT", text));
   });
 
-  test("check their arguments", () => {
-    const { probes } = open();
+  test.each([
+    ["a listener", undefined],
+    ["a log", { sink: { write() {} } }],
+  ])("report bad arguments, so that %s cannot make the program throw", (_, log) => {
+    const { probes, errors } = open({ log });
     const { compile } = probes.defineProvider("vm", VM);
-    probes.on("*", () => {});
-    expect(() => compile("main", NaN)).toThrow(
-      refusal("BAD_ARGUMENT", 'takes (string, number), not ("main", NaN)'),
-    );
+    const heard = [];
+    if (!log) probes.on("vm:*", (firing) => heard.push(firing));
+    compile("main", NaN);
+    expect(errors).toEqual([refusal("BAD_ARGUMENT", 'takes (string, number), not ("main", NaN)')]);
+    expect(heard).toEqual([]);
+  });
+
+  test("do not let onError collect, or fire them without end", () => {
+    const codes = [];
+    const onError = () => {
+      compile();
+      try {
+        heap.collect();
+      } catch ({ code }) {
+        codes.push(code);
+      }
+    };
+    const { heap, probes } = open({ onError });
+    const { compile } = probes.defineProvider("vm", VM);
+    probes.on("vm:*", () => {});
+    compile();
+    expect(codes).toEqual(["IN_CALLBACK"]);
   });
 
   test("are limited in number", () => {
