@@ -132,6 +132,26 @@ test.runIf(existsSync("/dev/full"))("the program goes on when the disk is full",
   expect(codes).toEqual(["LOG_FAILED"]);
 });
 
+test("a log's failure is not reported in the middle of the call that met it", async () => {
+  let full = false;
+  const write = () => full && JSON.parse("{");
+  const heard = [];
+  const onError = ({ code }) => heard.push(code, heap.collect().outcome);
+  const heap = createHeap({ maxHeapSize: "16m", log: { sink: { write } }, onError });
+  const m = heap.mutator;
+  const Cell = heap.defineType({ name: "Cell", size: 8 });
+  full = true;
+  m.run(() => {
+    const cell = m.alloc(Cell);
+    const root = m.push(cell);
+    for (let i = 0; i < 50_000; i++) m.popTo(m.push(0));
+    expect(m.getRoot(root)).toBe(cell);
+  });
+  await Promise.resolve();
+  expect(heard).toEqual(["LOG_FAILED", expect.any(String)]);
+  heap.close();
+});
+
 test("a recursion that overflows the stack leaves a whole log", async () => {
   const { heap, log } = loggedHeap();
   const { Pair } = defineTypes(heap);

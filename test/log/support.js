@@ -49,18 +49,28 @@ export function memorySink() {
 export function openLogs(targets, info = INFO) {
   const buffer = new SharedArrayBuffer(LOG_REGION_SIZE);
   const reports = [];
+  const reporters = [];
   const clock = { now: 0 };
   let threads = 0;
-  const host = (slot = threads) => ({
+  const host = (slot = threads, threadId = ++threads) => ({
     buffer,
     region: { start: 0, size: LOG_REGION_SIZE },
     slot,
-    threadId: ++threads,
+    threadId,
     now: () => clock.now,
     locked: (task) => task(),
-    report: (error) => reports.push(error),
+    report(error) {
+      reports.push(error);
+      reporters.push(threadId);
+    },
   });
-  return { log: createLogs(host(), targets, info), attach: (slot) => attachLogs(host(slot)), reports, clock };
+  return {
+    log: createLogs(host(), targets, info),
+    attach: (slot) => attachLogs(host(slot)),
+    reports,
+    reporters,
+    clock,
+  };
 }
 
 /** Reads files, given as paths or bytes, in pieces of `pieceSize`. */

@@ -1,14 +1,19 @@
 import { spawnSync } from "node:child_process";
 import {
+  closeSync,
+  constants,
   existsSync,
+  openSync,
   readdirSync,
   readFileSync,
+  renameSync,
   statSync,
   symlinkSync,
   utimesSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { crc32 as nodeCrc32 } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
@@ -202,6 +207,23 @@ describe("sinks", () => {
     expect(read(sink.bytes()).truncated).toBe(true);
   });
 
+  test.each([
+    ["write", false],
+    ["write", true],
+    ["close", true],
+  ])("a sink whose %s rejects is reported once (closed first: %s)", async (method, closesFirst) => {
+    const cause = new Error("refused");
+    const sink = { write() {}, [method]: () => Promise.reject(cause) };
+    const { log, reports } = openLogs([{ level: "full", sink }]);
+    log.rootPop(1);
+    log.flush();
+    if (closesFirst) log.close(true);
+    await setImmediate();
+    log.close(true);
+    await setImmediate();
+    expect(reports).toMatchObject([{ code: "LOG_FAILED", cause }]);
+  });
+
   test("a sink that throws is stopped, and another log goes on", () => {
     const good = memorySink();
     const write = vi
@@ -231,8 +253,8 @@ describe("files", () => {
     return reports;
   }
 
-  function logOf(owner, startTime = 0) {
-    return fileHeader({ id: "x", file: 0, owner, level: "full", heap: { ...INFO, startTime }, events: [] });
+  function logOf(owner, file = 0) {
+    return fileHeader({ id: "x", file, owner, level: "full", heap: { ...INFO, startTime: 0 }, events: [] });
   }
 
   test("a second heap of this process gets a file of its own", () => {
@@ -259,12 +281,75 @@ describe("files", () => {
 
   test("a path that another process is claiming is left to it, unless that was long ago", () => {
     const path = join(scratchFolder(), "log");
-    writeFileSync(`${path}.lock`, "");
+    writeFileSync(`${path}.sgen-lock`, "");
     writeLog(path, 1);
     expect(existsSync(path)).toBe(false);
-    utimesSync(`${path}.lock`, 0, 0);
+    utimesSync(`${path}.sgen-lock`, 0, 0);
     writeLog(path, 1);
-    expect([existsSync(path), existsSync(`${path}.lock`)]).toEqual([true, false]);
+    expect([existsSync(path), existsSync(`${path}.sgen-lock`)]).toEqual([true, false]);
+  });
+
+  test("another program's lock file is left alone", () => {
+    const folder = scratchFolder();
+    writeFileSync(join(folder, "log.lock"), "");
+    utimesSync(join(folder, "log.lock"), 0, 0);
+    writeLog(join(folder, "log"), 1);
+    expect(readdirSync(folder).sort()).toEqual(["log", "log.lock"]);
+  });
+
+  test.runIf(process.platform === "linux")("a file needs no room for a lock file beside it", () => {
+    const path = join(scratchFolder(), "log");
+    const fd = openSync(path, "w");
+    writeLog(`/dev/fd/${fd}`, 1);
+    closeSync(fd);
+    expect(read(path).events).toHaveLength(2);
+  });
+
+  test("a path that ends as a directory's does is refused", () => {
+    expect(() => writeLog(`${scratchFolder()}/logs/`, 1)).toThrow("it names a directory");
+  });
+
+  test.each([
+    ["text", Buffer.from("not a log")],
+    ["a whole log", Buffer.from(logOf(0))],
+  ])("rotation does not replace %s that has one of its names", (_, contents) => {
+    const folder = scratchFolder();
+    writeFileSync(join(folder, "log.1"), contents);
+    expect(writeLog(join(folder, "log"), 60_000, 40_000)).toMatchObject([
+      { code: "LOG_FAILED", message: expect.stringContaining('log.1" is in the way') },
+    ]);
+    expect(readFileSync(join(folder, "log.1"))).toEqual(contents);
+  });
+
+  test("a rotating log does not begin in a file that is no log", () => {
+    const path = join(scratchFolder(), "log");
+    writeFileSync(`${path}.0`, "not a log");
+    expect(() => writeLog(path, 1, 40_000)).toThrow('log.0" is in the way');
+    expect(readFileSync(`${path}.0`, "utf8")).toBe("not a log");
+  });
+
+  test("a later thread does not write to a file that has taken the log's name", () => {
+    const path = join(scratchFolder(), "log");
+    const { log, attach, reports } = openLogs([{ level: "full", path }]);
+    renameSync(path, `${path}.old`);
+    writeFileSync(path, "another's");
+    const other = attach();
+    other.rootPop(1);
+    other.close(false);
+    log.close(true);
+    expect(readFileSync(path, "utf8")).toBe("another's");
+    expect(reports).toMatchObject([{ message: expect.stringContaining("another file has taken its name") }]);
+  });
+
+  test.runIf(process.platform === "linux")("a later thread does not wait for a pipe's lost reader", () => {
+    const path = join(scratchFolder(), "log");
+    spawnSync("mkfifo", [path]);
+    const reader = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    const { log, attach, reports } = openLogs([{ level: "full", path }]);
+    closeSync(reader);
+    attach().close(false);
+    log.close(true);
+    expect(reports).toMatchObject([{ code: "LOG_FAILED" }]);
   });
 
   test("a path that cannot be made is an error that names it", () => {
@@ -283,7 +368,7 @@ describe("files", () => {
 
   test("rotation keeps two files, each within the limit and readable alone", () => {
     const folder = scratchFolder();
-    writeFileSync(join(folder, "log.99"), logOf(0));
+    writeFileSync(join(folder, "log.99"), logOf(0, 99));
     writeFileSync(join(folder, "log.98"), "not a log");
     writeLog(join(folder, "log"), 60_000, 40_000);
     const numbers = readdirSync(folder)
@@ -308,6 +393,36 @@ describe("files", () => {
     expect(writeLog(join(folder, "log"), 60_000, 40_000)).toHaveLength(1);
     expect(readdirSync(folder)).toEqual(["log.0"]);
     expect(read(join(folder, "log.0"))).toMatchObject({ truncated: true, damaged: [] });
+  });
+
+  test("a failure is reported by a thread that returns to its event loop", async () => {
+    const folder = scratchFolder();
+    const path = join(folder, "log");
+    const { log, attach, reports, reporters } = openLogs([{ level: "full", path }]);
+    renameSync(path, `${path}.old`);
+    // As a collector worker does, this one meets the failure and runs no microtask.
+    const queue = vi.spyOn(globalThis, "queueMicrotask").mockImplementation(() => {});
+    attach();
+    queue.mockRestore();
+    log.rootPop(1);
+    log.flush();
+    await setImmediate();
+    expect([reports.length, reporters]).toEqual([1, [1]]);
+    log.close(true);
+  });
+
+  test("a thread that leaves does not take another's failure with it", () => {
+    const write = vi
+      .fn()
+      .mockReturnValueOnce()
+      .mockImplementation(() => JSON.parse("{"));
+    const { log, attach, reporters } = openLogs([{ level: "full", sink: { write } }]);
+    const other = attach();
+    log.rootPop(1);
+    log.flush();
+    other.close(false);
+    log.close(true);
+    expect(reporters).toEqual([1]);
   });
 
   test("a thread follows a rotation that another made", () => {

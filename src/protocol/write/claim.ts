@@ -1,8 +1,8 @@
 // Chooses a log's file, so that no heap or process overwrites the log of another that is still running.
 
-import { SgenError } from "../../platform/errors.js";
+import { SgenError, show } from "../../platform/errors.js";
 import { builtin, nodeProcess } from "../../platform/node.js";
-import { parseHeader } from "../read/header.js";
+import { parseHeader, startsLikeLog } from "../read/header.js";
 
 type Fs = typeof import("node:fs");
 
@@ -43,30 +43,42 @@ export function isStream(path: string): boolean {
   return stats !== undefined && !stats.isFile() && !stats.isDirectory();
 }
 
+/** Throws if the name of this rotated file belongs to something else, such as an archive that logrotate made. */
+export function requireReplaceable(path: string, file: number): void {
+  const name = rotatedName(path, file);
+  if (!isRotated(files(), name, file)) throw new Error(`${show(name)} is in the way, and is no rotated log`);
+}
+
 function tryClaim(fs: Fs, path: string, rotates: boolean, start: (path: string) => void): boolean {
-  const lock = `${path}.lock`;
-  if (!tryLock(fs, lock)) return false;
+  const unlock = tryLock(fs, `${path}.sgen-lock`);
+  if (!unlock) return false;
   try {
     const earlier = rotates ? rotatedFiles(fs, path) : [path];
     if (earlier.some((file) => isInUse(ownership(fs, file)))) return false;
-    if (rotates) for (const file of earlier) if (ownership(fs, file)) fs.rmSync(file);
+    if (rotates) {
+      requireReplaceable(path, 0);
+      for (const file of earlier)
+        if (ownership(fs, file)?.file === Number(file.slice(path.length + 1))) fs.rmSync(file);
+    }
     fs.closeSync(fs.openSync(rotates ? rotatedName(path, 0) : path, "w"));
     start(path);
     return true;
   } finally {
-    fs.rmSync(lock, { force: true });
+    unlock();
   }
 }
 
-function tryLock(fs: Fs, lock: string): boolean {
-  const stats = fs.statSync(lock, { throwIfNoEntry: false });
-  if (stats?.size === 0 && Date.now() - stats.mtimeMs > STALE_LOCK_MS) fs.rmSync(lock, { force: true });
+/** Returns the function that unlocks, or undefined if another has the lock. */
+function tryLock(fs: Fs, lock: string): (() => void) | undefined {
+  const unlock = (): void => fs.rmSync(lock, { force: true });
   try {
+    const stats = fs.statSync(lock, { throwIfNoEntry: false });
+    if (stats?.size === 0 && Date.now() - stats.mtimeMs > STALE_LOCK_MS) unlock();
     fs.closeSync(fs.openSync(lock, "wx"));
-    return true;
+    return unlock;
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "EEXIST") return false;
-    throw error;
+    // A file can be writable in a folder that is not, such as /dev/fd. It is then claimed without a lock.
+    return (error as NodeJS.ErrnoException).code === "EEXIST" ? undefined : () => undefined;
   }
 }
 
@@ -81,20 +93,33 @@ function rotatedFiles(fs: Fs, path: string): string[] {
 interface Ownership {
   readonly owner: number;
   readonly startTime: number;
+  /** Its number in a rotation. */
+  readonly file: number;
 }
 
 /** Undefined if the file is not a log. */
 function ownership(fs: Fs, path: string): Ownership | undefined {
-  let fd: number | undefined;
   try {
-    fd = fs.openSync(path, "r");
-    const bytes = new Uint8Array(HEADER_READ_SIZE);
-    const header = parseHeader(bytes.subarray(0, fs.readSync(fd, bytes)));
-    return header && { owner: header.owner, startTime: header.heap.startTime };
+    const header = parseHeader(startOf(fs, path));
+    return header && { owner: header.owner, startTime: header.heap.startTime, file: header.file };
   } catch {
     return undefined;
+  }
+}
+
+/** A file that is missing, empty or cut off in its header counts too. */
+function isRotated(fs: Fs, path: string, file: number): boolean {
+  if (!fs.statSync(path, { throwIfNoEntry: false })?.size) return true;
+  return startsLikeLog(startOf(fs, path)) && (ownership(fs, path)?.file ?? file) === file;
+}
+
+function startOf(fs: Fs, path: string): Uint8Array {
+  const fd = fs.openSync(path, "r");
+  try {
+    const bytes = new Uint8Array(HEADER_READ_SIZE);
+    return bytes.subarray(0, fs.readSync(fd, bytes));
   } finally {
-    if (fd !== undefined) fs.closeSync(fd);
+    fs.closeSync(fd);
   }
 }
 

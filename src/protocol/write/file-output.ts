@@ -3,10 +3,10 @@
 
 import { CHUNK_HEADER_SIZE, ChunkKind } from "../format.js";
 import type { HeapInfo } from "../log-writer.js";
-import { files, rotatedName } from "./claim.js";
+import { files, requireReplaceable, rotatedName } from "./claim.js";
 import { plainChunk } from "./framing.js";
 import { headerOf, type Output } from "./output.js";
-import { FILE_BYTES, FILE_NUMBER, type Area, type LogPlan } from "./shared.js";
+import { FILE_BYTES, FILE_INODE, FILE_NUMBER, type Area, type LogPlan } from "./shared.js";
 
 const KEPT_FILES = 2;
 
@@ -28,7 +28,7 @@ export class FileOutput implements Output {
     const file = this.words[FILE_NUMBER];
     if (this.fd === undefined || this.file !== file) {
       this.release();
-      this.fd = this.fs.openSync(this.nameOf(file), this.fs.constants.O_WRONLY | this.fs.constants.O_APPEND);
+      this.fd = this.openSame(this.nameOf(file));
       this.file = file;
     }
     return this.fd;
@@ -55,9 +55,27 @@ export class FileOutput implements Output {
     if (fd !== undefined) this.fs.closeSync(fd);
   }
 
+  /** Opens the file that the other threads write to, and no other that has since been given its name. */
+  private openSame(name: string): number {
+    const { fs, words } = this;
+    const { O_WRONLY, O_APPEND, O_NONBLOCK } = fs.constants;
+    const known = words[FILE_INODE];
+    // Only the first thread waits for a pipe's reader. A later one would wait for ever for one that has left.
+    const trial = fs.openSync(name, O_WRONLY | O_APPEND | (known ? O_NONBLOCK : 0));
+    try {
+      const { ino } = fs.fstatSync(trial);
+      if (known && ino !== known) throw new Error("another file has taken its name");
+      words[FILE_INODE] = ino;
+      return fs.openSync(name, O_WRONLY | O_APPEND);
+    } finally {
+      fs.closeSync(trial);
+    }
+  }
+
   private rotate(): void {
     const { fs, words, plan } = this;
     const next = words[FILE_NUMBER] + 1;
+    requireReplaceable(plan.path, next);
     const start = [headerOf(plan, this.heap, next)];
     if (plan.level === "full") start.push(plainChunk(ChunkKind.types, this.types.read()));
     const bytes = Buffer.concat(start);
@@ -70,6 +88,7 @@ export class FileOutput implements Output {
     } finally {
       fs.rmSync(draft, { force: true });
     }
+    words[FILE_INODE] = 0;
     words[FILE_NUMBER] = next;
     // However big its start is, a file gives half of its limit to events.
     words[FILE_BYTES] = Math.min(bytes.length, (plan.limit ?? 0) / 2);

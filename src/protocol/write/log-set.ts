@@ -1,8 +1,11 @@
 // A heap's logs, as one thread writes to them. A log that fails is stopped for every thread, with one report.
+//
+// A report runs the program's code, which must not happen in the middle of a store or under the heap's locks. So it
+// waits in shared memory for a thread that returns to its event loop, as no collector worker does, or closes.
 
 import { messageOf, SgenError, show } from "../../platform/errors.js";
 import { later } from "../../platform/node.js";
-import { encodeText } from "../bytes.js";
+import { decodeText, encodeText } from "../bytes.js";
 import { ChunkKind } from "../format.js";
 import type { HeapInfo, LogLevel, LogSink, ThreadHost } from "../log-writer.js";
 import type { ChunkBuffer } from "./buffer.js";
@@ -13,6 +16,7 @@ import { STOPPED, type LogPlan, type SharedLog } from "./shared.js";
 import { emptySpool, SinkOutput, SPOOL_FULL, SpoolOutput } from "./sink-output.js";
 
 const SPOOL_POLL_MS = 20;
+const MAX_MESSAGE_LENGTH = 2000;
 
 interface Log {
   readonly plan: LogPlan;
@@ -25,8 +29,10 @@ export class LogSet {
   private hasSinks = false;
   private busy = false;
   private cancelPoll: (() => void) | undefined;
-  /** They wait until the lock is given up, since a report runs the program's code. */
-  private readonly failures: SgenError[] = [];
+  private madeLogs = false;
+  private reportQueued = false;
+  /** By message, for the failures that this thread met. */
+  private readonly causes = new Map<string, unknown>();
 
   constructor(
     private readonly host: ThreadHost,
@@ -43,6 +49,7 @@ export class LogSet {
     const words = this.shared.logWords(this.logs.length);
     const log = { plan, words, output: this.outputFor(plan, words, sink) };
     this.logs.push(log);
+    this.madeLogs = header !== undefined;
     this.locked(() =>
       this.attempt(log, (output) => {
         if (header) output.write(header);
@@ -64,8 +71,10 @@ export class LogSet {
   }
 
   lose(level: LogLevel, reason: string): void {
-    this.failures.push(new SgenError("LOG_FAILED", `The log has a gap: ${reason}`));
-    this.locked(() => this.broadcast(level, gapChunk(reason)));
+    this.locked(() => {
+      this.fail(`The log has a gap: ${reason}`);
+      this.broadcast(level, gapChunk(reason));
+    });
   }
 
   /** Keeps a type's definition for the start of each later rotated file. */
@@ -96,15 +105,21 @@ export class LogSet {
       }
       this.logs.length = 0;
     });
+    if (last || this.reports) this.report();
   }
 
   private outputFor(plan: LogPlan, words: Float64Array, sink: LogSink | undefined): Output {
     const { path } = plan;
     if (path !== undefined) return new FileOutput({ ...plan, path }, this.heap, words, this.shared.types);
-    if (sink) return new SinkOutput(sink);
-    return new SpoolOutput(this.shared, this.logs.length, () =>
-      this.failures.push(new SgenError("LOG_FAILED", `The log has a gap: ${SPOOL_FULL}`)),
-    );
+    if (!sink)
+      return new SpoolOutput(this.shared, this.logs.length, () =>
+        this.fail(`The log has a gap: ${SPOOL_FULL}`),
+      );
+    // This comes from the event loop, and perhaps after the heap has closed.
+    return new SinkOutput(sink, (cause) => {
+      words[STOPPED] = 1;
+      this.host.report(new SgenError("LOG_FAILED", stopMessage(plan, messageOf(cause)), { cause }));
+    });
   }
 
   private poll(): void {
@@ -138,8 +153,44 @@ export class LogSet {
   private stop({ plan, words }: Log, reason: string, cause?: unknown): void {
     if (words[STOPPED]) return;
     words[STOPPED] = 1;
-    const name = plan.path === undefined ? "to the sink" : show(plan.path);
-    this.failures.push(new SgenError("LOG_FAILED", `The log ${name} has stopped: ${reason}`, { cause }));
+    this.fail(stopMessage(plan, reason), cause);
+  }
+
+  private fail(message: string, cause?: unknown): void {
+    const text = message.slice(0, MAX_MESSAGE_LENGTH);
+    this.causes.set(text, cause);
+    this.shared.failures.append(encodeText(`${JSON.stringify(text)}\n`));
+  }
+
+  /** Any other thread may well have no `onError`. */
+  private get reports(): boolean {
+    return this.madeLogs || this.causes.size > 0;
+  }
+
+  private report(): void {
+    const { failures } = this.shared;
+    if (failures.isEmpty) return;
+    let lines = "";
+    this.locked(() => {
+      lines = decodeText(failures.read());
+      failures.clear();
+    });
+    for (const line of lines.split("\n").slice(0, -1)) {
+      const message = JSON.parse(line) as string;
+      this.host.report(new SgenError("LOG_FAILED", message, { cause: this.causes.get(message) }));
+    }
+  }
+
+  private reportSoon(): void {
+    queueMicrotask(() => {
+      this.reportQueued = false;
+      try {
+        if (this.logs.length > 0) this.report();
+      } catch {
+        // Only a broken heap refuses the lock, and its next call says so.
+      }
+    });
+    this.reportQueued = true;
   }
 
   private locked(task: () => void): void {
@@ -151,6 +202,10 @@ export class LogSet {
     } finally {
       this.busy = false;
     }
-    for (let failure; (failure = this.failures.shift());) this.host.report(failure);
+    if (!this.shared.failures.isEmpty && this.reports && !this.reportQueued) this.reportSoon();
   }
+}
+
+function stopMessage({ path }: LogPlan, reason: string): string {
+  return `The log ${path === undefined ? "to the sink" : show(path)} has stopped: ${reason}`;
 }

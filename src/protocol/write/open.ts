@@ -52,7 +52,9 @@ function start(logs: LogSet, target: LogTarget, info: HeapInfo): void {
   const header = headerOf(plan, info, 0);
   if ("sink" in target) return logs.add(plan, target.sink, header);
   try {
-    const wanted = builtin("node:path")?.resolve(target.path) ?? target.path;
+    const paths = builtin("node:path");
+    if (["/", paths?.sep].includes(target.path.at(-1))) throw new Error("it names a directory");
+    const wanted = paths?.resolve(target.path) ?? target.path;
     const limit = target.limit || undefined;
     if (isStream(wanted)) logs.add({ ...plan, path: wanted }, undefined, header);
     else claim(wanted, limit !== undefined, (path) => logs.add({ ...plan, path, limit }, undefined, header));

@@ -25,8 +25,9 @@ interface Plan {
 const PLAN_LENGTH = 0;
 const TYPES_LENGTH = 1;
 const SPOOL_LENGTH = 2;
-const EPOCH = 3;
-const FIRST_LOG = 4;
+const FAILURES_LENGTH = 3;
+const EPOCH = 4;
+const FIRST_LOG = 5;
 
 // The words of each log.
 /** Nothing more is written to it. */
@@ -36,16 +37,20 @@ export const FILE_NUMBER = 1;
 export const FILE_BYTES = 2;
 /** Chunks that a sink's spool had no room for, since it was last emptied. */
 export const LOST_CHUNKS = 3;
-const LOG_WORDS = 4;
+/** Of the file in use, or 0 until a thread has opened it. */
+export const FILE_INODE = 4;
+const LOG_WORDS = 5;
 
 const CONTROL_SIZE = 4 * KIB;
-const PLAN_SIZE = 60 * KIB;
+const FAILURES_SIZE = 20 * KIB;
+const PLAN_SIZE = 40 * KIB;
 const TYPES_SIZE = 4 * MIB;
 const SPOOL_SIZE = 8 * MIB;
 const BUFFER_SIZES: Record<LogLevel, number> = { light: 16 * KIB, full: 80 * KIB };
 const SLOT_SIZE = BUFFER_SIZES.light + BUFFER_SIZES.full;
 
-const PLAN_START = CONTROL_SIZE;
+const FAILURES_START = CONTROL_SIZE;
+const PLAN_START = FAILURES_START + FAILURES_SIZE;
 const TYPES_START = PLAN_START + PLAN_SIZE;
 const SPOOL_START = TYPES_START + TYPES_SIZE;
 const SLOTS_START = SPOOL_START + SPOOL_SIZE;
@@ -92,12 +97,15 @@ export class SharedLog {
   readonly types: Area;
   /** Chunks on their way to a sink, from threads that cannot call it. */
   readonly spool: Area;
+  /** The messages of failures that no thread has reported yet, each a line of JSON. */
+  readonly failures: Area;
 
   constructor(private readonly host: ThreadHost) {
     this.control = new Float64Array(host.buffer, host.region.start, FIRST_LOG + MAX_LOGS * LOG_WORDS);
     this.planText = this.area(PLAN_START, PLAN_SIZE, PLAN_LENGTH);
     this.types = this.area(TYPES_START, TYPES_SIZE, TYPES_LENGTH);
     this.spool = this.area(SPOOL_START, SPOOL_SIZE, SPOOL_LENGTH);
+    this.failures = this.area(FAILURES_START, FAILURES_SIZE, FAILURES_LENGTH);
   }
 
   /** Written once, before any other thread attaches. */

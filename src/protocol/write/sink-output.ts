@@ -11,14 +11,28 @@ import { LOST_CHUNKS, type SharedLog } from "./shared.js";
 export const SPOOL_FULL = "other threads logged more than could be held until the sink's thread took it";
 
 export class SinkOutput implements Output {
-  constructor(private readonly sink: LogSink) {}
+  private rejected = false;
+
+  constructor(
+    private readonly sink: LogSink,
+    private readonly onRejection: (cause: unknown) => void,
+  ) {}
 
   write(chunk: Uint8Array): void {
-    this.sink.write(chunk.slice());
+    this.watch(this.sink.write(chunk.slice()));
   }
 
   release(): void {
-    this.sink.close?.();
+    this.watch(this.sink.close?.());
+  }
+
+  /** A stream's writer fails by a promise, which would end the process if nothing caught it. */
+  private watch(result: unknown): void {
+    if (!(result instanceof Promise)) return;
+    result.catch((cause: unknown) => {
+      if (!this.rejected) this.onRejection(cause);
+      this.rejected = true;
+    });
   }
 }
 
