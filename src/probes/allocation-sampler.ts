@@ -7,7 +7,7 @@ import { checkOptions } from "../platform/options.js";
 import { Dispatcher } from "./dispatcher.js";
 import type { AllocationSampler, AllocationSite, Probes, SamplerOptions } from "./probes.js";
 
-/** More frames than lie between an allocating call and the dispatcher. */
+/** More frames than lie between an allocating call and the dispatcher. The store can add any number. */
 const LIBRARY_DEPTH = 12;
 
 /** Frames as text, from the caller of `below` down. Each costs microseconds, so no more are taken than `limit`. */
@@ -32,11 +32,14 @@ function libraryFolder(): string | undefined {
 }
 
 function callerStack(depth: number, folder: string | undefined): string[] {
-  const all = frames(Dispatcher.prototype.fire, depth + LIBRARY_DEPTH);
-  if (folder === undefined) return all;
-  // A frame with no place is one of the engine's own functions.
-  const first = all.findIndex((frame) => !frame.includes(folder) && /:\d+|wasm/.test(frame));
-  return first < 0 ? [] : all.slice(first, first + depth);
+  for (let limit = depth + LIBRARY_DEPTH; ; limit *= 3) {
+    const all = frames(Dispatcher.prototype.fire, limit);
+    if (folder === undefined) return all;
+    // A frame with no place is one of the engine's own functions.
+    const first = all.findIndex((frame) => !frame.includes(folder) && /:\d+|wasm/.test(frame));
+    const stack = first < 0 ? [] : all.slice(first, first + depth);
+    if (stack.length === depth || all.length < limit) return stack;
+  }
 }
 
 export function sampleAllocations(probes: Probes, options: SamplerOptions = {}): AllocationSampler {

@@ -1,4 +1,5 @@
 import { ProfilerMask } from "sgen-gc";
+import { openStore } from "sgen-gc/objects";
 import { describe, expect, test } from "vitest";
 import { open, pushList, start } from "./support.js";
 
@@ -164,6 +165,17 @@ describe("allocation", () => {
       { samples: 3, bytes: expect.toSatisfy((bytes) => bytes >= 3_000_000) },
     ]);
     expect(() => probes.sampleAllocations({ depth: 0 })).toThrow("depth is a whole number above 0, not 0");
+  });
+
+  test("is traced through any number of the library's frames", () => {
+    const { heap, probes } = open();
+    const store = openStore(heap);
+    const sampler = probes.sampleAllocations({ depth: 1 });
+    (function save() {
+      for (let i = 0; i < 20; i++) store.set("a", { list: [{ text: "x".repeat(50_000) }] });
+    })();
+    const stacks = new Set(sampler.stop().map(({ stack }) => stack.join()));
+    expect([...stacks]).toEqual([expect.stringContaining("save")]);
   });
 
   test("is traced to its call sites, in proportion", () => {
