@@ -69,7 +69,6 @@ export class Lists {
   splice(owner: Located, index: number, count: number, items: readonly Located[]): void {
     const { m } = this;
     if (index === 0 && items.length === 0) return this.dropFirst(m.getRef(owner.ref, CONTENT), count);
-    if (index === 0 && count === 0 && items.length === 1 && this.refillFirst(owner.ref, items[0].ref)) return;
     const length = this.length(owner.ref);
     const growth = items.length - count;
     this.reserve(owner, length + growth);
@@ -83,16 +82,6 @@ export class Lists {
   private dropFirst(elements: Ref, count: number): void {
     const start = this.m.addI32(elements, ELEMENTS_START, count);
     for (let i = 0; i < count; i++) this.m.setRef(elements, elementAt(start + i), ABSENT);
-  }
-
-  /** Takes the slot that `dropFirst` left, if there is one. That needs no memory. */
-  private refillFirst(owner: Ref, item: Word): boolean {
-    const elements = this.m.getRef(owner, CONTENT);
-    const start = this.m.getI32(elements, ELEMENTS_START);
-    if (start === 0) return false;
-    this.m.storeRef(elements, elementAt(start - 1), item);
-    this.m.storeI32(elements, ELEMENTS_START, start - 1);
-    return true;
   }
 
   /** Slot by slot, since a bulk copy may go byte by byte, and a racing reader would see half a reference. */
