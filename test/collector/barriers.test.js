@@ -124,3 +124,10 @@ describe("copies", () => {
       expect(() => m.writeBytes(pair, 4, new Uint8Array(8))).toThrow(refused);
     }));
 });
+
+test("copyStruct refuses a custom-traced type, in which it cannot tell the references", () =>
+  inHeap({ client: { trace: { variant: (ref, visitor) => visitor.slot(0) } } }, ({ heap, m }) => {
+    const Variant = heap.defineType({ name: "Variant", size: 8, trace: "variant" });
+    const [to, from] = [m.allocPinned(Variant), m.alloc(Variant)];
+    expect(() => m.copyStruct(to, 0, from, 0, Variant)).toThrow(failure("BAD_ARGUMENT"));
+  }));

@@ -86,6 +86,8 @@ describe("descriptors", () => {
         [2, 2],
         [1, -1, -1],
         [1, 0.5, 2],
+        [1, 1n, 2],
+        Object.assign(new Array(3), { 1: 2, 2: 2 }),
         [2 ** 16, 2 ** 16, 2],
       ]) {
         expect(() => m.allocGrid(Grid, bounds)).toThrow(failure("BAD_LENGTH"));

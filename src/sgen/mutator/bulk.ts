@@ -55,7 +55,12 @@ export class BulkOperations implements Bulk {
   }
 
   copyStruct(to: Ref, toOffset: number, from: Ref, fromOffset: number, struct: HeapType): void {
-    const { size, refs, elementSize, label } = this.core.types.own(struct);
+    const { size, refs, elementSize, label, layout } = this.core.types.own(struct);
+    if (layout.trace)
+      throw new SgenError(
+        "BAD_ARGUMENT",
+        `copyStruct takes a type with fixed refs, not the custom-traced ${label}`,
+      );
     if (elementSize > 0)
       throw new SgenError("BAD_ARGUMENT", `copyStruct takes a fixed-size type, not the array ${label}`);
     for (const [ref, offset, writes] of [
