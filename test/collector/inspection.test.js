@@ -145,3 +145,10 @@ describe("a walk", () => {
     expect(major().outcome).toBe("completed");
   });
 });
+
+test("a checked heap's segments hold a pinned object that its nursery has moved on from", () =>
+  inHeap({ checked: true }, ({ m, pair, minor, spaceOf }) => {
+    const ref = m.deref(m.createHandle(pair(7), "pinned"));
+    minor();
+    expect(spaceOf(ref)).toBe("nursery");
+  }));

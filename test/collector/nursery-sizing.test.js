@@ -62,14 +62,14 @@ describe("a nursery with no size given", () => {
 
   test("shrinks past a pinned object, which stays intact", () =>
     inHeap(UNSIZED, (fixture) => {
-      const { heap, m, pair, valueOf, churn } = fixture;
+      const { heap, m, pair, valueOf, spaceOf, churn } = fixture;
       sizesWhile(fixture, 2, 10);
       churn(12 * MIB);
       const ref = pair(7);
       const handle = m.createHandle(ref, "pinned");
       expect(sizesWhile(fixture, 4, 1).at(-1)).toBe(4);
       heap.verify();
-      expect(valueOf(ref)).toBe(7);
+      expect([valueOf(ref), spaceOf(ref)]).toEqual([7, "nursery"]);
       m.freeHandle(handle);
     }));
 

@@ -96,8 +96,7 @@ export function readStats(
 /** By address. Neighbouring blocks make one segment. */
 export function listSegments({ nursery, major, large, frozen }: Spaces): Segment[] {
   const small: { kind: "small"; address: number; size: number }[] = [];
-  const others: Segment[] =
-    nursery.size > 0 ? [{ kind: "nursery", address: nursery.address, size: nursery.size }] : [];
+  const others: Segment[] = nursery.size > 0 ? [{ kind: "nursery", ...nursery.extent }] : [];
   major.blocks.forEachBlock((block) => {
     const last = small.at(-1);
     if (last && last.address + last.size === block * BLOCK_SIZE) last.size += BLOCK_SIZE;

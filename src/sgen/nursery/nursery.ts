@@ -49,8 +49,11 @@ export class Nursery {
 
   constructor(private readonly core: Core) {}
 
-  get address(): number {
-    return this.state[WINDOW];
+  /** The memory that it allocates from, and any beyond that in which objects are still pinned. */
+  get extent(): { address: number; size: number } {
+    const { state } = this;
+    const address = Math.min(state[WINDOW], state[USED_START]);
+    return { address, size: Math.max(state[WINDOW] + state[SIZE], state[USED_END]) - address };
   }
 
   get size(): number {
