@@ -24,6 +24,7 @@ export function later(task: () => void, delayMs: number): () => void {
 }
 
 export function warn(error: Error): void {
-  if (nodeProcess) nodeProcess.emitWarning(error);
+  // A warning is printed in a later tick, which a process that is exiting never has.
+  if (nodeProcess && !Reflect.get(nodeProcess, "_exiting")) nodeProcess.emitWarning(error);
   else console.error(error);
 }

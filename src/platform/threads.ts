@@ -92,23 +92,26 @@ function hook<Args extends unknown[]>(
 }
 
 /**
- * Calls the listener as this thread ends, unless it is terminated, and again after the program's own `exit` listeners,
- * unless one of them ends the thread at once. Returns the function that cancels that.
+ * Calls the listener as this thread ends, unless it is terminated: before the program's own `exit` listeners, and again
+ * after them, unless one ends the thread at once. Returns the function that cancels that.
  */
 export const onThreadExit = hook<[isLastCall: boolean]>((process, fire) => {
   const emitter: NodeJS.EventEmitter = process;
   const { emit } = emitter;
-  let callsAgain = false;
-  // No listener can be made to come last. Another library may undo this, and then the first call is the only one.
+  let isWrapped = false;
+  // No listener can be made to come last.
   emitter.emit = function (event, ...args): boolean {
-    if (event === "exit") callsAgain = true;
+    if (event !== "exit") return emit.call(this, event, ...args);
+    isWrapped = true;
     try {
+      fire(false);
       return emit.call(this, event, ...args);
     } finally {
-      if (event === "exit") fire(true);
+      fire(true);
     }
   };
-  process.on("exit", () => fire(!callsAgain));
+  // Another library may put back the `emit` that it found.
+  process.on("exit", () => isWrapped || fire(true));
 });
 
 /** Calls the listener with the host id of each worker that this thread starts from now on, once it has ended. */

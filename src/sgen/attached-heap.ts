@@ -2,7 +2,7 @@ import type { RawMemory } from "../client/client.js";
 import { arrayLayout, fixedLayout, stringLayout, type TypeLayout } from "../client/definition.js";
 import type { ArrayTypeDefinition, HeapType, StringTypeDefinition, TypeDefinition } from "../client/types.js";
 import { SgenError, show } from "../platform/errors.js";
-import { requireHeadroom, Room } from "../platform/headroom.js";
+import { hasRoom, requireHeadroom, Room } from "../platform/headroom.js";
 import { canShareMemory, onThreadExit, onWorkerExit } from "../platform/threads.js";
 import type { Probes } from "../probes/probes.js";
 import type { CollectRequest, CollectResult, IdleOptions } from "./api/collect.js";
@@ -30,6 +30,7 @@ export class AttachedHeap implements Heap {
   readonly #runtime: Runtime;
   readonly #background: Background;
   readonly #cleanUps: (() => void)[];
+  #isClosing = false;
   #closesAtExit = false;
   #watchesOthers = false;
 
@@ -190,7 +191,7 @@ export class AttachedHeap implements Heap {
 
   close(): void {
     const { session } = this.#runtime;
-    if (session.closed) return;
+    if (this.#isClosing) return;
     if (session.isBusy && !this.#runtime.core.watchdog.broken) {
       throw new SgenError("BAD_REQUEST", "Cannot close the heap inside run, a finalizer or a listener");
     }
@@ -242,14 +243,17 @@ export class AttachedHeap implements Heap {
         watchdog.breakHeap(
           `${registry.describe(registry.slot)} exited in the middle of a collection or a callback`,
         );
+      session.abandon();
       if (isLastCall || watchdog.broken) this.#detach();
-      else if (events.log) watchdog.tolerateBreak(() => session.run(() => events.log?.flush()));
+      else if (events.log && hasRoom(Room.ANYTHING))
+        watchdog.tolerateBreak(() => session.run(() => events.log?.flush()));
     };
     this.#cleanUps.push(onThreadExit(atExit));
   }
 
   #detach(): void {
     const { core, session, spaces, roots } = this.#runtime;
+    this.#isClosing = true;
     try {
       session.abandon();
       const needsSnapshot =

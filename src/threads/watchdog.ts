@@ -8,6 +8,9 @@ import type { Registry } from "./registry.js";
 /** How often a waiting thread looks up from its wait. */
 export const WATCH_INTERVAL_MS = 20;
 
+/** No more than this counts from one look to the next: the whole process may have been suspended between them. */
+const LONGEST_GAP_MS = 2 * WATCH_INTERVAL_MS;
+
 /** Waking a thread takes longer than most minors do, so with a core to spare a thread spins this long first. */
 const SPIN_MS = 0.25;
 /** Between looks at something that another thread is about to finish. */
@@ -68,15 +71,27 @@ export class Watchdog {
     }
   }
 
+  /** Returns a function to call at each look at what is waited for, which says whether the timeout has passed. */
+  startTimer(): () => boolean {
+    let last = performance.now();
+    let waited = 0;
+    return () => {
+      const now = performance.now();
+      waited += Math.min(now - last, LONGEST_GAP_MS);
+      last = now;
+      return waited > this.timeoutMs;
+    };
+  }
+
   /** Returns a function to call at each look at the thread that is waited for. It breaks the heap if that is stuck. */
   watchProgress(doing: string): (slot: number) => void {
     const { registry, timeoutMs } = this;
     let progress = "";
-    let since = 0;
+    let isOverdue = (): boolean => false;
     return (slot) => {
       const latest = `${registry.idOf(slot)} ${registry.heartbeatOf(slot)}`;
-      if (latest !== progress) [progress, since] = [latest, performance.now()];
-      else if (performance.now() - since > timeoutMs)
+      if (latest !== progress) [progress, isOverdue] = [latest, this.startTimer()];
+      else if (isOverdue())
         throw this.breakHeap(`${registry.describe(slot)} made no progress for ${timeoutMs} ms ${doing}`);
     };
   }

@@ -104,7 +104,7 @@ export class World {
       watchdog.spinWhile(this.states, registry.stateIndex(slot), State.RUNNING)
     )
       return true;
-    const deadline = performance.now() + watchdog.timeoutMs;
+    const isOverdue = watchdog.startTimer();
     for (;;) {
       sleep(this.states, registry.stateIndex(slot), State.RUNNING, WATCH_INTERVAL_MS);
       const dead = registry.stateOf(slot) === State.RUNNING && registry.isDead(slot);
@@ -118,7 +118,7 @@ export class World {
       }
       watchdog.throwIfBroken();
       registry.beat();
-      if (performance.now() > deadline) {
+      if (isOverdue()) {
         const problem = `${registry.describe(slot)} did not reach a safepoint within ${watchdog.timeoutMs} ms`;
         const advice =
           "It is stuck or dead inside run; use safepoint() in long loops and blocking() around waits";

@@ -141,8 +141,8 @@ const PROGRAMS = {
   },
 
   "an event that another thread listens to"() {
-    const { heap, m, Cell } = open({ onError() {} });
-    const other = attachHeap(heap.share());
+    const { heap, m, Cell } = open();
+    const other = attachHeap(heap.share(), { onError() {} });
     const heard = { own: 0, other: 0 };
     heap.probes.on("gc-nursery-obj-alloc", () => heard.own++);
     other.probes.on("gc-nursery-obj-alloc", () => heard.other++, { allThreads: true });

@@ -190,3 +190,16 @@ describe("a critical region", () => {
       churn(3 * MIB);
     }));
 });
+
+test("a checked heap refuses a stale Ref from the client's roots, before anything moves", () => {
+  let register = 0;
+  const client = { roots: (visitor) => void (register = visitor.trace(register)) };
+  inHeap({ checked: true, client }, ({ pair, minor }) => {
+    const stale = pair(7);
+    minor();
+    register = stale;
+    expect(minor).toThrow(failure("BAD_REF"));
+    register = 0;
+    minor();
+  });
+});

@@ -1,9 +1,10 @@
 // A heap that is shared or logged closes as its thread ends, which the program must not notice.
 
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { createHeap } from "sgen-gc";
 import { replayLog } from "sgen-gc/tools";
 import { expect, onTestFinished, test } from "vitest";
 
@@ -42,13 +43,35 @@ test.each([
   });
 });
 
-test("a listener that ends the process at once costs the log only its end marker", async () => {
-  expect(await runLogged(`process.on("exit", () => process.exit());`)).toMatchObject({
-    liveObjects: 1,
-    truncated: true,
-  });
-});
+test.each(["on", "prependListener"])(
+  "a listener added by %s that ends the process at once costs the log only its end marker",
+  async (add) => {
+    expect(await runLogged(`process.${add}("exit", () => process.exit());`)).toMatchObject({
+      liveObjects: 1,
+      truncated: true,
+    });
+  },
+);
 
 test("the log is whole though another library puts back process.emit", async () => {
   expect(await runLogged("process.emit = emit;")).toMatchObject({ liveObjects: 1, truncated: false });
+});
+
+test("a log that fails in its last flush says so on stderr", () => {
+  const program = `
+    import { createHeap } from "sgen-gc";
+    let isFull = false;
+    createHeap({ log: { sink: { write: () => isFull && JSON.parse("{") } } });
+    isFull = true;`;
+  const { status, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", program]);
+  expect([status, String(stderr)]).toEqual([0, expect.stringContaining("The log to the sink has stopped")]);
+});
+
+test("a listener may close the heap that it hears closing", () => {
+  const errors = [];
+  const heap = createHeap({ onError: (error) => errors.push(error) });
+  let heard = 0;
+  heap.probes.on("gc-thread-detach", () => (heard++, heap.close()));
+  heap.close();
+  expect([heard, errors, heap.closed]).toEqual([1, [], true]);
 });

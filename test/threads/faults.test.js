@@ -2,7 +2,9 @@
 import { execFileSync } from "node:child_process";
 import { attachHeap } from "sgen-gc";
 import { replayLog } from "sgen-gc/tools";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { LinearMemory } from "../../dist/memory/linear-memory.js";
+import { Registry } from "../../dist/threads/registry.js";
 import { codeOf, lengthOf, newWorker, sharedHeap } from "./fixture.js";
 import { until } from "./pool.js";
 
@@ -81,7 +83,10 @@ describe("a worker that ends inside run", () => {
     });
   });
 
-  test("has the finalizers of what it kept announced, even if verify is what repairs the heap", async () => {
+  test.each([
+    ["verify", (heap) => heap.verify()],
+    ["a walk that throws", (heap) => expect(() => heap.walk({ object: () => JSON.parse("{") })).toThrow()],
+  ])("has the finalizers of what it kept announced, even if %s repairs the heap", async (_, inspect) => {
     const announced = [];
     const { heap, signals, start } = sharedHeap({ client: { finalizersPending: (n) => announced.push(n) } });
     heap.defineType({ name: "Mortal", size: 8, finalize() {} });
@@ -91,7 +96,7 @@ describe("a worker that ends inside run", () => {
     );
     await ready(signals);
     await worker.terminate();
-    heap.verify();
+    inspect(heap);
     expect(announced).toEqual([1]);
   });
 
@@ -116,6 +121,17 @@ describe("a worker that ends inside run", () => {
     await worker.exited;
     heap.collect();
     expect(heap.stats()).toMatchObject({ usedBytes: 24, triggers: { explicit: 1 } });
+  });
+
+  test("by process.exit in a critical region leaves it, though a listener cuts the exit short", async () => {
+    const { heap, start } = sharedHeap();
+    const worker = newWorker();
+    start(worker, (heap, m) => {
+      process.prependListener("exit", () => process.exit(0));
+      m.critical(() => process.exit(0));
+    });
+    await worker.exited;
+    expect(heap.collect().outcome).toBe("completed");
   });
 
   test("in a critical region is named in an error", async () => {
@@ -217,6 +233,57 @@ describe("a collection that cannot finish", () => {
     shared.start(newWorker(), stallInCollection);
     await ready(shared.signals);
     expect(codeOf(() => use(shared))).toBe("HEAP_BROKEN");
+  });
+});
+
+describe("a thread is not taken for stuck", () => {
+  /** Makes each reading of this thread's clock `step()` later than it would be. */
+  function hurryClock(step) {
+    const now = performance.now.bind(performance);
+    let ahead = 0;
+    const spy = vi.spyOn(performance, "now").mockImplementation(() => now() + (ahead += step()));
+    onTestFinished(() => spy.mockRestore());
+  }
+  const HOUR = 3_600_000;
+
+  test("for the time that the process was suspended in its pause", async () => {
+    const { heap, signals, run } = sharedHeap();
+    const collected = run(newWorker(), (heap, m, Cell, signals) => {
+      heap.probes.on("gc-begin", () => (raise(signals, READY), block(signals, GO)));
+      heap.collect();
+    });
+    await ready(signals);
+    hurryClock(() => HOUR);
+    const answers = [1, 2, 3].map(() => codeOf(() => heap.isCollecting()));
+    raise(signals, GO);
+    await collected;
+    expect(answers).toEqual(Array(3).fill("no error"));
+  });
+
+  test("for the time that the process was suspended on its way to a safepoint", async () => {
+    const { heap, signals, run } = sharedHeap({ stopTimeout: HOUR / 2 });
+    const left = run(newWorker(), (heap, m, Cell, signals) =>
+      m.run(() => (raise(signals, READY), block(signals, GO))),
+    );
+    await ready(signals);
+    let readings = 0;
+    heap.probes.on("gc-world-stop-begin", () =>
+      hurryClock(() => (++readings === 8 && raise(signals, GO), HOUR)),
+    );
+    expect(heap.collect().outcome).toBe("completed");
+    await left;
+  });
+
+  test.each(["object", "handle", "root"])("while its walk goes from %s to the next", (callback) => {
+    const { heap, m, Cell, token } = sharedHeap();
+    const { wasm, map } = token.sgenHeap;
+    const registry = new Registry(new LinearMemory(wasm), map.registry);
+    const beats = [];
+    m.run(() => {
+      for (let i = 0; i < 5; i++) m.createHandle(m.getRoot(m.push(m.alloc(Cell))));
+      heap.walk({ [callback]: () => beats.push(registry.heartbeatOf(0)) });
+    });
+    expect([beats.length >= 5, new Set(beats).size]).toEqual([true, beats.length]);
   });
 });
 

@@ -106,16 +106,22 @@ export class Collector {
   /** A pause for a look at the heap, which is repaired first if need be. The caller is as for `submit`. */
   inspect(look: () => void): void {
     let collected = false;
+    let failure: { error: unknown } | undefined;
     this.pauses.run({
       reap: true,
       body: () => {
         this.requireCallbacks();
         this.pauses.mustFinish(() => (collected = this.repair()));
-        look();
+        try {
+          look();
+        } catch (error) {
+          failure = { error };
+        }
       },
       afterRestart: () => collected && this.moveOn(),
     });
     if (collected) this.followUp();
+    if (failure) throw failure.error;
   }
 
   recordOutcome(generation: number, trigger: Trigger, outcome: Outcome): void {

@@ -131,8 +131,8 @@ export class Requests {
 
   /** Other threads run finalizers too. One of theirs may be waiting for this thread, so the wait has an end. */
   private awaitFinalizers(): void {
-    const deadline = performance.now() + this.core.watchdog.timeoutMs;
-    while (!this.finalizers.settle() && performance.now() < deadline) this.nap();
+    const isOverdue = this.core.watchdog.startTimer();
+    while (!this.finalizers.settle() && !isOverdue()) this.nap();
   }
 
   private nap(): void {

@@ -3,23 +3,40 @@ import type { Ref } from "../../client/types.js";
 import { checkCallbacks } from "../../platform/callbacks.js";
 import { SgenError, show } from "../../platform/errors.js";
 import { HANDLE_KINDS } from "../../protocol/events.js";
+import type { Registry } from "../../threads/registry.js";
 import type { HeapVisitor } from "../api/inspection.js";
 import type { Handle } from "../api/mutator.js";
 import type { Core } from "../core.js";
 import type { Roots } from "../roots/roots.js";
 import type { Spaces } from "../spaces.js";
 
+const CALLBACKS = ["root", "finalizerQueue", "handle", "ephemeron", "object"] as const;
+
 export function checkVisitor(visitor: unknown): void {
   if (typeof visitor !== "object" || visitor === null)
     throw new SgenError("BAD_ARGUMENT", `walk takes an object of callbacks, not ${show(visitor)}`);
-  checkCallbacks("visitor", visitor, ["root", "finalizerQueue", "handle", "ephemeron", "object"]);
+  checkCallbacks("visitor", visitor, CALLBACKS);
+}
+
+/** However slow the visitor is, the threads that wait see that the walk goes on. */
+function beating(visitor: HeapVisitor, registry: Registry): HeapVisitor {
+  const entries = CALLBACKS.flatMap((name) => {
+    const callback: ((...args: never[]) => void) | undefined = visitor[name];
+    const call = (...args: never[]): void => {
+      registry.beat();
+      callback?.apply(visitor, args);
+    };
+    return callback ? [[name, call]] : [];
+  });
+  return Object.fromEntries(entries) as HeapVisitor;
 }
 
 /** Serves `heap.walk`. The world is stopped. */
-export function walkHeap(core: Core, spaces: Spaces, roots: Roots, visitor: HeapVisitor): void {
+export function walkHeap(core: Core, spaces: Spaces, roots: Roots, given: HeapVisitor): void {
   const { objects, memory, map } = core;
   const { handles } = roots;
   const present = (value: number): Ref => (objects.isRef(value) ? objects.resolve(value) : value) as Ref;
+  const visitor = beating(given, core.registry);
   spaces.makeWalkable();
 
   if (visitor.root) {

@@ -21,6 +21,7 @@ export function createMutator(runtime: Runtime): { mutator: Mutator; close(): vo
   const log = core.events.full ? core.events.log : undefined;
   const check = new Checks(core, spaces, session, isTracing);
   const slow = slowPaths(runtime);
+  if (core.config.checked) session.checkRoot = (ref) => check.value(ref);
 
   const plain = inlinePaths(core, session, thread, slow);
   const inline = log ? loggedPaths(plain, core, log, session, thread, slow) : plain;
@@ -116,7 +117,7 @@ function otherAllocation(
       const valid =
         Array.isArray(dimensions) &&
         dimensions.length === rank &&
-        dimensions.every((each) => each >>> 0 === each);
+        Array.from(dimensions).every((each) => typeof each === "number" && each >>> 0 === each);
       if (rank === 0 || !valid) {
         const shown = Array.isArray(dimensions) ? `[${dimensions.map(show).join(", ")}]` : show(dimensions);
         throw new SgenError(

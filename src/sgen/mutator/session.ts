@@ -1,3 +1,4 @@
+import type { Ref } from "../../client/types.js";
 import { SgenError, messageOf, show } from "../../platform/errors.js";
 import { requireHeadroom, Room } from "../../platform/headroom.js";
 import { Ev } from "../../protocol/events.js";
@@ -21,10 +22,13 @@ export class Session {
   closed = false;
   /** Called when the outermost critical region ends. */
   afterCritical: (() => void) | undefined;
+  /** Throws if a root that the client reports is no live object. */
+  checkRoot: ((ref: Ref) => void) | undefined;
   /** Nested callbacks and listeners, during which the heap may be half collected. */
   private guards = 0;
   private blockingDepth = 0;
-  private readonly clientRoots = this.core.client.roots && new ClientRoots(this.core, this.thread);
+  private readonly clientRoots =
+    this.core.client.roots && new ClientRoots(this.core, this.thread, (ref) => this.checkRoot?.(ref));
   private readonly allocatesInline = !this.core.config.checked && this.core.config.debug.collectEvery === 0;
 
   constructor(
@@ -107,6 +111,7 @@ export class Session {
 
   /** Leaves every `run` at once, for a thread that is exiting from inside one. */
   abandon(): void {
+    this.core.registry.addFragile(-this.criticalDepth);
     this.criticalDepth = this.guards = 0;
     if (this.inside) this.leave(false);
   }

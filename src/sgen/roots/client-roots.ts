@@ -16,6 +16,7 @@ export class ClientRoots {
   private readonly publisher: RootVisitor = {
     trace: (ref) => {
       if (!this.core.objects.isRef(ref)) return ref;
+      this.check(ref);
       this.thread.push(ref);
       this.reported.push(ref);
       return ref;
@@ -31,6 +32,7 @@ export class ClientRoots {
   constructor(
     private readonly core: Core,
     private readonly thread: ThreadState,
+    private readonly check: (ref: Ref) => void,
   ) {}
 
   publish(): void {
