@@ -243,9 +243,10 @@ export class AttachedHeap implements Heap {
         watchdog.breakHeap(
           `${registry.describe(registry.slot)} exited in the middle of a collection or a callback`,
         );
-      session.abandon();
-      if (isLastCall || watchdog.broken) this.#detach();
-      else if (events.log && hasRoom(Room.ANYTHING))
+      if (isLastCall || watchdog.broken) return this.#detach();
+      // The program's listeners find the heap as it was, but one of them may end the thread with no last call.
+      registry.addFragile(-session.criticalDepth);
+      if (events.log && hasRoom(Room.ANYTHING))
         watchdog.tolerateBreak(() => session.run(() => events.log?.flush()));
     };
     this.#cleanUps.push(onThreadExit(atExit));

@@ -8,8 +8,8 @@ import type { Registry } from "./registry.js";
 /** How often a waiting thread looks up from its wait. */
 export const WATCH_INTERVAL_MS = 20;
 
-/** No more than this counts from one look to the next: the whole process may have been suspended between them. */
-const LONGEST_GAP_MS = 2 * WATCH_INTERVAL_MS;
+/** The share of the timeout that can pass from one look to the next: the process may have been suspended meanwhile. */
+const LONGEST_GAP = 1 / 4;
 
 /** Waking a thread takes longer than most minors do, so with a core to spare a thread spins this long first. */
 const SPIN_MS = 0.25;
@@ -77,7 +77,7 @@ export class Watchdog {
     let waited = 0;
     return () => {
       const now = performance.now();
-      waited += Math.min(now - last, LONGEST_GAP_MS);
+      waited += Math.min(now - last, this.timeoutMs * LONGEST_GAP);
       last = now;
       return waited > this.timeoutMs;
     };

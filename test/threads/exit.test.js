@@ -43,6 +43,16 @@ test.each([
   });
 });
 
+test("an exit listener is still inside the run that exited, with its Refs", async () => {
+  const body = `m.run(() => {
+    const slot = m.push(m.alloc(Cell));
+    m.setI32(m.getRoot(slot), 0, 42);
+    process.on("exit", () => console.log(m.getI32(m.pop(), 0)));
+    process.exit();
+  });`;
+  expect(await runLogged(body)).toMatchObject({ output: "42\n", truncated: false, violations: [] });
+});
+
 test.each(["on", "prependListener"])(
   "a listener added by %s that ends the process at once costs the log only its end marker",
   async (add) => {

@@ -260,6 +260,18 @@ describe("a thread is not taken for stuck", () => {
     expect(answers).toEqual(Array(3).fill("no error"));
   });
 
+  test("until a thread that seldom looks has seen it so several times", async () => {
+    const { heap, signals, start } = sharedHeap();
+    start(newWorker(), (heap, m, Cell, signals) => {
+      heap.probes.on("gc-begin", () => (raise(signals, READY), block(signals, GO)));
+      heap.collect();
+    });
+    await ready(signals);
+    hurryClock(() => HOUR);
+    const answers = Array.from({ length: 6 }, () => codeOf(() => heap.isCollecting()));
+    expect(answers).toEqual([...Array(5).fill("no error"), "HEAP_BROKEN"]);
+  });
+
   test("for the time that the process was suspended on its way to a safepoint", async () => {
     const { heap, signals, run } = sharedHeap({ stopTimeout: HOUR / 2 });
     const left = run(newWorker(), (heap, m, Cell, signals) =>
@@ -268,7 +280,7 @@ describe("a thread is not taken for stuck", () => {
     await ready(signals);
     let readings = 0;
     heap.probes.on("gc-world-stop-begin", () =>
-      hurryClock(() => (++readings === 8 && raise(signals, GO), HOUR)),
+      hurryClock(() => (++readings === 8 && raise(signals, GO), readings <= 5 ? HOUR : 0)),
     );
     expect(heap.collect().outcome).toBe("completed");
     await left;

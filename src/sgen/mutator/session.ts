@@ -111,9 +111,8 @@ export class Session {
 
   /** Leaves every `run` at once, for a thread that is exiting from inside one. */
   abandon(): void {
-    this.core.registry.addFragile(-this.criticalDepth);
     this.criticalDepth = this.guards = 0;
-    if (this.inside) this.leave(false);
+    if (this.inside) this.leave(true);
   }
 
   /** A safepoint. */
