@@ -6,6 +6,9 @@ import { builtin, later, nodeProcess } from "./node.js";
 const maySleep =
   nodeProcess !== undefined || (typeof document === "undefined" && globalThis.crossOriginIsolated);
 
+const POLL_MS = 4;
+const IDLE_POLL_MS = 20;
+
 export const canShareMemory: boolean = nodeProcess !== undefined || globalThis.crossOriginIsolated === true;
 
 /** Whether this is a worker, which another thread can stop at any point. */
@@ -34,9 +37,30 @@ export async function sleepAsync(
     await Atomics.waitAsync(words, index, value, timeoutMs).value;
     return;
   }
+  await poll(words, index, value, timeoutMs, POLL_MS);
+}
+
+/**
+ * As `sleepAsync`, for a wait that the program did not ask for, and that may be pending when its worker is terminated.
+ * Before version 24, Node can crash if such a waiter is woken just then, so there a worker polls.
+ */
+export function sleepUnasked(words: Int32Array, index: number, value: number): Promise<void> {
+  const mayCrash = nodeProcess !== undefined && parseInt(nodeProcess.versions.node) < 24 && canBeTerminated();
+  return mayCrash
+    ? poll(words, index, value, Infinity, IDLE_POLL_MS)
+    : sleepAsync(words, index, value, Infinity);
+}
+
+async function poll(
+  words: Int32Array,
+  index: number,
+  value: number,
+  timeoutMs: number,
+  everyMs: number,
+): Promise<void> {
   const deadline = performance.now() + timeoutMs;
   while (Atomics.load(words, index) === value && performance.now() < deadline) {
-    await new Promise<void>((resolve) => later(resolve, 4));
+    await new Promise<void>((resolve) => later(resolve, everyMs));
   }
 }
 

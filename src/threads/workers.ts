@@ -1,6 +1,6 @@
 import type { Region } from "../memory/geometry.js";
 import type { LinearMemory } from "../memory/linear-memory.js";
-import { sleep, sleepAsync } from "../platform/threads.js";
+import { sleep, sleepUnasked } from "../platform/threads.js";
 import type { Registry } from "./registry.js";
 import type { Watchdog } from "./watchdog.js";
 
@@ -78,7 +78,7 @@ export class Workers {
   /** Calls `answer` from the event loop after each `ring`, for as long as it returns true. */
   async listen(answer: () => boolean): Promise<void> {
     for (let seen = 0, listening = true; listening; listening = answer()) {
-      await sleepAsync(this.state, DOORBELL, seen, Infinity);
+      await sleepUnasked(this.state, DOORBELL, seen);
       seen = Atomics.load(this.state, DOORBELL);
     }
   }

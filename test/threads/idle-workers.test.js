@@ -30,6 +30,22 @@ test("an idle worker starts no pause for a cycle that came of its allocations", 
   expect(heap.waitFor("cycle")).toBe(true);
 });
 
+// Node 24 has no such fault.
+test.runIf(parseInt(process.versions.node) < 24)(
+  "an idle worker leaves no Atomics.waitAsync pending, which can crash Node if it is woken as the worker is terminated",
+  async () => {
+    const { runAndStay } = sharedHeap();
+    const worker = newWorker();
+    await runAndStay(worker, () => {
+      const { waitAsync } = Atomics;
+      globalThis.asyncWaits = 0;
+      Atomics.waitAsync = (...args) => (globalThis.asyncWaits++, waitAsync(...args));
+    });
+    // Each job attaches anew.
+    expect(await runAndStay(worker, () => globalThis.asyncWaits)).toBe(0);
+  },
+);
+
 test("an idle worker finishes a cycle that it asked for", async () => {
   const { heap, runAndStay } = sharedHeap(SLICED);
   const outcome = await runAndStay(newWorker(), (heap) => heap.collect({ concurrent: true }).outcome);
