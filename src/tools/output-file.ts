@@ -2,20 +2,19 @@ import {
   accessSync,
   closeSync,
   constants,
-  fstatSync,
   openSync,
   realpathSync,
   renameSync,
   rmSync,
   statSync,
   writeFileSync,
-  type BigIntStats,
 } from "node:fs";
 import { SgenError } from "../platform/errors.js";
 import { writing } from "../protocol/errors.js";
 import { checkArgument } from "./arguments.js";
-import type { LogFile, LogInput } from "./input.js";
+import type { LogInput } from "./input.js";
 import { expandRotated, filesOf } from "./input/sources.js";
+import { isSameFile } from "./same-file.js";
 
 const PERMISSIONS = 0o777;
 
@@ -51,23 +50,5 @@ export async function writeOutputFile<T>(
     return result;
   } finally {
     if (draft) rmSync(draft, { force: true });
-  }
-}
-
-/** By identity, since a file has many names, and none as stdin. */
-export function isSameFile(file: LogFile, other: BigIntStats): boolean {
-  const stats = statsOf(file);
-  return stats?.dev === other.dev && stats.ino === other.ino;
-}
-
-function statsOf(file: LogFile): BigIntStats | undefined {
-  // A stream from `node:fs` has one or both.
-  const { fd, path } = (typeof file === "string" ? { path: file } : file) as { fd?: unknown; path?: unknown };
-  try {
-    if (typeof fd === "number") return fstatSync(fd, { bigint: true });
-    return typeof path === "string" ? statSync(path, { bigint: true }) : undefined;
-  } catch {
-    // Whoever reads it will say what is wrong.
-    return undefined;
   }
 }

@@ -15,7 +15,7 @@ import type { Size } from "../sgen/api/options.js";
 import { parseDebug } from "../sgen/options/debug.js";
 import { checkLogOption } from "../sgen/options/logs.js";
 import { checkArgument, checkCommand } from "./arguments.js";
-import { isSameFile } from "./output-file.js";
+import { isSameFile } from "./same-file.js";
 
 export interface RunningCommand {
   readonly pid: number;
