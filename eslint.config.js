@@ -9,7 +9,9 @@ const LAYERS = [
   "tools",
   "objects",
   "assemblyscript",
+  "c",
   "sgen",
+  "attach",
   "probes",
   "protocol",
   "threads",
@@ -18,12 +20,12 @@ const LAYERS = [
   "platform",
   "stack",
 ];
-const CLIENTS = ["objects", "assemblyscript"];
+const CLIENTS = ["objects", "assemblyscript", "c"];
 
 function layerRule(layer, index) {
   const isClient = CLIENTS.includes(layer);
   const banned = isClient
-    ? LAYERS.filter((other) => other !== layer && other !== "stack")
+    ? LAYERS.filter((other) => other !== layer && !["stack", "platform", "abi"].includes(other))
     : LAYERS.slice(0, index);
   const message = isClient ? "A client uses the public API only." : "Imports point down the layers only.";
   const patterns = [{ regex: `^(\\.\\./)+(${banned.join("|")})/`, message }];

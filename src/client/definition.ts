@@ -22,6 +22,7 @@ export interface TypeLayout {
   ephemerons: boolean;
   finalizable: boolean;
   critical: boolean;
+  conservative?: true;
   /** Names of client callbacks. */
   trace?: string;
   sizeOf?: string;
@@ -36,7 +37,7 @@ const HASH_SIZE = 4;
 const CODE_UNIT_SIZE = 2;
 
 const NAME_KEYS = ["name", "namespace"];
-const COMMON_KEYS = [...NAME_KEYS, "refs", "finalize", "critical", "trace", "afterCopy"];
+const COMMON_KEYS = [...NAME_KEYS, "refs", "finalize", "critical", "conservative", "trace", "afterCopy"];
 const ARRAY_KEYS = [...COMMON_KEYS, "elementSize", "prefix", "rank", "ephemerons", "sizeOf"];
 
 export function qualifiedName({ name, namespace }: { name: string; namespace?: string }): string {
@@ -161,6 +162,7 @@ class Checker {
       ephemerons: false,
       finalizable: finalize !== undefined,
       critical: this.flag("critical", critical),
+      conservative: this.flag("conservative", this.definition.conservative) || undefined,
       trace: this.callback("trace", trace),
       afterCopy: this.callback("afterCopy", afterCopy),
       finalize: typeof finalize === "function" ? undefined : this.callback("finalize", finalize),

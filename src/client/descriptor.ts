@@ -37,7 +37,8 @@ export function describe(layout: TypeLayout): Descriptor {
   const isArray = layout.elementSize > 0;
   const bytes = layout.overhead + layout.size;
   const baseSize = isArray ? bytes : Math.max(MIN_OBJECT_SIZE, alignUp(bytes, ALIGNMENT));
-  const slots = isArray ? arraySlots(layout) : fixedSlots(layout, baseSize <= MAX_SMALL_SIZE);
+  const exact = isArray ? arraySlots(layout) : fixedSlots(layout, baseSize <= MAX_SMALL_SIZE);
+  const slots: Slots = layout.conservative ? { kind: exact.kind, flags: SLOW_SCAN } : exact;
   const hasRefs = layout.refs.length + layout.elementRefs.length > 0 || layout.ephemerons || layout.trace;
   const flags =
     (slots.flags ?? 0) | (hasRefs ? HAS_REFS : 0) | (layout.sizeOf || layout.afterCopy ? SLOW_COPY : 0);

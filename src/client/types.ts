@@ -15,6 +15,8 @@ interface CommonDefinition {
   finalize?: ((ref: Ref) => void) | string;
   /** The finalizer runs after all ordinary ones. */
   critical?: boolean;
+  /** Each slot may hold any word, and keeps what it points at or into. Only for a heap where nothing moves. */
+  conservative?: boolean;
   /** The name of a function in `Client.trace`, for a layout that `refs` cannot describe. */
   trace?: string;
   /** The name of a function in `Client.afterCopy`. */

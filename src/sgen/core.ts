@@ -17,7 +17,7 @@ import type { ThreadOptions } from "./api/options.js";
 import { Events } from "./events.js";
 import { Marks } from "./marks.js";
 import { RECORD_SIZE, type MemoryMap } from "./memory-map.js";
-import type { Config } from "./options/config.js";
+import { movesNothing, type Config } from "./options/config.js";
 import { ObjectModel } from "./types/object-model.js";
 import { TypeTable } from "./types/type-table.js";
 
@@ -44,7 +44,7 @@ export type ProbeHooks = Pick<ProbeHost, "entered" | "guarded" | "listenersChang
 export class Core {
   readonly config = this.shared.config;
   readonly map = this.shared.map;
-  readonly sticky = this.config.minor === "sticky";
+  readonly sticky = movesNothing(this.config.minor);
   readonly memory = new LinearMemory(this.shared.wasm);
   /** Indexed by `Flag` and `Count`. */
   readonly flags = this.memory.ints(this.map.flags);

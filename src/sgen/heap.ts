@@ -1,4 +1,5 @@
 import { CARD_SIZE, WASM_PAGE_SIZE, alignUp } from "../memory/geometry.js";
+import { movesNothing } from "./options/config.js";
 import { LinearMemory } from "../memory/linear-memory.js";
 import { SgenError, show } from "../platform/errors.js";
 import { requireHeadroom, Room } from "../platform/headroom.js";
@@ -38,7 +39,7 @@ export function createHeap(options?: HeapOptions): Heap {
     nurseryEnd,
     heapEnd,
     cardSize: CARD_SIZE,
-    sticky: config.minor === "sticky",
+    sticky: movesNothing(config.minor),
     startTime,
   });
 

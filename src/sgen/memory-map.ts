@@ -21,7 +21,7 @@ import { PROBE_REGION_SIZE } from "../probes/create-hub.js";
 import { LOG_REGION_SIZE } from "../protocol/write/open.js";
 import { REGISTRY_SIZE } from "../threads/registry.js";
 import { WATCHDOG_SIZE } from "../threads/watchdog.js";
-import type { Config } from "./options/config.js";
+import { movesNothing, type Config } from "./options/config.js";
 import { CHUNK_SIZE, CTX_SIZE } from "./trace/layout.js";
 
 export const MAX_TYPES = 65536;
@@ -130,7 +130,7 @@ export interface MemoryMap extends Readonly<Tables> {
 
 /** `skew` moves the objects up a little, so that two checked heaps do not hand out the same addresses. */
 export function mapMemory(config: Config, skew: number): MemoryMap {
-  const nurserySize = config.minor === "sticky" ? 0 : config.maxNurserySize;
+  const nurserySize = movesNothing(config.minor) ? 0 : config.maxNurserySize;
   const nurserySpan =
     config.checked && nurserySize > 0 ? Math.max(2 * nurserySize, QUARANTINE_SIZE) : nurserySize;
   const budget = config.maxHeapSize - nurserySize;

@@ -87,6 +87,8 @@ export class Runtime {
   private departInOrder(): void {
     const { world, events, registry, tablesLock } = this.core;
     world.enter();
+    const { handles } = this.roots;
+    for (const handle of handles.local) if (handles.isLive(handle)) handles.free(handle);
     this.roots.threads.own.reset();
     events.emit(Ev.threadDetach, registry.id, 0);
     events.hub.close();

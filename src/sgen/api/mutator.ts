@@ -42,6 +42,12 @@ export interface Regions {
    * own. With `scan: false` the thread holds no roots, and its client's root callback is not called.
    */
   blocking<T>(fn: () => T, options?: { scan?: boolean }): T;
+  /**
+   * The two ends of `run`, for a thread in `blocking` that steps in for one access at a time. Pairs nest, and leave
+   * the root stacks alone. Entering is a safepoint. The end of the enclosing `blocking` makes up for a missed `leave`.
+   */
+  enter(): void;
+  leave(): void;
   /** Lets a waiting collection run; for long loops that do not allocate. */
   safepoint(): void;
 }
@@ -161,6 +167,8 @@ export interface Roots {
 
   /** The default kind is `"normal"`. */
   createHandle(ref: Ref, kind?: HandleKind): Handle;
+  /** A normal handle that is also freed when this thread closes the heap, exits or dies. */
+  createLocalHandle(ref: Ref): Handle;
   deref(handle: Handle): Ref;
   /** Also works outside `run`. */
   freeHandle(handle: Handle): void;
@@ -178,6 +186,13 @@ export interface Synchronization {
   lock(ref: Ref, offset: number): Ref;
   tryLock(ref: Ref, offset: number): boolean;
   unlock(ref: Ref, offset: number): void;
+  /**
+   * Holds a mutex while `body` runs. If `body` throws, the mutex is abandoned, as it is when its holder dies. The next
+   * caller then runs its `repair` first, or without one gets `THREAD_DIED`.
+   */
+  withLock<T>(ref: Ref, offset: number, body: () => T, repair?: () => void): T;
+  /** Takes an abandoned mutex, runs `repair`, and frees it. Returns false if the mutex was not abandoned. */
+  recoverLock(ref: Ref, offset: number, repair: () => void): boolean;
   /** Gives up a mutex of the same object, waits for a signal, and takes it again. False on a timeout. It may wake early. */
   wait(ref: Ref, conditionOffset: number, mutexOffset: number, timeoutMs?: number): boolean;
   /** Resolves on the next signal after this call, or with false on a timeout. It may wake early. */

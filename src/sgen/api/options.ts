@@ -6,7 +6,7 @@ import type { LogLevel, LogSink } from "../../protocol/log-writer.js";
 export type Size = number | string;
 
 export type MajorKind = "marksweep" | "marksweep-conc" | "marksweep-conc-par";
-export type MinorKind = "simple" | "simple-par" | "split" | "sticky";
+export type MinorKind = "simple" | "simple-par" | "split" | "sticky" | "none";
 
 export type LogOptions =
   | { path: string; level?: LogLevel; /** Rotates through `path.0`, `path.1`…, keeping two. */ limit?: Size }

@@ -179,6 +179,7 @@ export class Collector {
   /** A minor, and whatever it makes due. */
   collectMinor(trigger: Trigger, requested = 0): Outcome {
     const { cycle, policy } = this;
+    if (this.core.config.minor === "none") return this.collectMajor(trigger, true);
     const advances = cycle.awaitsPause;
     this.minor.collect(trigger);
     if (this.core.flags[Flag.PROMOTION_FAILED] !== 0) return this.collectMajor("promotion-failed", true);

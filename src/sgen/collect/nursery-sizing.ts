@@ -1,6 +1,6 @@
 // Chooses the nursery's size for the next round, at the end of a minor that it filled up for.
 
-import type { Config } from "../options/config.js";
+import { movesNothing, type Config } from "../options/config.js";
 import type { Spaces } from "../spaces.js";
 
 /** A dynamic nursery keeps its pauses under this share of the target. */
@@ -24,7 +24,7 @@ interface Minor {
 
 export function nextNurserySize(config: Config, spaces: Spaces, minor: Minor): number {
   const { size } = spaces.nursery;
-  if (config.nurserySizing === "fixed" || config.minor === "sticky") return size;
+  if (config.nurserySizing === "fixed" || movesNothing(config.minor)) return size;
   const factor =
     config.nurserySizing === "survival" ? bySurvival(spaces, minor) : byPause(config, spaces, minor);
   return Math.min(Math.max(size * factor, config.minNurserySize), config.maxNurserySize);

@@ -66,6 +66,7 @@ export class Verifier {
     };
     spaces.forEachObject((ref) => {
       const type = objects.typeOf(ref);
+      if (type.layout.conservative) return;
       objects.forEachReference(ref, type, (value, slot) => {
         checkTarget(value, () => describeSlot(ref, type, slot));
         this.checkEdge(ref, type, slot, value);
@@ -158,7 +159,7 @@ export class Verifier {
   private checkEdge(ref: number, type: VTable, slot: number, value: number): void {
     const { objects, marks, cards, sticky } = this.core;
     const { frozen, cementing } = this.spaces;
-    if (!objects.isRef(value)) return;
+    if (!objects.isRef(value) || this.core.config.minor === "none") return;
     if (frozen.contains(ref)) {
       if (!frozen.contains(value))
         fail(`${describeSlot(ref, type, slot)} is frozen, but points to ${hex(value)}, which is not`);

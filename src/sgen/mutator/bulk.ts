@@ -9,7 +9,7 @@ import type { Accessors, Bulk } from "../api/mutator.js";
 import type { Core } from "../core.js";
 import type { FinalizerTable } from "../finalize/finalizer-table.js";
 import type { Spaces } from "../spaces.js";
-import { decodeUtf16 } from "../types/directory.js";
+import { decodeUnits } from "../../platform/text.js";
 import type { Checks } from "./checks.js";
 
 /** Operations on whole objects and runs of bytes. */
@@ -108,7 +108,7 @@ export class BulkOperations implements Bulk {
     const { objects, memory } = this.core;
     const type = this.check.object(ref);
     if (!type.layout.string) throw new SgenError("BAD_ARGUMENT", `Expected a string, not a ${type.label}`);
-    return decodeUtf16(memory.u16, objects.resolve(ref), objects.lengthOf(ref));
+    return decodeUnits(memory.u16, objects.resolve(ref) / 2, objects.lengthOf(ref));
   }
 
   dimension(ref: Ref, index: number): number {

@@ -40,6 +40,8 @@ export function createMutator(runtime: Runtime): { mutator: Mutator; close(): vo
       checkOptions("blocking", options, ["scan"]);
       return session.blocking(fn, options?.scan);
     },
+    enter: () => session.stepIn(),
+    leave: () => session.stepOut(),
     safepoint: inline.safepoint,
     alloc: inline.alloc,
     allocArray: inline.allocArray,
@@ -48,7 +50,7 @@ export function createMutator(runtime: Runtime): { mutator: Mutator; close(): vo
     ...rootAccess(core, roots, session, check, inline, isTracing),
     ...bound(bulk, ["copyElements", "copyStruct", "readBytes", "writeBytes", "readString", "dimension"]),
     ...bound(bulk, ["hash", "isFrozen", "suppressFinalize", "reRegisterFinalize"]),
-    ...bound(locks, ["lock", "tryLock", "unlock", "wait", "waitAsync", "signal"]),
+    ...bound(locks, ["lock", "tryLock", "unlock", "withLock", "recoverLock", "wait", "waitAsync", "signal"]),
   };
   // A copy, because an object that was built up piece by piece is a dictionary to V8, and slow to call through.
   const mutator = Object.fromEntries(Object.entries(methods)) as unknown as Mutator;

@@ -130,6 +130,12 @@ export function rootAccess(
       if (typeof ref !== "number") throw new SgenError("BAD_REF", `Expected a Ref, not ${show(ref)}`);
       return handles.create(check.value(ref), kind) as Handle;
     },
+    createLocalHandle: (ref) => {
+      session.requireInside("create a handle");
+      const handle = handles.create(check.value(ref), "normal");
+      handles.local.add(handle);
+      return handle as Handle;
+    },
     deref: (handle) => {
       if (!session.inside) {
         if (!core.config.checked) return session.run(() => handles.deref(handle) as Ref);

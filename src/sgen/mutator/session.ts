@@ -89,13 +89,28 @@ export class Session {
     requireHeadroom();
     if (scan) this.publishRoots();
     this.blockingDepth++;
+    const { steps } = this;
+    this.steps = 0;
     try {
       this.leave(false);
       return fn();
     } finally {
       this.blockingDepth--;
-      if (!this.closed) this.enter();
+      this.steps = steps;
+      if (!this.closed && !this.inside) this.enter();
     }
+  }
+
+  private steps = 0;
+
+  stepIn(): void {
+    if (this.inside) this.steps++;
+    else this.enter();
+  }
+
+  stepOut(): void {
+    if (this.steps > 0) this.steps--;
+    else this.leave(true);
   }
 
   suspending<T>(fn: () => T): T {

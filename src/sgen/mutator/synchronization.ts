@@ -66,6 +66,51 @@ export class Locks implements Synchronization {
     if (this.fields.exchangeI32(ref, offset, 0) & WAITERS) this.wake(this.spotOf(ref, offset));
   }
 
+  withLock<T>(ref: Ref, offset: number, body: () => T, repair?: () => void): T {
+    const slot = this.thread.push(ref);
+    const { u32 } = this.core.memory;
+    try {
+      for (;;) {
+        try {
+          this.lock(u32[slot] as Ref, offset);
+          break;
+        } catch (error) {
+          if (!repair || (error as SgenError).code !== "THREAD_DIED") throw error;
+          this.recoverLock(u32[slot] as Ref, offset, repair);
+        }
+      }
+      return this.holding(slot, offset, body);
+    } finally {
+      this.thread.popTo(slot);
+    }
+  }
+
+  recoverLock(ref: Ref, offset: number, repair: () => void): boolean {
+    const { registry } = this.core;
+    const held = this.fields.loadI32(this.field(ref, offset), offset);
+    if (held === 0 || registry.living(false).some((slot) => registry.idOf(slot) === held >>> 1)) return false;
+    if (this.fields.compareExchangeI32(ref, offset, held, this.mine | WAITERS) !== held) return false;
+    const slot = this.thread.push(ref);
+    try {
+      this.holding(slot, offset, repair);
+    } finally {
+      this.thread.popTo(slot);
+    }
+    return true;
+  }
+
+  private holding<T>(slot: number, offset: number, body: () => T): T {
+    const { u32 } = this.core.memory;
+    try {
+      const result = body();
+      this.unlock(u32[slot] as Ref, offset);
+      return result;
+    } catch (error) {
+      this.fields.storeI32(u32[slot] as Ref, offset, -2);
+      throw error;
+    }
+  }
+
   wait(ref: Ref, conditionOffset: number, mutexOffset: number, timeoutMs = Infinity): boolean {
     const deadline = performance.now() + checkTimeout(timeoutMs);
     this.session.requireMayBlock("wait");

@@ -40,3 +40,8 @@ export interface Config {
   /** 0 stands for off in `collectEvery`, and -1 in `yieldSeed`. */
   readonly debug: Readonly<Required<DebugOptions>>;
 }
+
+/** Whether this choice of minor collector has no nursery, and never moves an object. */
+export function movesNothing(minor: MinorKind | undefined): boolean {
+  return minor === "sticky" || minor === "none";
+}

@@ -2,7 +2,7 @@
 
 import { GIB, KIB, MIB } from "../../memory/geometry.js";
 import { coreCount } from "../../platform/threads.js";
-import type { Config } from "./config.js";
+import { movesNothing, type Config } from "./config.js";
 import { collectorsFor, PAUSE_TARGETS } from "./mode.js";
 import type { Settings } from "./settings.js";
 import { FALLBACKS, type Given, type OptionName } from "./table.js";
@@ -15,7 +15,7 @@ export function withDefaults(given: Given): CollectorConfig {
   const { mode, dynamicNursery, ...values } = { ...FALLBACKS, ...given };
   const lowPause = mode?.name === "pause";
   const minor = values.minor ?? collectorsFor(mode).minor;
-  const major = values.major ?? (minor === "sticky" ? "marksweep" : collectorsFor(mode).major);
+  const major = values.major ?? (movesNothing(minor) ? "marksweep" : collectorsFor(mode).major);
   // In a small heap collector workers cost memory and save no time, so unasked they start late.
   const asksForThreads =
     lowPause ||
@@ -23,10 +23,10 @@ export function withDefaults(given: Given): CollectorConfig {
     values.minor === "simple-par" ||
     values.major?.includes("conc");
   const unsized = minor !== "split" && values.nurserySize === undefined && dynamicNursery === undefined;
-  const isDynamic = dynamicNursery || (unsized && (minor === "sticky" || mode !== undefined));
+  const isDynamic = dynamicNursery || (unsized && (movesNothing(minor) || mode !== undefined));
   const sizing = isDynamic ? "dynamic" : unsized ? "survival" : "fixed";
   return {
-    evacuationThreshold: minor === "sticky" ? 0 : 66,
+    evacuationThreshold: movesNothing(minor) ? 0 : 66,
     evacuationMaxBytes: lowPause && values.compaction === "stop-the-world" ? 256 * KIB : 4 * GIB,
     concurrentThreshold: (asksForThreads ? 4 : 96) * MIB,
     ...values,
@@ -83,8 +83,8 @@ export function refuseConflicts(config: CollectorConfig, { given, labels }: Sett
   if (given.dynamicNursery && config.minor === "split") {
     refuse("dynamicNursery", `needs a simple nursery, but ${labels.minor} is ${config.minor}`);
   }
-  if (config.minor === "sticky") {
-    const because = `because ${labels.minor} is sticky, which never moves objects or marks concurrently`;
+  if (movesNothing(config.minor)) {
+    const because = `because ${labels.minor} is ${config.minor}, which never moves objects or marks concurrently`;
     if (config.major !== "marksweep") refuse("major", `must be marksweep ${because}`);
     if (config.compaction === "concurrent") refuse("compaction", `cannot be concurrent ${because}`);
     if (config.evacuationThreshold > 0) refuse("evacuationThreshold", `must be 0 ${because}`);

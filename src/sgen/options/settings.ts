@@ -1,5 +1,6 @@
 // Gathers collector options from their sources, each of which overrides the ones before it.
 
+import { movesNothing } from "./config.js";
 import { show } from "../../platform/errors.js";
 import { type Given, type Option, type OptionName, OPTIONS } from "./table.js";
 import { badOption, unknownOption } from "./values.js";
@@ -95,7 +96,7 @@ export function merge(sources: readonly Settings[]): Settings {
     Object.assign(merged.labels, labels);
     if (given.mode) {
       delete merged.given.major;
-      if (merged.given.minor !== "sticky") delete merged.given.minor;
+      if (!movesNothing(merged.given.minor)) delete merged.given.minor;
     }
   }
   return merged;

@@ -12,7 +12,7 @@ const perThreadBuffer = size(256, 16 * MIB, { unit: 256 });
 const TABLE = {
   mode: { kind: mode },
   major: { kind: choice("marksweep", "marksweep-conc", "marksweep-conc-par") },
-  minor: { kind: choice("simple", "simple-par", "split", "sticky") },
+  minor: { kind: choice("simple", "simple-par", "split", "sticky", "none") },
   maxHeapSize: { kind: size(MIB, 4 * GIB), fallback: GIB },
   softHeapLimit: { kind: size(0, 4 * GIB), fallback: 0 },
   nurserySize: { kind: size(512, GIB, { powerOfTwo: true }) },

@@ -35,6 +35,8 @@ export class Handles {
 
   private readonly forwards = this.core.config.compaction === "concurrent";
 
+  readonly local = new Set<number>();
+
   constructor(private readonly core: Core) {}
 
   get count(): number {
@@ -88,6 +90,7 @@ export class Handles {
     if (typeof handle !== "number") throw badHandle(handle);
     core.events.requireRoomToLog();
     this.releaseEntry(handle);
+    this.local.delete(handle);
     if (core.events.full) core.events.emit(Ev.handleFree, handle);
   }
 

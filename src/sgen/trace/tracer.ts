@@ -124,6 +124,12 @@ export abstract class Tracer implements EdgeVisitor {
     const ref = start === entry ? entry : this.spaces.large.objectAt(start);
     const type = objects.typeOf(ref);
     if (type.layout.trace) return this.scanByCallback(ref, type);
+    if (type.layout.conservative) {
+      return objects.forEachReference(ref, type, (word) => {
+        const target = objects.isRef(word - (word % 8)) ? this.spaces.oldObjectAt(word) : 0;
+        if (target !== 0 && word >= target) this.visitValue(target);
+      });
+    }
     if (type.elementSize === 0) return objects.forEachEdge(ref, type, this);
     const end = start + L.SLICE_SIZE;
     if (end < slotsEnd(ref, type, objects.lengthOf(ref))) this.gray.push(this.ctx, end + L.GRAY_SLICE);

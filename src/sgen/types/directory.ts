@@ -1,6 +1,7 @@
 import type { Region } from "../../memory/geometry.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
 import { SgenError } from "../../platform/errors.js";
+import { decodeUnits } from "../../platform/text.js";
 
 /** Atomic: the bytes of records so far. */
 const USED = 0;
@@ -26,7 +27,7 @@ export class Directory<Entry> {
     while (this.read < Atomics.load(this.used, USED)) {
       const record = this.region.start + FIRST_RECORD + this.read;
       const length = u32[record / 4];
-      this.onEntry(JSON.parse(decodeUtf16(u16, record + 4, length)) as Entry);
+      this.onEntry(JSON.parse(decodeUnits(u16, (record + 4) / 2, length)) as Entry);
       this.read += recordSize(length);
     }
   }
@@ -50,21 +51,4 @@ export class Directory<Entry> {
 
 function recordSize(length: number): number {
   return 4 + 4 * Math.ceil(length / 2);
-}
-
-const CHUNK = 4096;
-
-/** Unlike `TextDecoder`, keeps lone surrogates. */
-export function decodeUtf16(u16: Uint16Array, address: number, length: number): string {
-  const first = address >>> 1;
-  let text = "";
-  if (length <= 8) {
-    for (let i = 0; i < length; i++) text += String.fromCharCode(u16[first + i]);
-    return text;
-  }
-  for (let done = 0; done < length; done += CHUNK) {
-    const units = u16.subarray(first + done, first + Math.min(length, done + CHUNK));
-    text += Reflect.apply(String.fromCharCode, undefined, units) as string;
-  }
-  return text;
 }
