@@ -74,7 +74,7 @@ function createModuleHeap(manifest: Manifest, tracer: Tracer, options: HeapOptio
   }
   const heap = createHeap({
     ...options,
-    minor: options.minor ?? "sticky",
+    minor: options.minor ?? "none",
     reserve: manifest.reserve,
     client: tracer.extend(options.client),
   });
@@ -82,6 +82,6 @@ function createModuleHeap(manifest: Manifest, tracer: Tracer, options: HeapOptio
   heap.close();
   throw new SgenError(
     "BAD_OPTION",
-    "AssemblyScript objects cannot move, so minor must be sticky. Check the options, params and SGEN_GC_PARAMS",
+    "AssemblyScript objects cannot move, so minor must be none or sticky. Check the options, params and SGEN_GC_PARAMS",
   );
 }

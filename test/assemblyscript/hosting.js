@@ -103,7 +103,7 @@ describe("the heap", () => {
     const { exports, heap } = await hosted({ maxHeapSize: "8m" });
     exports.extend(1000);
     exports.churn(500_000);
-    expect(heap.stats().collections.minor).toBeGreaterThan(2);
+    expect(heap.stats().collections.major).toBeGreaterThan(2);
     expect(exports.lengthOf(exports.chain.value)).toBe(1000);
     exports.drop();
     expect(census(heap).Link).toBeUndefined();
@@ -124,7 +124,7 @@ describe("the heap", () => {
     exports.churn(300_000);
     exports.__collect();
     const { minor, major } = heap.stats().collections;
-    expect(Math.min(minor, major)).toBeGreaterThan(0);
+    expect(major).toBeGreaterThan(0);
     expect(heard).toBe(minor + major);
   });
 

@@ -46,7 +46,7 @@ describe.each(Object.keys(BUILDS))("the %s build", (build) => {
 
   async function check(program, debug, checkpoint) {
     const imports = { programs: { checkpoint: () => checkpoint(heap) } };
-    const { exports, heap } = await start(module, imports, { checked: build === "debug", debug });
+    const { exports, heap } = await start(module, imports, { minor: "sticky", checked: build === "debug", debug });
     expect(resultOf(exports, program)).toBe(stockResults.get(program));
     heap.verify();
     return heap.stats().collections;
