@@ -43,6 +43,11 @@ export function single<Text extends string = string>(option: string): (text: Tex
 /** An option with no value. Without `nargs`, yargs would read `--json=yes` as false. */
 export const SWITCH = { type: "boolean", nargs: 0 } as const;
 
+/** `--force`, for a command that refuses to replace some kinds of file. */
+export function forceOption(what: string): typeof SWITCH & { describe: string } {
+  return { ...SWITCH, describe: `Replace the output even if it is ${what}` };
+}
+
 const OUTPUT = {
   alias: "o",
   type: "string",

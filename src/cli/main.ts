@@ -21,7 +21,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   probes: async () => (await import("./commands/probes.js")).probesCommand,
 };
 
-/** yargs drops a lone `-` from a list of positionals, so it is parsed as a word that no command line can hold. */
+/** yargs drops a lone `-` from a list of positionals, so it is replaced by a NUL, which no argument can contain. */
 const DASH = "\0";
 
 function mendArguments(args: Record<string, unknown>): void {

@@ -1,32 +1,64 @@
-// What signals do while a command of the user's runs.
+// What Ctrl-C and the other ending signals do to each kind of command.
 
+import { spawn } from "node:child_process";
 import { constants } from "node:os";
 import { signalStatus, type RunningCommand } from "../tools/record.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
+/** Ends the process through `exit`, whose listeners remove temporary files. A signal's default action would not. */
+export function exitOnSignal(): void {
+  for (const signal of SIGNALS) process.on(signal, () => process.exit(signalStatus(signal)));
+}
+
+/** The first signal aborts the result, so that the command can finish in order. A second one ends the process. */
+export function abortOnSignal(): AbortSignal {
+  const controller = new AbortController();
+  for (const signal of SIGNALS) {
+    process.on(signal, () =>
+      controller.signal.aborted ? process.exit(signalStatus(signal)) : controller.abort(),
+    );
+  }
+  return controller.signal;
+}
+
 /**
- * The command decides what a signal means, and this process stays until it has ended. Call it before the command
- * starts, or a signal in between would leave that running alone. Returns the function that takes the command.
+ * Lets the user's command decide what a signal means, while this process waits for it to end. Call it before the
+ * command starts, or a signal in between would leave the command running alone. Returns the function that takes it.
  */
 export function passSignalsOn(): (command: RunningCommand) => void {
   let running: RunningCommand | undefined;
+  let reachedGroup = watchProcessGroup();
   const early: number[] = [];
-  for (const signal of SIGNALS) {
-    // A terminal sends Ctrl-C to the command itself.
-    const isPassed = signal !== "SIGINT" || !process.stdin.isTTY;
-    process.on(signal, () => {
-      if (!running) early.push(constants.signals[signal]);
-      else if (isPassed) running.kill(constants.signals[signal]);
-    });
-  }
+  const pass = async (signal: number): Promise<void> => {
+    const answer = reachedGroup();
+    reachedGroup = watchProcessGroup();
+    if (!running) early.push(signal);
+    else if (!(await answer)) running.kill(signal);
+  };
+  for (const signal of SIGNALS) process.on(signal, () => void pass(constants.signals[signal]));
   return (command) => {
     running = command;
     for (const signal of early) command.kill(signal);
   };
 }
 
-export function exitAtSecondSignal(): void {
-  let signals = 0;
-  for (const signal of SIGNALS) process.on(signal, () => ++signals > 1 && process.exit(signalStatus(signal)));
+/**
+ * A terminal signals the whole process group, the user's command included, and that signal must not be passed on
+ * again. Node does not say how a signal was addressed, so an idle `cat` in the same group serves as a witness: the
+ * returned function closes its input, and resolves to whether a signal had killed it first.
+ */
+function watchProcessGroup(): () => Promise<boolean> {
+  // Windows sends its console events to every process of the console.
+  if (process.platform === "win32") return async () => true;
+  const witness = spawn("cat", { stdio: ["pipe", "ignore", "ignore"] });
+  const killed = new Promise<boolean>((resolve) => {
+    witness.on("exit", (_, signal) => resolve(signal !== null));
+    witness.on("error", () => resolve(process.stdin.isTTY === true));
+  });
+  witness.unref();
+  return () => {
+    witness.stdin.destroy();
+    return killed;
+  };
 }

@@ -14,7 +14,7 @@ export const MAGIC = Uint8Array.of(0x89, 0x53, 0x47, 0x45, 0x4e, 0x4c, 0x4f, 0x4
 export const FILE_MAJOR = 8;
 export const FILE_MINOR = 10;
 export const FILE_LENGTH = 12;
-/** Of the preamble's other bytes and the JSON. */
+/** The checksum of the preamble's other bytes and the JSON. */
 export const FILE_CHECKSUM = 16;
 export const PREAMBLE_SIZE = 20;
 export const MAX_HEADER_LENGTH = 1 << 20;
@@ -30,7 +30,7 @@ export const CHUNK_SEQUENCE = 16;
 export const CHUNK_EPOCH = 20;
 export const CHUNK_TIME = 24;
 export const CHUNK_PAYLOAD_CHECKSUM = 32;
-/** Of the bytes before it, so that a damaged length is never believed. */
+/** The checksum of the header's earlier bytes. It lets a reader reject a damaged length before using it. */
 export const CHUNK_HEADER_CHECKSUM = 36;
 export const CHUNK_HEADER_SIZE = 40;
 export const MAX_CHUNK_LENGTH = 16 << 20;

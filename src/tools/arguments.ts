@@ -1,4 +1,4 @@
-// Checks for callers that no compiler has checked.
+// Argument checks for JavaScript callers, which the type checker does not protect.
 
 import { SgenError, show } from "../platform/errors.js";
 

@@ -25,11 +25,13 @@ export interface ExportOptions extends ReadOptions {
   output: string | Write;
   /** For a heapsnapshot: the heap after this many collections. Without it, the heap at the end of the log. */
   collection?: number;
+  /** Replaces `output` even if it is a log. */
+  force?: boolean;
 }
 
 /** Converts a log for another tool. */
 export async function exportLog(input: LogInput, options: ExportOptions): Promise<LogCondition> {
-  checkOptions("exportLog", options, ["format", "output", "collection", "onProgress"]);
+  checkOptions("exportLog", options, ["format", "output", "collection", "force", "onProgress"]);
   const { format, output } = { ...options };
   checkArgument(EXPORT_FORMATS.includes(format), `The format is one of ${EXPORT_FORMATS.join(", ")}`, format);
   checkArgument(["string", "function"].includes(typeof output), "output is a path or a function", output);
@@ -38,7 +40,7 @@ export async function exportLog(input: LogInput, options: ExportOptions): Promis
   }
   const produce = (write: Write): Promise<LogCondition> => EXPORTERS[format](input, write, options);
   const { truncated, damaged, warnings } = await (typeof output === "string"
-    ? writeOutputFile(output, input, produce)
+    ? writeOutputFile(output, { input, force: options.force }, produce)
     : produce(output));
   return { truncated, damaged, warnings };
 }

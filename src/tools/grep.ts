@@ -87,7 +87,7 @@ class Search implements LogListener {
     private readonly onMatch: (match: GrepMatch) => void,
   ) {}
 
-  /** Only a whole reading can say that the log lacks a name. */
+  /** The search ends when the followed object dies, unless a filter must see the whole log to warn of an unused name. */
   get done(): boolean {
     return this.follower?.dead === true && !this.filters.some((filter) => filter.warnings);
   }

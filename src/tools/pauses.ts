@@ -50,7 +50,7 @@ export class PauseTracker {
   }
 }
 
-/** Hears each whole pause of a log, ours or Mono's. */
+/** Calls `onPause` for each complete pause of a log, ours or Mono's. */
 export function readPauses(
   input: LogInput,
   onPause: (pause: Pause) => void,

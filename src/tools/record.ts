@@ -1,16 +1,16 @@
 // Runs a command with logging switched on through its environment.
 
-import { spawn, type ChildProcess } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import { accessSync, closeSync, constants, openSync, readdirSync, readSync, statSync } from "node:fs";
+import { accessSync, constants, readdirSync, statSync, truncateSync } from "node:fs";
 import { constants as os } from "node:os";
 import { basename, dirname, join, resolve, sep } from "node:path";
+import spawn from "cross-spawn";
 import { messageOf, SgenError, show } from "../platform/errors.js";
 import { checkOptions } from "../platform/options.js";
 import { writing } from "../protocol/errors.js";
-import { MAGIC } from "../protocol/format.js";
 import type { LogLevel } from "../protocol/log-writer.js";
-import { startsLikeLog } from "../protocol/read/header.js";
+import { holdsOtherData, rotatedName } from "../protocol/write/claim.js";
 import type { Size } from "../sgen/api/options.js";
 import { parseDebug } from "../sgen/options/debug.js";
 import { checkLogOption } from "../sgen/options/logs.js";
@@ -28,7 +28,9 @@ export interface RecordOptions {
   level?: LogLevel;
   /** Rotates through `output.0`, `output.1`…, keeping two. */
   limit?: Size;
-  /** Receives the process as it starts, to pass it signals, say. */
+  /** Replaces `output` even if it is not a log. */
+  force?: boolean;
+  /** Receives the process as it starts, for example to pass signals to it. */
   onSpawn?: (command: RunningCommand) => void;
 }
 
@@ -44,9 +46,9 @@ export function signalStatus(signal: NodeJS.Signals): number {
   return 128 + os.signals[signal];
 }
 
-/** `command` is a program and its arguments. No shell sees them. It shares this process's stdin, stdout and stderr. */
+/** `command` is a program and its arguments. They are passed as they are. It shares this process's stdin, stdout and stderr. */
 export async function recordLog(command: readonly string[], options: RecordOptions): Promise<RecordResult> {
-  checkOptions("recordLog", options, ["output", "level", "limit", "onSpawn"]);
+  checkOptions("recordLog", options, ["output", "level", "limit", "force", "onSpawn"]);
   checkCommand(command);
   const [program, ...args] = command;
   if (!program) throw new SgenError("BAD_ARGUMENT", "There is no command to record");
@@ -55,7 +57,6 @@ export async function recordLog(command: readonly string[], options: RecordOptio
   checkLogOption({ path: output, level, limit }, "the recording");
   const path = resolve(output);
   writing(output, () => checkWritable(output));
-  refuseOwnFile(output, command);
 
   const env = {
     ...process.env,
@@ -63,6 +64,7 @@ export async function recordLog(command: readonly string[], options: RecordOptio
     // All the command's processes are one run, so a later one leaves an earlier one's log alone.
     SGEN_GC_LOG_OWNER: String(process.pid),
   };
+  protectOtherData(limit ? rotatedName(output, 0) : output, command, options.force);
   const before = logsAt(path);
   const child = spawn(program, args, { env, stdio: "inherit" });
   // A command that failed to start has no process, and a signal for it would go to this one's whole group.
@@ -79,22 +81,21 @@ function checkWritable(path: string): void {
   accessSync(existing ? path : dirname(path), constants.W_OK);
 }
 
-/** As in `-o app.js -- node app.js`. An earlier run's log may be replaced, whoever is told its name. */
-function refuseOwnFile(output: string, command: readonly string[]): void {
-  const existing = statSync(output, { bigint: true, throwIfNoEntry: false });
-  if (!existing?.isFile() || existing.size === 0n) return;
-  if (!command.some((word) => isSameFile(word, existing)) || writing(output, () => isLog(output))) return;
-  throw new SgenError("BAD_ARGUMENT", `${output} is a file that the command uses: write the log to another`);
-}
-
-function isLog(path: string): boolean {
-  const start = new Uint8Array(MAGIC.length);
-  const fd = openSync(path, "r");
-  try {
-    return startsLikeLog(start.subarray(0, readSync(fd, start)));
-  } finally {
-    closeSync(fd);
-  }
+/** The heap would refuse such a file too, but only after the command had started. */
+function protectOtherData(output: string, command: readonly string[], force = false): void {
+  if (!writing(output, () => holdsOtherData(output))) return;
+  const existing = statSync(output, { bigint: true });
+  if (command.some((word) => isSameFile(word, existing)))
+    throw new SgenError(
+      "BAD_ARGUMENT",
+      `${output} is a file that the command uses: write the log to another`,
+    );
+  if (!force)
+    throw new SgenError(
+      "BAD_ARGUMENT",
+      `${output} is not a log: write to another file, or use --force to replace it`,
+    );
+  writing(output, () => truncateSync(output));
 }
 
 /** Adds the log to whatever SGEN_GC_DEBUG already asks for. */

@@ -1,7 +1,7 @@
 import { fstatSync, statSync, type BigIntStats } from "node:fs";
 import type { LogFile } from "./input.js";
 
-/** By identity, since a file has many names, and none as stdin. */
+/** Compares device and inode, because one file can have several names, and stdin has none. */
 export function isSameFile(file: LogFile, other: BigIntStats): boolean {
   const stats = statsOf(file);
   return stats?.dev === other.dev && stats.ino === other.ino;
@@ -14,7 +14,7 @@ function statsOf(file: LogFile): BigIntStats | undefined {
     if (typeof fd === "number") return fstatSync(fd, { bigint: true });
     return typeof path === "string" ? statSync(path, { bigint: true }) : undefined;
   } catch {
-    // Whoever reads it will say what is wrong.
+    // The reader of the file reports the error later.
     return undefined;
   }
 }

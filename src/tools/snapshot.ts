@@ -1,5 +1,6 @@
 // Snapshots for Chrome DevTools, of a live heap and of a logged one.
 
+import { setImmediate } from "node:timers/promises";
 import { SgenError, show } from "../platform/errors.js";
 import type { Heap } from "../sgen/api/heap.js";
 import type { LogCondition, LogInput, ReadOptions } from "./input.js";
@@ -10,6 +11,8 @@ import { serializeSnapshot } from "./snapshot/serialize.js";
 import { graphOfHeap, graphOfReplay } from "./snapshot/sources.js";
 import { TextBatch } from "./text-batch.js";
 
+const PIECES_PER_TURN = 1 << 16;
+
 /** Writes a `.heapsnapshot` of the heap as it is at the call. Nothing is collected or moved. */
 export async function writeHeapSnapshot(heap: Heap, path: string): Promise<void> {
   if (typeof heap?.walk !== "function" || typeof path !== "string") {
@@ -19,7 +22,7 @@ export async function writeHeapSnapshot(heap: Heap, path: string): Promise<void>
     );
   }
   const graph = graphOfHeap(heap);
-  await writeOutputFile(path, undefined, async (write) => writeGraph(graph, write));
+  await writeOutputFile(path, {}, (write) => writeGraph(graph, write));
 }
 
 export async function exportHeapSnapshot(
@@ -37,14 +40,19 @@ export async function exportHeapSnapshot(
       `There is no collection ${collection}: ${reason} after ${minor + major}`,
     );
   }
-  writeGraph(graphOfReplay(replay.heap), write);
+  await writeGraph(graphOfReplay(replay.heap), write);
   const doubt =
     replay.violationCount > 0 ? ["Replay finds violations in this log, so the snapshot may be wrong"] : [];
   return { ...replay, warnings: [...replay.warnings, ...doubt] };
 }
 
-function writeGraph(graph: ObjectGraph, write: Write): void {
+/** Returns to the event loop now and then, so that a signal is handled during a long write. */
+async function writeGraph(graph: ObjectGraph, write: Write): Promise<void> {
   const batch = new TextBatch(write);
-  for (const piece of serializeSnapshot(graph)) batch.add(piece);
+  let pieces = 0;
+  for (const piece of serializeSnapshot(graph)) {
+    batch.add(piece);
+    if (++pieces % PIECES_PER_TURN === 0) await setImmediate();
+  }
   batch.flush();
 }

@@ -1,5 +1,7 @@
 // Text for people. Whatever comes from a log or a command line goes through `plain` before it reaches a terminal.
 
+import stringWidth from "string-width";
+
 /** Control characters, line separators, and the marks that reorder the text around them. */
 const UNSAFE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 
@@ -27,14 +29,18 @@ export function formatPercent(share: number): string {
   return `${(share * 100).toFixed(1)}%`;
 }
 
-/** Lines of aligned, escaped columns. `align` has an `l` or an `r` for each; those that it leaves out go right. */
+/** Lines of aligned, escaped columns. `align` has an `l` or an `r` for each column; the default is right. */
 export function formatTable(rows: readonly (readonly string[])[], align = "l"): string[] {
   const cells = rows.map((row) => row.map(plain));
   const widths: number[] = [];
-  for (const row of cells) row.forEach((cell, i) => (widths[i] = Math.max(widths[i] ?? 0, cell.length)));
+  for (const row of cells)
+    row.forEach((cell, i) => (widths[i] = Math.max(widths[i] ?? 0, stringWidth(cell))));
   return cells.map((row) =>
     row
-      .map((cell, i) => (align[i] === "l" ? cell.padEnd(widths[i]) : cell.padStart(widths[i])))
+      .map((cell, i) => {
+        const padding = " ".repeat(widths[i] - stringWidth(cell));
+        return align[i] === "l" ? cell + padding : padding + cell;
+      })
       .join("  ")
       .trimEnd(),
   );

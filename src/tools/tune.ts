@@ -11,7 +11,7 @@ import { medianOf, rank, TUNE_GOALS, type TuneCandidate, type TuneGoal } from ".
 import { runInWorker, type Measurement } from "./tune/run.js";
 import { configOf, defaultSweep, overriding } from "./tune/sweep.js";
 
-/** From here on, the weak handles that find objects again make a difference to pauses. */
+/** From this count up, the weak handles that re-execution adds lengthen pauses noticeably. */
 const MANY_HANDLES = 10_000;
 
 export interface TuneOptions extends ReadOptions {
@@ -65,7 +65,7 @@ export async function tuneLog(input: LogInput, options: TuneOptions = {}): Promi
   }
 }
 
-/** Round by round, so that a busy spell on the machine does not fall on one candidate alone. */
+/** Interleaves the candidates, so that other load on the machine affects them all alike. */
 async function runAll(
   program: Program,
   recorded: string,

@@ -12,7 +12,7 @@ import {
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { exportLog, grepLog, logStats, readLog, replayLog } from "sgen-gc/tools";
+import { exportLog, grepLog, logStats, readLog } from "sgen-gc/tools";
 import { describe, expect, test } from "vitest";
 import { EVENTS } from "../../dist/protocol/events.js";
 import { formatMatch } from "../../dist/tools/grep/match.js";
@@ -147,20 +147,6 @@ test(`sound chunks with senseless events are read too (seed ${SEED})`, async () 
   await fc.assert(property, { seed: SEED, numRuns: 25 });
 });
 
-test("a log that is cut inside its header's event table is truncated, and has no events", async () => {
-  const cut = OURS.subarray(0, 5000);
-  for (const input of [cut, gzipSync(cut)]) {
-    expect(await logStats(input)).toMatchObject({
-      totalEntries: 0,
-      truncated: true,
-      warnings: ["The log is truncated: the input ends inside its header"],
-    });
-  }
-  expect(await replayLog(cut)).toMatchObject({ violations: [], liveObjects: 0, truncated: true });
-  const tooLong = changed(OURS, (bytes) => bytes.writeUInt32LE(OURS.length, 12));
-  await expect(logStats(tooLong)).rejects.toThrow(/damaged/);
-});
-
 describe("rotated files", () => {
   function rotated() {
     const folder = scratchFolder();
@@ -249,6 +235,12 @@ test.each([
   ["a program", readFileSync(process.execPath).subarray(0, 10_000), /neither/],
   ["broken gzip", Buffer.from("\x1f\x8bnot deflate at all", "latin1"), /inflated/],
   ["half a header", OURS.subarray(0, 100), /inside its header/],
+  ["most of a header", gzipSync(OURS.subarray(0, 5000)), /inside its header/],
+  [
+    "a header that claims too much",
+    changed(OURS, (bytes) => bytes.writeUInt32LE(OURS.length, 12)),
+    /damaged/,
+  ],
   ["a newer major version", changed(OURS, (bytes) => bytes.writeUInt16LE(2, 8)), /version 2/],
   ["an absurd length", changed(OURS, (bytes) => bytes.writeUInt32LE(0xfffffff0, 12)), /absurd/],
   ["half a Mono header", MONO.subarray(0, 15), /inside its header/],
@@ -305,9 +297,21 @@ test.skipIf(process.platform === "win32")("a private output stays private", asyn
   expect(statSync(output).mode & 0o777).toBe(0o600);
 });
 
-test.skipIf(process.getuid?.() === 0)("a read-only output is left alone", async () => {
+test("a read-only output is left alone", async () => {
   const [output] = saved({ output: "old" });
-  chmodSync(output, 0o400);
-  await expect(exportLog(OURS, { format: "mono", output })).rejects.toThrow("Cannot write");
+  chmodSync(output, 0o444);
+  await expect(exportLog(OURS, { format: "mono", output })).rejects.toThrow("it is read-only");
   expect(readFileSync(output, "utf8")).toBe("old");
 });
+
+test.each([...BOTH, ["a gzipped one", gzipSync(OURS)], ["a cut one", OURS.subarray(0, 50)]])(
+  "an export replaces another log (%s) only by force",
+  async (_, bytes) => {
+    const [output] = saved({ output: bytes });
+    await expect(exportLog(OURS, { format: "perfetto", output })).rejects.toThrow("is a log");
+    expect(readFileSync(output).equals(bytes)).toBe(true);
+    await exportLog(OURS, { format: "perfetto", output, force: true });
+    await exportLog(OURS, { format: "perfetto", output });
+    expect(JSON.parse(readFileSync(output, "utf8"))).toHaveProperty("traceEvents");
+  },
+);

@@ -82,15 +82,8 @@ test.each([
   ["record", "-o", "log"],
   ["trace", "-n", "gc-end {}"],
 ])("%s passes on a signal that comes just as the command starts", async (...args) => {
-  const signalAtSpawn = `import { ChildProcess } from "node:child_process";
-    const { spawn } = ChildProcess.prototype;
-    ChildProcess.prototype.spawn = function (options) {
-      spawn.call(this, options);
-      process.kill(process.pid, "SIGTERM");
-    };`;
-  const preload = `--import=data:text/javascript,${encodeURIComponent(signalAtSpawn)}`;
-  const waiting = [process.execPath, "-e", "setTimeout(() => {}, 60000)"];
-  const child = spawn(process.execPath, [preload, COMMAND, ...args, "--", ...waiting], {
+  const signalling = ["sh", "-c", "kill -TERM $PPID; exec sleep 60"];
+  const child = spawn(process.execPath, [COMMAND, ...args, "--", ...signalling], {
     cwd: scratchFolder(),
     stdio: "ignore",
   });
@@ -140,4 +133,15 @@ test("- is not taken for a file's name", async () => {
     cwd: scratchFolder(),
   });
   expect([status, stderr]).toEqual([2, expect.stringContaining("a file or a named pipe")]);
+});
+
+test("any other file that is not a log is replaced only by force", async () => {
+  const cwd = scratchFolder();
+  const record = (...flags) =>
+    sgenGc(["record", "-o", "app.js", ...flags, "--", ...program("collect(1)")], { cwd });
+  writeFileSync(join(cwd, "app.js"), "precious");
+  expect(await record()).toMatchObject({ status: 2, stderr: expect.stringContaining("--force") });
+  expect(readFileSync(join(cwd, "app.js"), "utf8")).toBe("precious");
+  expect(await record("--force")).toMatchObject({ status: 0 });
+  expect((await logStats(join(cwd, "app.js"))).collections.minor).toBe(1);
 });

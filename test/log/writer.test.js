@@ -17,7 +17,7 @@ import { setImmediate } from "node:timers/promises";
 import { crc32 as nodeCrc32 } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
-import { portableCrc32 } from "../../dist/protocol/checksum.js";
+import { crc32 } from "../../dist/protocol/checksum.js";
 import { Ev, EVENTS } from "../../dist/protocol/events.js";
 import { fileHeader } from "../../dist/protocol/write/framing.js";
 import { firstValues, INFO, memorySink, openLogs, PAIR, read, scratchFolder, upTo } from "./support.js";
@@ -111,12 +111,9 @@ describe("encoding", () => {
     expect(firstValues(result)).toEqual([7]);
   });
 
-  test("the portable checksum is zlib's", () => {
-    const property = fc.property(fc.uint8Array(), fc.nat(), (bytes, previous) => {
-      return (
-        portableCrc32(bytes, 0, bytes.length, previous) ===
-        (bytes.length ? nodeCrc32(bytes, previous) : previous)
-      );
+  test("the checksum is gzip's", () => {
+    const property = fc.property(fc.uint8Array({ minLength: 2 }), fc.nat(2 ** 32 - 1), (bytes, previous) => {
+      return crc32(bytes, 1, bytes.length, previous) === nodeCrc32(bytes.subarray(1), previous);
     });
     fc.assert(property, { seed: SEED });
   });
@@ -279,14 +276,21 @@ describe("files", () => {
     expect(read(path).events).toHaveLength(files === 1 ? 2 : 0);
   });
 
-  test("a path that another process is claiming is left to it, unless that was long ago", () => {
-    const path = join(scratchFolder(), "log");
-    writeFileSync(`${path}.sgen-lock`, "");
-    writeLog(path, 1);
-    expect(existsSync(path)).toBe(false);
-    utimesSync(`${path}.sgen-lock`, 0, 0);
-    writeLog(path, 1);
-    expect([existsSync(path), existsSync(`${path}.sgen-lock`)]).toEqual([true, false]);
+  test("a path that another process is claiming is left to it", () => {
+    const folder = scratchFolder();
+    writeFileSync(join(folder, "log.sgen-lock"), "");
+    writeLog(join(folder, "log"), 1);
+    expect(readdirSync(folder).sort()).toEqual([expect.stringMatching(/^log-\d+-\d+$/), "log.sgen-lock"]);
+  });
+
+  test("a file that is not a log is never replaced", () => {
+    const folder = scratchFolder();
+    writeFileSync(join(folder, "notes"), "precious");
+    expect(() => writeLog(join(folder, "notes"), 1)).toThrow("a file that is not a log is in the way");
+    expect([readdirSync(folder), readFileSync(join(folder, "notes"), "utf8")]).toEqual([
+      ["notes"],
+      "precious",
+    ]);
   });
 
   test("another program's lock file is left alone", () => {

@@ -240,41 +240,50 @@ describe("errors", () => {
     );
   });
 
-  const NESTED = {
-    parentheses: (n) => `trace(${"(".repeat(n)}1${")".repeat(n)})`,
-    negations: (n) => `trace(${"!".repeat(n)}1)`,
-    sums: (n) => `trace(1${" + 1".repeat(n)})`,
-    assignments: (n) => `${"x = ".repeat(n)}1`,
-    conditionals: (n) => `trace(${"0 ? 0 : ".repeat(n)}1)`,
-    keys: (n) => `a[0] = 0; ${"a[".repeat(n)}1${"]".repeat(n)}`,
-    ifs: (n) => `${"if (1) ".repeat(n)}trace(1)`,
-  };
-  test.each(Object.keys(NESTED))("%s nest up to the limit", (kind) => {
-    expect(() => printed(NESTED[kind](95))).not.toThrow();
-    expect(() => printed(NESTED[kind](50_000))).toThrow(
+  // Each prints what shows that all of its levels ran.
+  test.each([
+    ["parentheses", (n) => `trace(${"1 + (".repeat(n >> 1)}1${")".repeat(n >> 1)})`, "48"],
+    ["negations", (n) => `trace(${"!".repeat(n)}7)`, "0"],
+    ["sums", (n) => `trace(1${" + 1".repeat(n)})`, "96"],
+    ["assignments", (n) => `${"x += ".repeat(n)}1; trace(x)`, "1"],
+    ["conditionals", (n) => `trace(${"0 ? 0 : ".repeat(n)}7)`, "7"],
+    ["keys", (n) => `a[1] = 2; a[2] = 1; trace(${"a[".repeat(n)}1${"]".repeat(n)})`, "2"],
+    ["ifs", (n) => `${"if (++x) ".repeat(n)}trace(x)`, "95"],
+  ])("%s nest up to the limit", (_, nested, expected) => {
+    expect(printed(nested(95))).toBe(expected);
+    expect(() => printed(nested(50_000))).toThrow(
       /^line 1, column \d+: the script nests more than 100 levels/,
     );
   });
 
-  test("any run of tokens either runs or is refused with a place", () => {
+  test(`any run of tokens either runs to its end or is refused with a place (seed ${SEED})`, () => {
     const words =
       `x y self->a this->b @ @a arg0 arg2 NULL 0 1 "s" "%d" "%@d" = += ++ + - / < == && ! ? : ( ) [ ] , ; { } if (int) (string) count() sum(1) quantize( printf( printa( trunc( trace( strjoin(`.split(
         " ",
       );
+    const outcomes = { ran: 0, refused: 0 };
     const runsOrIsRefused = (tokens) => {
+      const script = `gc-end, gc-requested { x = 1; @a[1] = count(); ${tokens.join(" ")} }
+        gc-end, gc-requested { firings++; } END { printf("<%d>", firings); }`;
+      let result;
       try {
-        run(`gc-end, gc-requested { x = 1; @a[1] = count(); ${tokens.join(" ")} }`, [
+        result = run(script, [
           ["gc-end", [0, 0, "idle"]],
           ["gc-requested", [0, 0, 1]],
         ]);
       } catch (error) {
         expect(error).toBeInstanceOf(SgenError);
-        expect(error.message).toMatch(/^line 1, column \d+: /);
+        expect(error.message).toMatch(/^line [12], column \d+: /);
+        return void outcomes.refused++;
       }
+      expect(result.output).toContain("<2>");
+      if (tokens.length > 1) outcomes.ran++;
     };
     fc.assert(fc.property(fc.array(fc.constantFrom(...words), { maxLength: 7 }), runsOrIsRefused), {
       seed: SEED,
       numRuns: 3000,
     });
+    expect(outcomes.ran).toBeGreaterThan(10);
+    expect(outcomes.refused).toBeGreaterThan(1000);
   });
 });

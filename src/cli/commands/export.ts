@@ -1,7 +1,8 @@
 import { EXPORT_FORMATS, exportLog, type ExportFormat } from "../../tools/export.js";
-import { defineCommand, outputOption, single, wholeNumber } from "../command.js";
+import { defineCommand, forceOption, outputOption, single, wholeNumber } from "../command.js";
 import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
 import { printBytes } from "../output.js";
+import { exitOnSignal } from "../signals.js";
 
 export const exportCommand = defineCommand({
   command: "export [logs..]",
@@ -21,10 +22,18 @@ export const exportCommand = defineCommand({
         describe: "For a heapsnapshot: take it after this collection, not at the end",
       },
       output: outputOption("The file to write, or - for stdout"),
+      force: forceOption("a log"),
     }),
-  async handler({ logs, format, collection, output }) {
+  async handler({ logs, format, collection, output, force }) {
     const toStdout = (data: Uint8Array | string): void => printBytes(Buffer.from(data));
-    const options = { ...WITH_PROGRESS, format, collection, output: output === "-" ? toStdout : output };
+    const options = {
+      ...WITH_PROGRESS,
+      format,
+      collection,
+      force,
+      output: output === "-" ? toStdout : output,
+    };
+    if (output !== "-") exitOnSignal();
     reportWarnings(await exportLog(logFiles(logs), options));
   },
 });

@@ -1,7 +1,7 @@
 import type { LogLevel } from "../../protocol/log-writer.js";
 import { isStream } from "../../protocol/write/claim.js";
 import { recordLog } from "../../tools/record.js";
-import { defineCommand, outputOption, single, wordsAfterDashes } from "../command.js";
+import { defineCommand, forceOption, outputOption, single, wordsAfterDashes } from "../command.js";
 import { diagnostics } from "../diagnostics.js";
 import { passSignalsOn } from "../signals.js";
 
@@ -34,15 +34,22 @@ export const recordCommand = defineCommand({
           coerce: single("limit"),
           describe: "Rotate at this size, such as 64m, keeping two files",
         },
+        force: forceOption("not a log"),
       }),
   async handler(args) {
-    const { output, level, limit } = args;
+    const { output, level, limit, force } = args;
     const command = wordsAfterDashes(args);
     if (command.length === 0) throw new Error(NO_COMMAND);
     if (output === "-") throw new Error("The command has stdout, so -o takes a file or a named pipe, not -");
-    const { status, files } = await recordLog(command, { output, level, limit, onSpawn: passSignalsOn() });
+    const { status, files } = await recordLog(command, {
+      output,
+      level,
+      limit,
+      force,
+      onSpawn: passSignalsOn(),
+    });
     if (files.length > 0) diagnostics.info(`recorded ${files.join(", ")}`);
-    // What went into a pipe leaves no trace.
+    // There is no telling afterwards whether anything was written to a pipe.
     else if (!isStream(output))
       diagnostics.warn(`Nothing was written to ${output}: the command made no sgen-gc heap`);
     process.exitCode = status;

@@ -3,23 +3,27 @@ import { gatherReport } from "../../tools/report/gather.js";
 import { renderReport } from "../../tools/report/html.js";
 import type { Report } from "../../tools/report/model.js";
 import { plain } from "../../tools/text.js";
-import { defineCommand, single } from "../command.js";
+import { defineCommand, forceOption, single } from "../command.js";
 import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
 import { printBytes, printLines } from "../output.js";
+import { exitOnSignal } from "../signals.js";
 
 export const reportCommand = defineCommand({
   command: "report [logs..]",
   describe: "Draw a log as one HTML page, and print its findings",
   builder: (yargs) =>
-    yargs.positional("logs", LOGS_POSITIONAL).option("output", {
-      alias: "o",
-      type: "string",
-      requiresArg: true,
-      default: "report.html",
-      coerce: single("output"),
-      describe: "The file to write, or - for stdout",
-    }),
-  async handler({ logs, output }) {
+    yargs
+      .positional("logs", LOGS_POSITIONAL)
+      .option("output", {
+        alias: "o",
+        type: "string",
+        requiresArg: true,
+        default: "report.html",
+        coerce: single("output"),
+        describe: "The file to write, or - for stdout",
+      })
+      .option("force", forceOption("a log")),
+  async handler({ logs, output, force }) {
     const input = logFiles(logs);
     const produce = async (write: Write): Promise<Report> => {
       const report = await gatherReport(input, WITH_PROGRESS);
@@ -28,7 +32,8 @@ export const reportCommand = defineCommand({
     };
     if (output === "-") return reportWarnings(await produce((data) => printBytes(Buffer.from(data))));
 
-    const report = await writeOutputFile(output, input, produce);
+    exitOnSignal();
+    const report = await writeOutputFile(output, { input, force }, produce);
     const findings = report.findings.map(
       ({ title, evidence, advice, option }) => `${title}. ${evidence} ${advice} ${option}`,
     );

@@ -9,7 +9,7 @@ import type { TraceResult } from "../../tools/trace/tracer.js";
 import { defineCommand, single, SWITCH, wordsAfterDashes } from "../command.js";
 import { logFiles, reportWarnings, WITH_PROGRESS } from "../logs.js";
 import { print } from "../output.js";
-import { exitAtSecondSignal, passSignalsOn } from "../signals.js";
+import { abortOnSignal, passSignalsOn } from "../signals.js";
 
 const SHIPPED = fileURLToPath(new URL("../../../probes", import.meta.url));
 
@@ -31,7 +31,7 @@ function readScript(name: string): string {
 
 /** The first signal is for the command, whose end runs END. A second one gives up on what is left to read. */
 function traceWithSignals(command: string[], script: string): Promise<TraceResult> {
-  exitAtSecondSignal();
+  abortOnSignal();
   return traceProcess(command, script, { write: print, onSpawn: passSignalsOn() });
 }
 
@@ -72,8 +72,9 @@ export const traceCommand = defineCommand({
     if (log ? command.length > 0 : command.length === 0 || more.length > 0)
       throw new Error("Give either --log LOG or -- COMMAND");
 
+    const signal = log && abortOnSignal();
     const tracing = log
-      ? traceLog(logFiles([...log, ...more]), script, { write: print, ...WITH_PROGRESS })
+      ? traceLog(logFiles([...log, ...more]), script, { write: print, signal, ...WITH_PROGRESS })
       : traceWithSignals(command, script);
     const result = await tracing.catch((error: unknown) => {
       const isInFile = file !== undefined && error instanceof SgenError && error.code === "BAD_SCRIPT";
@@ -81,5 +82,7 @@ export const traceCommand = defineCommand({
     });
     reportWarnings(result);
     process.exitCode = result.status;
+    // An abandoned read from a pipe would keep the process alive.
+    if (signal?.aborted) process.exit();
   },
 });

@@ -12,12 +12,12 @@ import {
   type MonoFormat,
 } from "./entries.js";
 
-/** What today's Mono writes on today's machines, so what its reader is sure to take. */
+/** The format that current 64-bit builds of Mono write, and that Mono's own reader therefore accepts. */
 const FORMAT: MonoFormat = { version: 2, pointerSize: 8, littleEndian: true };
 const BUFFER_SIZE = 1 << 16;
 const TWO_32 = 2 ** 32;
 
-/** Writes a Mono log. The bytes that `write` is given are its to keep. */
+/** Writes a Mono log. `write` may keep the bytes that it is given. */
 export class MonoEncoder {
   private view = new DataView(new ArrayBuffer(BUFFER_SIZE));
   private used = HEADER_SIZE;

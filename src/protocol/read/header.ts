@@ -1,4 +1,4 @@
-// Parses and checks the JSON in a log. A checksum shows that it is undamaged, not that it makes sense.
+// Parses and checks the JSON in a log. A correct checksum does not prove that the JSON has the expected shape.
 
 import { decodeText, viewOf } from "../bytes.js";
 import { crc32 } from "../checksum.js";

@@ -9,7 +9,7 @@ import { EventDecoder } from "./decoder.js";
 import { parseHeader, startsLikeLog } from "./header.js";
 import type { Damage, LogHeader, LogVisitor, ReadResult, TypeTable } from "./types.js";
 
-/** Of warnings and of damaged stretches, so that a ruined file costs no more memory than a sound one. */
+/** The most warnings and damaged stretches that are listed. It bounds the memory that a ruined file can take. */
 const MAX_LISTED = 100;
 const NEEDS_MORE = 0;
 

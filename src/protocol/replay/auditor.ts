@@ -20,7 +20,7 @@ export class Auditor {
   /** More than one thread has logged, so an event can arrive before one that it depends on. */
   shared = false;
 
-  /** What waits for every thread's events to be in. */
+  /** Checks that must wait until every thread's events of the epoch have been read. */
   private postponed: { task: () => void; event: number }[] = [];
   /** Objects that were written to before they were seen, and the first event that did so. */
   private readonly unseen = new Map<number, number>();
@@ -124,13 +124,13 @@ export class Auditor {
     else task();
   }
 
-  /** The world is stopped, so every store to the range is in. */
+  /** The world is stopped, so every store to the range has been read. */
   removeRange(address: number): void {
     this.model.roots.dropRange(address);
     this.remembered.prune();
   }
 
-  /** Called when every thread's events up to now are in. */
+  /** Called when every thread's events up to now have been read. */
   settle(): void {
     const { model, violations, postponed } = this;
     const now = violations.event;

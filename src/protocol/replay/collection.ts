@@ -3,7 +3,7 @@
 // 1. As it begins, the cards are checked, and whatever may not move is noted.
 // 2. Copies are made as they arrive. Rewrites wait, since parallel workers' events are in no order.
 // 3. When marking ends, the rewrites are checked and applied. Replay then traces for itself: first from the roots,
-//    which shows what was too alive to be finalized or cleared, and then from all else that the collector kept.
+//    which finds reachable objects that were wrongly finalized or cleared, and then from all else that was kept.
 // 4. Nothing that this trace reached may be swept, and afterwards no weak reference may dangle.
 
 import { hex } from "../../platform/errors.js";
@@ -18,7 +18,7 @@ import type { Violations } from "./violations.js";
 export class CollectionAudit {
   private readonly tracer: Tracer;
   private readonly pinned: number[] = [];
-  /** What conservative words keep. */
+  /** The objects that conservative words keep alive. */
   private readonly guessed: number[] = [];
   private readonly copies: number[] = [];
   private readonly enqueued: { ref: number; event: number }[] = [];

@@ -41,7 +41,7 @@ export class HeapModel {
     readonly types: TypeTable,
   ) {}
 
-  /** Nulls, immediates and addresses outside the heap are none of the collector's business. */
+  /** Nulls, immediates and addresses outside the heap are not references. */
   isPointer(value: number): boolean {
     return (value & 7) === 0 && value !== 0 && value >= this.info.nurseryStart && value < this.info.heapEnd;
   }

@@ -18,7 +18,7 @@ export const Flag = {
   moved: 2,
   /** Copied while the program ran: it stands for its copy until it is swept. */
   forwards: 4,
-  /** The ref is in the upper half of its cell. It is that very bit of the ref. */
+  /** The ref is in the upper half of its cell. The flag has the value of that address bit, so the two compare directly. */
   upper: 8,
   /** Reached by the trace under way. */
   marked: 16,
@@ -88,9 +88,9 @@ export class ObjectTable {
     this.records.set(cellOf(source) + FORWARD, destination);
   }
 
-  /** Where the object is now. Anything that was not copied is its own answer. */
+  /** Where the object is now. An address that was not copied is returned unchanged. */
   resolve(ref: number): number {
-    // An object is no forwarder at the time that one is pointed at it, so there are no cycles.
+    // A destination is always a new object that does not forward yet, so forwarding chains have no cycles.
     while (this.flags(ref) & COPIED) ref = this.records.get(cellOf(ref) + FORWARD);
     return ref;
   }

@@ -26,7 +26,7 @@ export class RememberedSet {
     this.cards = new Uint8Array(Math.ceil(2 ** 32 / model.info.cardSize));
   }
 
-  /** Hears of every value that is put in a slot. Neither object need have been seen yet. */
+  /** Called for every value that is put in a slot. Neither object need have been seen yet. */
   note(holder: number, slot: number, value: number): void {
     const { model } = this;
     if (!model.isPointer(value) || model.isYoung(holder)) return;
@@ -106,7 +106,7 @@ export class RememberedSet {
     this.released.clear();
   }
 
-  /** A custom-traced object is not one, since its snapshots say which slots it has. */
+  /** Whether the holder's slots belong in the list. Those of a custom-traced object come from its snapshots instead. */
   private isOldHolder(holder: number): boolean {
     const { model } = this;
     const flags = model.objects.flags(holder);

@@ -57,7 +57,7 @@ export class Replay implements LogVisitor {
     }
   }
 
-  /** Past missing events, every finding would be in doubt. */
+  /** Replay stops at missing events, because no later finding could be trusted. */
   gap(): void {
     this.done = this.blocked = true;
   }

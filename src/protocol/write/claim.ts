@@ -1,20 +1,17 @@
-// Chooses a log's file, so that no heap or process overwrites the log of another that is still running.
+// Chooses a log's file. A new log replaces only an empty file, or the log of a process that has ended.
 
 import { SgenError, show } from "../../platform/errors.js";
 import { builtin, nodeProcess } from "../../platform/node.js";
+import type { StoredHeader } from "../format.js";
 import { parseHeader, startsLikeLog } from "../read/header.js";
 
-type Fs = typeof import("node:fs");
-
-/** A claim takes far less than this, so an older lock file was left by a crash. */
-const STALE_LOCK_MS = 10_000;
 const HEADER_READ_SIZE = 1 << 16;
 /** The error allowed in working out when this process started. */
 const CLOCK_SLACK_MS = 50;
 
 let fallbacks = 0;
 
-export function files(): Fs {
+export function files(): typeof import("node:fs") {
   const fs = builtin("node:fs");
   if (!fs)
     throw new SgenError("UNSUPPORTED", "There are no files here: give the log a sink instead of a path");
@@ -30,11 +27,10 @@ export function rotatedName(path: string, file: number): string {
   return `${path}.${file}`;
 }
 
-/** Makes an empty file at `path`, or if that is taken at a name beside it. `start` writes its header. */
+/** Makes an empty file at `path`, or at a name beside it if a running process logs there. `start` writes its header. */
 export function claim(path: string, rotates: boolean, start: (path: string) => void): void {
-  const fs = files();
   let candidate = path;
-  while (!tryClaim(fs, candidate, rotates, start)) candidate = `${path}-${process.pid}-${++fallbacks}`;
+  while (!tryClaim(candidate, rotates, start)) candidate = `${path}-${process.pid}-${++fallbacks}`;
 }
 
 /** A pipe or a device has no contents to protect, and cannot rotate. */
@@ -46,74 +42,65 @@ export function isStream(path: string): boolean {
 /** Throws if the name of this rotated file belongs to something else, such as an archive that logrotate made. */
 export function requireReplaceable(path: string, file: number): void {
   const name = rotatedName(path, file);
-  if (!isRotated(files(), name, file)) throw new Error(`${show(name)} is in the way, and is no rotated log`);
+  if (holdsOtherData(name) || (headerOf(name)?.file ?? file) !== file)
+    throw new Error(`${show(name)} is in the way, and is no rotated log`);
 }
 
-function tryClaim(fs: Fs, path: string, rotates: boolean, start: (path: string) => void): boolean {
-  const unlock = tryLock(fs, `${path}.sgen-lock`);
-  if (!unlock) return false;
+/** Whether the file has contents that are not a log of ours. */
+export function holdsOtherData(path: string): boolean {
+  const start = startOf(path);
+  return start.length > 0 && !startsLikeLog(start);
+}
+
+/**
+ * The exclusive open of a lock file decides between processes that start together. An exclusive open of the log itself
+ * would not do, because both could find an earlier run's log there, and the slower would remove the faster one's file.
+ */
+function tryClaim(path: string, rotates: boolean, start: (path: string) => void): boolean {
+  const fs = files();
+  let lock: string | undefined = `${path}.sgen-lock`;
   try {
-    const earlier = rotates ? rotatedFiles(fs, path) : [path];
-    if (earlier.some((file) => isInUse(ownership(fs, file)))) return false;
-    if (rotates) {
-      requireReplaceable(path, 0);
-      for (const file of earlier)
-        if (ownership(fs, file)?.file === Number(file.slice(path.length + 1))) fs.rmSync(file);
-    }
-    fs.closeSync(fs.openSync(rotates ? rotatedName(path, 0) : path, "w"));
+    fs.writeFileSync(lock, "", { flag: "wx" });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "EEXIST") return false;
+    // A file can be writable in a folder that is not, such as /dev/fd. It is then claimed without a lock.
+    lock = undefined;
+  }
+  try {
+    const earlier = (rotates ? rotatedFiles(path) : [path]).map((name) => ({ name, header: headerOf(name) }));
+    if (earlier.some(({ header }) => header && isOwnerRunning(header))) return false;
+    if (rotates) requireReplaceable(path, 0);
+    else if (holdsOtherData(path)) throw new Error("a file that is not a log is in the way");
+    for (const { name, header } of earlier)
+      if (header && name === rotatedName(path, header.file)) fs.rmSync(name);
+    fs.writeFileSync(rotates ? rotatedName(path, 0) : path, "");
     start(path);
     return true;
   } finally {
-    unlock();
+    if (lock) fs.rmSync(lock, { force: true });
   }
 }
 
-/** Returns the function that unlocks, or undefined if another has the lock. */
-function tryLock(fs: Fs, lock: string): (() => void) | undefined {
-  const unlock = (): void => fs.rmSync(lock, { force: true });
-  try {
-    const stats = fs.statSync(lock, { throwIfNoEntry: false });
-    if (stats?.size === 0 && Date.now() - stats.mtimeMs > STALE_LOCK_MS) unlock();
-    fs.closeSync(fs.openSync(lock, "wx"));
-    return unlock;
-  } catch (error) {
-    // A file can be writable in a folder that is not, such as /dev/fd. It is then claimed without a lock.
-    return (error as NodeJS.ErrnoException).code === "EEXIST" ? undefined : () => undefined;
-  }
-}
-
-function rotatedFiles(fs: Fs, path: string): string[] {
+function rotatedFiles(path: string): string[] {
   const { dir, base } = builtin("node:path")?.parse(path) ?? { dir: ".", base: path };
-  return fs
+  return files()
     .readdirSync(dir)
     .filter((name) => name.startsWith(base) && /^\.\d+$/.test(name.slice(base.length)))
     .map((name) => path + name.slice(base.length));
 }
 
-interface Ownership {
-  readonly owner: number;
-  readonly startTime: number;
-  /** Its number in a rotation. */
-  readonly file: number;
-}
-
-/** Undefined if the file is not a log. */
-function ownership(fs: Fs, path: string): Ownership | undefined {
+/** Undefined unless the file begins with a sound header. */
+function headerOf(path: string): StoredHeader | undefined {
   try {
-    const header = parseHeader(startOf(fs, path));
-    return header && { owner: header.owner, startTime: header.heap.startTime, file: header.file };
+    return parseHeader(startOf(path));
   } catch {
     return undefined;
   }
 }
 
-/** A file that is missing, empty or cut off in its header counts too. */
-function isRotated(fs: Fs, path: string, file: number): boolean {
-  if (!fs.statSync(path, { throwIfNoEntry: false })?.size) return true;
-  return startsLikeLog(startOf(fs, path)) && (ownership(fs, path)?.file ?? file) === file;
-}
-
-function startOf(fs: Fs, path: string): Uint8Array {
+function startOf(path: string): Uint8Array {
+  const fs = files();
+  if (!fs.statSync(path, { throwIfNoEntry: false })?.size) return new Uint8Array();
   const fd = fs.openSync(path, "r");
   try {
     const bytes = new Uint8Array(HEADER_READ_SIZE);
@@ -123,13 +110,11 @@ function startOf(fs: Fs, path: string): Uint8Array {
   }
 }
 
-function isInUse(log: Ownership | undefined): boolean {
-  if (!log || !(log.owner > 0)) return false;
-  // In a container, each run has the same process id.
-  if (log.owner === process.pid)
-    return log.startTime >= Date.now() - process.uptime() * 1000 - CLOCK_SLACK_MS;
+function isOwnerRunning({ owner, heap }: StoredHeader): boolean {
+  // In a container each run has the same process id, so this process's own logs are recognised by their start time.
+  if (owner === process.pid) return heap.startTime >= Date.now() - process.uptime() * 1000 - CLOCK_SLACK_MS;
   try {
-    return process.kill(log.owner, 0);
+    return owner > 0 && process.kill(owner, 0);
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === "EPERM";
   }

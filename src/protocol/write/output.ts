@@ -9,7 +9,7 @@ import type { LogPlan } from "./shared.js";
 /** One thread's way to one log. It is called under the region's lock, and a throw stops the log. */
 export interface Output {
   write(chunk: Uint8Array): void;
-  /** Lets go of what this thread holds. */
+  /** Closes this thread's descriptor or sink. */
   release(): void;
 }
 

@@ -1,4 +1,4 @@
-// Which collection an event lies in. One goes by a name such as `minor:3`, with the index that the log gives it.
+// Finds the collection that an event lies in. A collection is named by generation and logged index, as in `minor:3`.
 
 import { SgenError, show } from "../../platform/errors.js";
 import type { LogEvent } from "../../protocol/read/types.js";
@@ -25,12 +25,12 @@ export class Collections {
   /** The names that a filter asks for, until they begin. */
   private readonly unseen = new Set<CollectionId>();
 
-  /** The innermost. */
+  /** The innermost collection that is under way. */
   get current(): string | undefined {
     return this.open.minor ?? this.open.major;
   }
 
-  /** It must hear every event. Returns the collection that this one ends, if any, which still includes it. */
+  /** Must be given every event. Returns the collection that the event ends, if any; the event still counts as part of it. */
   hear({ spec, values }: LogEvent): string | undefined {
     if (this.ending) this.ending = this.open[this.ending] = undefined;
     const role = this.roles(spec);

@@ -83,7 +83,7 @@ export function typeAt(event: LogEvent, index: number, types: TypeTable): string
   return event instanceof MonoEvent ? exactHex(event, index) : typeName(types, event.values[index]);
 }
 
-/** Remembers what `work` says of each kind of event. */
+/** Memoizes `work` for each kind of event. */
 export function perSpec<T>(work: (spec: EventSpec) => T): (spec: EventSpec) => T {
   const known: T[] = [];
   return (spec) => (known[spec.id] ??= work(spec));

@@ -8,7 +8,7 @@ import { fieldIndex, MONO_SPECS } from "./entries.js";
 
 /** The addresses in [start, end). */
 export class Range {
-  /** Rounded, and widened to make up for it: a quick first test. */
+  /** The bounds as doubles, widened to cover their rounding. They allow a quick test before the exact one. */
   readonly low: number;
   readonly high: number;
 

@@ -103,7 +103,7 @@ export class Follower {
     this.place = origin.range;
   }
 
-  /** Whether the event is about the object. It must hear every event. */
+  /** Whether the event is about the object. It must be given every event, to track the object's moves. */
   hear(event: LogEvent): boolean {
     if (this.dead || event.number < this.origin.number) return false;
     if (event.number === this.origin.number) return true;

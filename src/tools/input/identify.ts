@@ -5,8 +5,7 @@ import { badLog } from "../../protocol/errors.js";
 import { guessMonoFormat, MONO_SAMPLE_SIZE, readMonoHeader } from "../../protocol/mono/detect.js";
 import { HEADER_SIZE, type MonoFormat } from "../../protocol/mono/entries.js";
 import { parseHeader, startsLikeLog } from "../../protocol/read/header.js";
-import { emptyLogLike, isOnlyHeader } from "./cut-header.js";
-import { rotationOf, type Source } from "./sources.js";
+import { rotationOf, Source } from "./sources.js";
 
 export interface Part {
   readonly source: Source;
@@ -26,7 +25,7 @@ interface Plan {
   readonly warnings: string[];
 }
 
-/** Runs `task`, and puts the file's name before what it has to say against the file. */
+/** Runs `task`, and prefixes the file's name to any `BAD_LOG` error that it throws. */
 export async function naming<T>(source: Source, task: () => T | Promise<T>): Promise<T> {
   try {
     return await task();
@@ -44,7 +43,7 @@ export async function planReading(sources: readonly Source[]): Promise<Plan> {
   const cut = found.filter(({ kind }) => kind === "cut");
   const all = found.filter((part) => !cut.includes(part));
   if (cut.length > 0 && !all.some(({ kind }) => kind === "sgen-gc")) {
-    all.push(await naming(cut[0].source, () => withoutEvents(cut[0].source)));
+    throw badLog(`${cut[0].source.name}: The log ends inside its header, or that is damaged`);
   }
 
   // A process that is killed as it rotates leaves an empty file beside a good one.
@@ -65,12 +64,17 @@ export async function planReading(sources: readonly Source[]): Promise<Plan> {
   return { parts, monoFormat, truncated: cut.length > 0, warnings };
 }
 
-/** Makes a file that ends inside its header read as a log with no events. */
-function withoutEvents(source: Source): Promise<Part> {
-  const standIn = emptyLogLike(source.head);
-  if (!standIn) throw badLog("The log ends inside its header");
-  source.head = standIn;
-  return identify(source);
+/** Whether the file begins as a log does, ours or Mono's, gzipped or not. */
+export async function isLogFile(path: string): Promise<boolean> {
+  const source = new Source(path);
+  try {
+    const { kind, monoFormat } = await identify(source);
+    return kind !== "none" || monoFormat !== undefined;
+  } catch {
+    return startsLikeLog(source.head);
+  } finally {
+    await source.close();
+  }
 }
 
 async function identify(source: Source): Promise<Part> {
@@ -79,9 +83,7 @@ async function identify(source: Source): Promise<Part> {
     for (;;) {
       const header = parseHeader(source.head);
       if (header) return { source, kind: "sgen-gc", rotation: header.file };
-      if (await source.extendHead()) continue;
-      if (!isOnlyHeader(source.head)) throw badLog("The log ends inside its header, or that is damaged");
-      return { source, kind: "cut", rotation: undefined };
+      if (!(await source.extendHead())) return { source, kind: "cut", rotation: undefined };
     }
   }
   const monoFormat = readMonoHeader(source.head);
@@ -104,7 +106,7 @@ async function readHead(source: Source, length: number): Promise<void> {
 
 function monoFormatOf(parts: readonly Part[], warnings: string[]): MonoFormat {
   const { monoFormat, kind } = parts.find((part) => part.monoFormat) ?? parts[0];
-  // A later rotated file may be too short to recognise, so its name vouches for it.
+  // A later rotated file may be too short to recognise, so it is accepted by its numbered name.
   const foreign = monoFormat ? parts.find((part) => !part.monoFormat && !part.rotation) : parts[0];
   if (foreign || !monoFormat) {
     throw badLog(`${(foreign ?? parts[0]).source.name}: This is neither an sgen-gc log nor a Mono log`);

@@ -1,4 +1,4 @@
-// One way to hear a log, whichever collector wrote it.
+// The interface through which a tool receives a log's events, whether this collector or Mono wrote it.
 
 import type { MonoEntry } from "../../protocol/mono/decoder.js";
 import type { MonoFormat } from "../../protocol/mono/entries.js";

@@ -41,7 +41,7 @@ export function expandRotated(file: LogFile): LogFile[] {
   return parts.length > 0 ? parts : [file];
 }
 
-/** A run that rotates leaves an earlier run's `PATH` alone, and that would pass for its log. */
+/** A rotating run does not remove an earlier run's `PATH`, which a user could mistake for the new log. */
 export function warnOfNewerRotated(file: LogFile): string[] {
   if (typeof file !== "string") return [];
   const timeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? NaN;

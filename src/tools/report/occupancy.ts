@@ -23,7 +23,7 @@ function emptyGrid(cellSize: number, cells: number): Grid {
   };
 }
 
-/** Finds the type with the greatest weight, again and again. */
+/** Finds the type with the greatest total weight in a range. Its table is reused between calls. */
 class Poll {
   private readonly weights = new Uint32Array(2 ** 16);
 

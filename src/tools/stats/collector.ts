@@ -39,7 +39,7 @@ interface Totals {
   readonly promoted: number;
 }
 
-/** Hears a log and sums it up. Its memory follows the number of types, not of events. */
+/** Sums up a log's events. Its memory grows with the number of types, and not with the number of events. */
 export class StatsCollector implements LogListener {
   /** By event id. */
   private readonly counts: number[] = [];

@@ -1,4 +1,4 @@
-// Minimum mutator utilisation, in one pass. The worst window of any length is one that ends where a pause does.
+// Minimum mutator utilisation, in one pass. For any window length, some worst window ends at the end of a pause.
 
 import { NS_PER_MS } from "../../protocol/time.js";
 import type { LogStats } from "./types.js";

@@ -1,5 +1,6 @@
 // Runs a script over a log, ours or Mono's.
 
+import { once } from "node:events";
 import { checkOptions } from "../../platform/options.js";
 import { OWN_PROVIDER } from "../../probes/catalog.js";
 import { feedLog, type LogInfo, type LogInput, type ReadOptions } from "../input.js";
@@ -7,21 +8,41 @@ import { Feed, needsFullLog } from "./feed.js";
 import { Tracer, type TraceOptions, type TraceResult } from "./tracer.js";
 
 class LogFeed extends Feed {
+  constructor(
+    tracer: Tracer,
+    private readonly signal?: AbortSignal,
+  ) {
+    super(tracer);
+  }
+
+  override get done(): boolean {
+    return super.done || this.signal?.aborted === true;
+  }
+
   start({ format, types }: LogInfo): void {
     this.types = types;
-    this.tracer.begin({ pid: 0, name: format });
+    if (!this.done) this.tracer.begin({ pid: 0, name: format });
   }
 }
 
+async function aborted(signal: AbortSignal): Promise<undefined> {
+  if (!signal.aborted) await once(signal, "abort");
+  return undefined;
+}
+
+/** Aborting `options.signal` stops the reading and runs `END`. */
 export async function traceLog(
   input: LogInput,
   script: string,
-  options: TraceOptions & ReadOptions = {},
+  options: TraceOptions & ReadOptions & { signal?: AbortSignal } = {},
 ): Promise<TraceResult> {
-  checkOptions("traceLog", options, ["write", "onProgress"]);
+  checkOptions("traceLog", options, ["write", "onProgress", "signal"]);
   const tracer = new Tracer(script, options);
-  const feed = new LogFeed(tracer);
-  const summary = await feedLog(input, feed, options);
+  const feed = new LogFeed(tracer, options.signal);
+  const reading = feedLog(input, feed, options);
+  // A read from a pipe can wait for ever, so an abort does not wait for the reading to notice it.
+  const summary = await (options.signal ? Promise.race([reading, aborted(options.signal)]) : reading);
+  if (!summary) return tracer.end();
 
   if (summary.format === "sgen-gc" && summary.header.level === "light") {
     tracer.warnOfSilent(needsFullLog, "it needs a full log, and this one is light");

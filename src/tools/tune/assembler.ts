@@ -1,7 +1,7 @@
 import type { ScratchFile } from "../scratch-file.js";
 import {
-  HAND_SIZE,
-  IN_HAND,
+  REGISTER_COUNT,
+  IN_REGISTER,
   ON_ROOT_STACK,
   OPERAND_INDEX_SHIFT,
   PIECE_WORDS,
@@ -10,17 +10,17 @@ import {
 } from "./program.js";
 import { SparseWords } from "./sparse-words.js";
 
-/** No operation is longer. */
+/** The most words that one operation takes. */
 const MAX_OP_WORDS = 8;
 const ROOT_HINTS = 1 << 16;
 
-/** Writes a program's words. It mirrors the interpreter's root stack and hand, with object numbers for references. */
+/** Writes a program's words. It mirrors the interpreter's root stack and registers, with object numbers for references. */
 export class Assembler {
   readonly roots: number[] = [];
   /** By the low bits of an object's number: a root that may hold it. */
   private readonly rootHints = new Uint32Array(ROOT_HINTS);
-  private readonly hand = new Uint32Array(HAND_SIZE);
-  private handNext = 0;
+  private readonly registers = new Uint32Array(REGISTER_COUNT);
+  private nextRegister = 0;
   private readonly uses = new SparseWords();
 
   private readonly words = new Uint32Array(PIECE_WORDS);
@@ -41,8 +41,8 @@ export class Assembler {
 
   /** Writes the cheapest operand that names the object. */
   object(number: number): this {
-    for (let i = 0; i < HAND_SIZE; i++) {
-      if (this.hand[i] === number) return this.word((i << OPERAND_INDEX_SHIFT) | IN_HAND);
+    for (let i = 0; i < REGISTER_COUNT; i++) {
+      if (this.registers[i] === number) return this.word((i << OPERAND_INDEX_SHIFT) | IN_REGISTER);
     }
     const root = this.rootHints[number % ROOT_HINTS];
     if (this.roots[root] === number) return this.word((root << OPERAND_INDEX_SHIFT) | ON_ROOT_STACK);
@@ -52,13 +52,13 @@ export class Assembler {
   }
 
   hold(number: number): void {
-    this.hand[this.handNext++ % HAND_SIZE] = number;
-    this.handNext %= HAND_SIZE;
+    this.registers[this.nextRegister++ % REGISTER_COUNT] = number;
+    this.nextRegister %= REGISTER_COUNT;
   }
 
-  /** The last operation may collect, so what was in hand may have moved. */
-  emptyHand(): void {
-    for (let i = 0; i < HAND_SIZE; i++) this.hand[i] = 0;
+  /** The last operation may collect, so the registers may be stale. */
+  clearRegisters(): void {
+    for (let i = 0; i < REGISTER_COUNT; i++) this.registers[i] = 0;
   }
 
   /** `number` is 0 for a value that is no object. */

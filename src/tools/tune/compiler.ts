@@ -82,7 +82,7 @@ export class Compiler implements LogListener {
       case Ev.handleCreate: return this.createHandle(a, b, c);
       case Ev.handleFree: return this.freeHandle(a);
       case Ev.finalizeWanted: return void this.out.op(Op.wantFinalizer).object(this.objectAt(a)).word(b);
-      case Ev.finalizeInvoke: return this.out.op(Op.finalize).emptyHand();
+      case Ev.finalizeInvoke: return this.out.op(Op.finalize).clearRegisters();
       case Ev.threadAttach: return this.attach(b !== 0);
       case Ev.allocFrozen: throw cannotReexecute("the program freezes objects");
       case Ev.clientRoots: throw cannotReexecute("the client reports its roots by callback, so their changes are not logged");
@@ -94,7 +94,7 @@ export class Compiler implements LogListener {
   private phase(event: LogEvent): void {
     if (event.spec === Ev.end) this.collections[generationName(event.values[0])]++;
     const request = this.requests.hear(event);
-    if (request !== undefined) this.out.op(Op.collect).word(REQUESTS.indexOf(request)).emptyHand();
+    if (request !== undefined) this.out.op(Op.collect).word(REQUESTS.indexOf(request)).clearRegisters();
   }
 
   private attach(isCollector: boolean): void {
@@ -116,7 +116,7 @@ export class Compiler implements LogListener {
     }
     if (this.objects === MAX_OBJECTS) throw cannotReexecute(`it allocates more than ${MAX_OBJECTS} objects`);
     this.addresses.place(ref, size, ++this.objects);
-    this.out.emptyHand();
+    this.out.clearRegisters();
     this.out.hold(this.objects);
   }
 
@@ -175,7 +175,7 @@ export class Compiler implements LogListener {
 
   private addRange(address: number, slots: number, kind: number): void {
     this.conservativeRanges.set(address, RANGE_KINDS[kind] === "conservative");
-    this.out.op(Op.addRange).word(address).word(slots).word(kind).emptyHand();
+    this.out.op(Op.addRange).word(address).word(slots).word(kind).clearRegisters();
   }
 
   private removeRange(address: number): void {

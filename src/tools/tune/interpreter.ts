@@ -30,8 +30,8 @@ export class Interpreter {
   private readonly words = new Uint32Array(P.PIECE_WORDS);
   private at = 0;
 
-  private readonly hand = new Uint32Array(P.HAND_SIZE);
-  private handNext = 0;
+  private readonly registers = new Uint32Array(P.REGISTER_COUNT);
+  private nextRegister = 0;
   private objects = 0;
   private trackedSoFar = 0;
   private readonly trackers = new Map<number, Tracker>();
@@ -41,7 +41,7 @@ export class Interpreter {
   private frameWords = 0;
   private readonly ranges = new Map<number, RootRange>();
   private readonly handles: Handle[] = [];
-  /** Finalizers run in batches, but the recorded objects left their queue one by one. These stand in for it. */
+  /** Finalizers run in batches, but the recorded objects left their queue one by one. These stand in for that queue. */
   private readonly finalized: Handle[] = [];
   private finalizedNext = 0;
 
@@ -113,7 +113,7 @@ export class Interpreter {
   private value(): Ref {
     const word = this.word();
     const kind = word & P.OPERAND_KIND_MASK;
-    if (kind === P.IN_HAND) return this.hand[word >>> P.OPERAND_INDEX_SHIFT] as Ref;
+    if (kind === P.IN_REGISTER) return this.registers[word >>> P.OPERAND_INDEX_SHIFT] as Ref;
     if (kind === P.ON_ROOT_STACK) return this.m.getRoot(this.roots[word >>> P.OPERAND_INDEX_SHIFT]);
     return kind === P.TRACKED ? this.tracked(this.word()) : (word as Ref);
   }
@@ -127,8 +127,8 @@ export class Interpreter {
   }
 
   private hold(ref: Ref): void {
-    this.hand[this.handNext] = ref;
-    this.handNext = (this.handNext + 1) % P.HAND_SIZE;
+    this.registers[this.nextRegister] = ref;
+    this.nextRegister = (this.nextRegister + 1) % P.REGISTER_COUNT;
   }
 
   private born(ref: Ref): void {
@@ -196,7 +196,7 @@ export class Interpreter {
     if (this.finalizedNext < finalized.length) this.m.freeHandle(finalized[this.finalizedNext++]);
   }
 
-  /** What a finalizer did is in the program, so the one here has nothing else to do. */
+  /** The recorded finalizers' effects are already operations of the program, so this finalizer need not repeat them. */
   private define(type: LoggedType): HeapType {
     const { name, namespace, size, refs, elementSize, elementRefs, ephemerons } = type;
     const finalize = (ref: Ref): void => void this.finalized.push(this.m.createHandle(ref));

@@ -1,14 +1,15 @@
 // A recorded program with its addresses taken out, so that it runs on any heap: a stream of 32-bit words.
 //
 // An object must be found again wherever the new heap has moved it, without keeping it alive. An operand therefore
-// names it as the program most likely did: by a root that holds it, or as a value that it has had in hand since it
-// last allocated. Only an object that is used in any other way gets a weak handle, from its birth to its last use.
+// names it as the program most likely did: by a root that holds it, or by a register, which holds a value that the
+// program has seen since it last allocated. Only an object that is used in any other way gets a weak handle, from its
+// allocation to its last use.
 
 import type { LoggedType } from "../../protocol/events.js";
 
 /** Each is followed by the words that its comment lists. `value` and `object` are operands. */
 export const Op = {
-  /** type. The new object is in hand, and nothing else is; likewise after the next. */
+  /** type. Like the next operation, it clears the registers and puts the new object in one. */
   alloc: 0,
   /** type, length, an index in `PLACEMENTS` */
   allocOther: 1,
@@ -16,9 +17,9 @@ export const Op = {
   store: 2,
   /** value */
   push: 3,
-  /** count. What is popped is in hand. */
+  /** count. The popped values go into registers. */
   pop: 4,
-  /** value, index. What was there is in hand. */
+  /** value, index. The old value goes into a register. */
   setRoot: 5,
   /** words */
   resizeFrames: 6,
@@ -51,12 +52,12 @@ export type Request = (typeof REQUESTS)[number];
 export const OPERAND_KIND_MASK = 0x1f;
 export const OPERAND_INDEX_SHIFT = 5;
 export const ON_ROOT_STACK = 0x08;
-export const IN_HAND = 0x10;
+export const IN_REGISTER = 0x10;
 /** The next word is the object's number. Objects count from 1 in the order of their allocation. */
 export const TRACKED = 0x18;
 
-/** The values in hand are a ring of this many. */
-export const HAND_SIZE = 16;
+/** The registers form a ring of this size. */
+export const REGISTER_COUNT = 16;
 
 /** The stream is stored in pieces of whole operations, each at most this many words. */
 export const PIECE_WORDS = 1 << 18;

@@ -22,7 +22,7 @@ export type RunReport = Measurement | { readonly error: string };
 
 /** Resolves once the worker has gone, so that it does not slow the next. */
 export function runInWorker(order: RunOrder): Promise<RunReport> {
-  // These would override the candidate's options, or log over the log.
+  // These would override the candidate's options, or overwrite the log that is being tuned.
   const env = { ...process.env, SGEN_GC_PARAMS: "", SGEN_GC_DEBUG: "" };
   const worker = new Worker(new URL("worker.js", import.meta.url), { workerData: order, env, execArgv: [] });
   let report: RunReport = { error: "The run ended without a result" };

@@ -1,4 +1,4 @@
-// What the charts share: uPlot, sized by its box and dressed by the style sheet.
+// What the charts share: uPlot, sized by its box and styled by the style sheet.
 
 import uPlot from "uplot";
 import { colour, element } from "./dom.js";

@@ -78,7 +78,7 @@ export class ExpressionParser {
     }
   }
 
-  /** No divisor starts with `{`. */
+  /** A `/` before `{` or the end of the script closes a predicate, because no divisor can follow it. */
   private endsPredicate(): boolean {
     return this.scanner.peek().text === "/" && ["{", ""].includes(this.scanner.peekSecond().text);
   }
