@@ -1,4 +1,5 @@
-// Runs one contender once, in this process, and prints its sample. It is also the way to profile one:
+// Runs one contender once, in this process, and prints its sample. It is also the way to profile one, after a run of
+// the harness has prepared it:
 //
 //   node --cpu-prof build/bench/run.js collector binary-trees sgen-gc
 

@@ -1,4 +1,5 @@
-// The write barrier. It lists each object that is given a reference, and the host has the collector remember them.
+// The write barrier, which is off unless the heap has minors. It lists each object that is given a reference, and the
+// host has the collector remember them. Static objects are roots, and need no listing.
 //
 // The compiler reads both words of an object's header whole, so there is no room there for a "young" or
 // "remembered" bit. A direct-mapped filter stands in: an object found in it is new or listed since the last
@@ -13,6 +14,12 @@ const FILTER = memory.data(<i32>(FILTER_ENTRIES * sizeof<usize>()));
 const LIST_ENTRIES: u32 = 256;
 const LIST = memory.data(<i32>(LIST_ENTRIES * sizeof<usize>()));
 let listed: u32 = 0;
+
+export let barrierEnabled = false;
+
+export function enableBarrier(): void {
+  barrierEnabled = true;
+}
 
 function filterEntry(ptr: usize): usize {
   return FILTER + ((ptr >> GRANULE_SHIFT) & (FILTER_ENTRIES - 1)) * sizeof<usize>();
@@ -29,10 +36,11 @@ export function clearFilter(): void {
 
 // eslint-disable-next-line @typescript-eslint/no-unused-vars -- the compiler passes it
 export function __link(parent: usize, child: usize, expectMultiple: bool): void {
-  if (child >= __heap_base && load<usize>(filterEntry(parent)) != parent) list(parent);
+  if (barrierEnabled) list(parent, child);
 }
 
-function list(parent: usize): void {
+function list(parent: usize, child: usize): void {
+  if (min(parent, child) < __heap_base || load<usize>(filterEntry(parent)) == parent) return;
   if (listed == LIST_ENTRIES) flushRemembered();
   store<usize>(LIST + listed * sizeof<usize>(), parent);
   listed++;

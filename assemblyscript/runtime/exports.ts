@@ -1,19 +1,15 @@
 // What the host calls. src/assemblyscript/boundary.ts describes each, and hides them from the program's user.
 
-import { dropCursors } from "./allocate";
-import { clearFilter } from "./barrier";
-
-export { flushRemembered as __sgen_flushRemembered } from "./barrier";
+export {
+  clearFilter as __sgen_clearFilter,
+  enableBarrier as __sgen_enableBarrier,
+  flushRemembered as __sgen_flushRemembered,
+} from "./barrier";
 export {
   foundAddress as __sgen_foundAddress,
   findMembers as __sgen_findMembers,
   findRoots as __sgen_findRoots,
 } from "./visit";
-
-export function __sgen_forget(): void {
-  dropCursors();
-  clearFilter();
-}
 
 export function __sgen_finalize(ptr: usize): void {
   if (isDefined(__finalize)) __finalize(ptr);

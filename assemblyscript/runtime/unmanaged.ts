@@ -1,19 +1,11 @@
 // Unmanaged memory. A large block is a heap object that the host holds until it is freed. Small blocks are cut from
-// slabs, which are such blocks, and are reused through one free list for each size class.
+// slabs, which are such blocks, and are reused through one free list for each capacity.
 //
 // A block's header has its state where an object has its class id, and its capacity where an object has its size.
 
 import { BLOCK_MAXSIZE } from "rt/common";
 import { E_ALLOCATION_TOO_LARGE } from "util/error";
-import {
-  HEADER_SIZE,
-  ID_BACK,
-  MAX_SMALL_SIZE,
-  SIZE_BACK,
-  SIZE_CLASSES,
-  cellSizeOf,
-  sizeClassOf,
-} from "./layout";
+import { GRANULE_MASK, GRANULE_SHIFT, HEADER_SIZE, ID_BACK, MAX_SMALL_SIZE, SIZE_BACK } from "./layout";
 import * as host from "./sgen";
 
 /** No free block has this for its state, which is the next free block's address. */
@@ -21,23 +13,28 @@ const IN_USE: usize = 0xa110ca7d;
 /** With its headers, a slab fills whole pages. */
 const SLAB_SIZE: usize = 65536 - 2 * HEADER_SIZE;
 
-const FREE_LISTS = memory.data(<i32>(SIZE_CLASSES * sizeof<usize>()));
+const FREE_LISTS = memory.data(<i32>(((MAX_SMALL_SIZE >> GRANULE_SHIFT) + 1) * sizeof<usize>()));
 let slabNext: usize = 0;
 let slabLeft: usize = 0;
 
-function freeList(sizeClass: usize): usize {
-  return FREE_LISTS + sizeClass * sizeof<usize>();
+function freeList(capacity: usize): usize {
+  return FREE_LISTS + (capacity >> GRANULE_SHIFT) * sizeof<usize>();
+}
+
+/** Rounds a small size up to whole granules, and to one of four steps between powers of two. */
+function capacityFor(size: usize): usize {
+  const slack = max(GRANULE_MASK, (<usize>-1) >> (clz(size | GRANULE_MASK) + 3));
+  return min((size + slack) & ~slack, MAX_SMALL_SIZE);
 }
 
 export function __alloc(size: usize): usize {
   if (size > BLOCK_MAXSIZE) throw new Error(E_ALLOCATION_TOO_LARGE);
   if (size > MAX_SMALL_SIZE) return claim(host.allocateUnmanaged(size), size);
-  const sizeClass = sizeClassOf(size);
-  const cellSize = cellSizeOf(sizeClass);
-  let ptr = load<usize>(freeList(sizeClass));
-  if (ptr) store<usize>(freeList(sizeClass), load<usize>(ptr - ID_BACK));
-  else ptr = cut(cellSize) + HEADER_SIZE;
-  return claim(ptr, cellSize - HEADER_SIZE);
+  const capacity = capacityFor(size);
+  let ptr = load<usize>(freeList(capacity));
+  if (ptr) store<usize>(freeList(capacity), load<usize>(ptr - ID_BACK));
+  else ptr = cut(HEADER_SIZE + capacity) + HEADER_SIZE;
+  return claim(ptr, capacity);
 }
 
 function cut(cellSize: usize): usize {
@@ -68,7 +65,7 @@ export function __free(ptr: usize): void {
     store<usize>(ptr - ID_BACK, 0);
     host.freeUnmanaged(ptr);
   } else {
-    const list = freeList(sizeClassOf(capacity));
+    const list = freeList(capacity);
     store<usize>(ptr - ID_BACK, load<usize>(list));
     store<usize>(list, ptr);
   }

@@ -1,7 +1,7 @@
 // Finds references for the host, with the visitors that the compiler generates. They are handed over in a buffer,
 // so that most objects cost one call from the host and none back.
 
-import { visitorStackTop } from "./layout";
+import { ID_BACK } from "./layout";
 import * as host from "./sgen";
 
 const FOUND_ENTRIES: u32 = 512;
@@ -12,7 +12,7 @@ export function foundAddress(): usize {
   return FOUND;
 }
 
-/** Null and static objects lie below the heap. The barrier tells the host of the static ones that matter. */
+/** Null and static objects lie below the heap. The host visits the static ones that matter as roots. */
 // eslint-disable-next-line @typescript-eslint/no-unused-vars -- the compiler passes it
 export function __visit(ptr: usize, cookie: u32): void {
   if (ptr < __heap_base) return;
@@ -22,13 +22,10 @@ export function __visit(ptr: usize, cookie: u32): void {
   host.report(FOUND_ENTRIES);
 }
 
-/** Visitors have frames too. They get a stack of their own, as the program may have all but filled its own. */
+/** A dangling reference can lead here to an object that is still on its list, and so has a link for its class id. */
 export function findMembers(ptr: usize): u32 {
-  const stackPointer = __stack_pointer;
-  __stack_pointer = visitorStackTop();
   found = 0;
-  __visit_members(ptr, 0);
-  __stack_pointer = stackPointer;
+  if (load<u32>(ptr - ID_BACK) < load<u32>(__rtti_base)) __visit_members(ptr, 0);
   return found;
 }
 

@@ -52,6 +52,7 @@ export function summarize(taken: readonly NamedSample[]): Omit<Measurement, "not
 
 function commandOf(suite: string, benchmark: Benchmark, contender: Contender): readonly string[] | undefined {
   if ("command" in contender) return contender.command();
+  if (contender.prepare?.() === false) return undefined;
   return [process.execPath, ...(contender.nodeFlags ?? []), RUNNER, suite, benchmark.name, contender.name];
 }
 

@@ -23,6 +23,8 @@ export type Contender = ScriptContender | NativeContender;
 export interface ScriptContender {
   readonly name: string;
   readonly nodeFlags?: readonly string[];
+  /** Builds what `run` needs, once, before the runs. It returns false if its tools are not installed. */
+  prepare?(): boolean;
   run(): Sample | Promise<Sample>;
 }
 

@@ -1,31 +1,12 @@
 // The boundary with the runtime in assemblyscript/runtime. A change to it is a new manifest version.
 // Wasm passes an address as a signed number, so whoever receives one makes it unsigned.
 
-import type { Ref } from "../index.js";
-
-export const IMPORT_MODULE = "sgen";
-export const EXPORT_PREFIX = "__sgen_";
-
-/** The module's class id and size, which come first in the heap object's payload. */
-export const MODULE_HEADER_SIZE = 8;
-
-/** The words of a cursor, which `refill` writes. */
-export const CURSOR_NEXT = 0;
-export const CURSOR_END = 1;
-export const CURSOR_STRIDE = 2;
-
-export function refOf(pointer: number): Ref {
-  return ((pointer - MODULE_HEADER_SIZE) >>> 0) as Ref;
-}
-
-export function pointerOf(ref: Ref): number {
-  return ref + MODULE_HEADER_SIZE;
-}
+import type { StackExports } from "../compiled/exports.js";
 
 export interface RuntimeImports {
-  /** Points a cursor at from one to `count` new objects. May collect. */
-  refill(cursor: number, id: number, cellSize: number, count: number): void;
-  /** May collect. */
+  /** Returns the Ref of the first of a list of new objects. May collect. */
+  refill(head: number, id: number, granules: number): number;
+  /** Returns a new object's Ref. May collect. */
   allocateLarge(id: number, size: number): number;
   /** Collects only if the heap is at its limit. */
   allocateUnmanaged(size: number): number;
@@ -40,18 +21,18 @@ export interface RuntimeImports {
   collect(): void;
 }
 
-export interface RuntimeExports {
+export interface RuntimeExports extends StackExports {
   /** Runs the program's top-level code. Absent if the build named a start function of its own. */
   __sgen_start?(): void;
   /** The buffer in which the next two leave the references that they find. They return how many. */
   __sgen_foundAddress(): number;
   __sgen_findMembers(pointer: number): number;
   __sgen_findRoots(): number;
+  /** Makes `__link` a write barrier, for a heap that has minors. */
+  __sgen_enableBarrier(): void;
   /** Calls `remember` with what the barrier has listed so far. */
   __sgen_flushRemembered(): void;
-  /** Drops what a collection makes stale: the cursors and the barrier's filter. Harmless at any other time. */
-  __sgen_forget(): void;
+  /** Makes the barrier list each object anew, as it must after a collection. */
+  __sgen_clearFilter(): void;
   __sgen_finalize(pointer: number): void;
-  __sgen_stackPointer(): number;
-  __sgen_unwind(stackPointer: number): void;
 }

@@ -1,76 +1,110 @@
-// The slow paths of the module's runtime: all that it calls out for.
+// The host of one instance. It serves the runtime's calls out, and tells the collector what the module refers to.
+//
+// The module runs outside `run`, and enters it for each call that needs the heap.
 
-import type { Handle, Heap, Ref } from "../index.js";
+import { unwinding } from "../compiled/exports.js";
+import type { Call } from "../compiled/exports.js";
+import { FreeLists } from "../compiled/free-lists.js";
+import { holdRootsObject } from "../compiled/heap.js";
+import { HeldBlocks } from "../compiled/held-blocks.js";
+import { pointerOf, refOf } from "../compiled/layout.js";
+import type { Heap, Ref, TraceVisitor } from "../index.js";
+import type { RuntimeExports, RuntimeImports } from "./boundary.js";
 import { ClassTypes } from "./class-types.js";
 import type { Manifest } from "./manifest.js";
-import { CURSOR_END, CURSOR_NEXT, CURSOR_STRIDE, pointerOf, refOf } from "./boundary.js";
-import type { RuntimeImports } from "./boundary.js";
-import type { Tracer } from "./tracer.js";
-import { UnmanagedBlocks } from "./unmanaged.js";
 
-export function createHost(
-  heap: Heap,
-  manifest: Manifest,
-  tracer: Tracer,
-  finalize: (pointer: number) => void,
-): RuntimeImports {
-  const m = heap.mutator;
-  const words = heap.memory.u32;
-  const { classes, finalizes, reserve } = manifest;
-  const types = new ClassTypes(heap, classes, finalizes ? (ref) => finalize(pointerOf(ref)) : undefined);
-  const unmanaged = new UnmanagedBlocks(heap);
-  tracer.onCollection = () => unmanaged.dropFreed();
-  /** A static object needs no handle. */
-  const pins = new Map<Ref, Handle | undefined>();
+export class Host {
+  private readonly lists: FreeLists;
+  private readonly unmanaged: HeldBlocks;
+  private readonly types: ClassTypes;
+  private readonly pinned = new Set<number>();
+  private runtime!: RuntimeExports;
+  private finalize!: Call;
+  /** The object that stands for the roots, on a heap that has minors. Otherwise 0. */
+  private rootsToRemember: Ref = 0;
+  /** The address of the buffer in which the module leaves the references that it finds. */
+  private found = 0;
+  private visitor!: TraceVisitor;
 
-  /** Does the work that had to wait for a point where the program expects a collection. */
-  function catchUp(): void {
-    if (finalizes) heap.runFinalizers();
-    tracer.makeStandIns();
+  constructor(
+    private readonly heap: Heap,
+    private readonly manifest: Manifest,
+  ) {
+    const finalize = manifest.finalizes ? (ref: Ref) => void this.finalize(pointerOf(ref)) : undefined;
+    this.lists = new FreeLists(heap);
+    this.unmanaged = new HeldBlocks(heap, "(unmanaged)");
+    this.types = new ClassTypes(heap, manifest.classes, finalize);
   }
 
-  return {
-    refill: (cursor, id, cellSize, wanted) =>
-      m.run(() => {
-        catchUp();
-        const type = types.small(id, cellSize);
-        // The unused part of a batch must not be finalized.
-        const { first, stride, count } = finalizes
-          ? { first: m.alloc(type), stride: cellSize, count: 1 }
-          : m.allocBatch(type, wanted);
-        words[cursor / 4 + CURSOR_NEXT] = pointerOf(first);
-        words[cursor / 4 + CURSOR_END] = pointerOf(first) + count * stride;
-        words[cursor / 4 + CURSOR_STRIDE] = stride;
-      }),
+  imports(): RuntimeImports {
+    const { heap, lists, types, unmanaged, pinned } = this;
+    const { finalizes } = this.manifest;
+    const m = heap.mutator;
+    /** Finalizers run where the program expects a collection. */
+    const allocating = (allocate: () => Ref): Ref => {
+      if (finalizes) heap.runFinalizers();
+      return m.run(allocate);
+    };
+    return {
+      // A list is not for objects with finalizers, since its unused part would be finalized too.
+      refill: finalizes
+        ? (_, id, granules) => allocating(() => m.alloc(types.small(id, granules)))
+        : (head, id, granules) => m.run(() => lists.refill(head, () => types.small(id, granules))),
+      allocateLarge: (id, size) => allocating(() => m.allocArray(types.large(id), size)),
+      allocateUnmanaged: (size) => m.run(() => pointerOf(unmanaged.allocate(size))),
+      freeUnmanaged: (pointer) => m.run(() => unmanaged.free(refOf(pointer))),
+      remember: (list, count) => m.run(() => this.remember(list, count)),
+      report: (count) => this.report(count),
+      pin: (pointer) => !pinned.has(pointer) && Boolean(pinned.add(pointer)),
+      unpin: (pointer) => pinned.delete(pointer),
+      collect: () => void heap.collect({ allowFinalizers: true }),
+    };
+  }
 
-    allocateLarge: (id, size) =>
-      m.run(() => {
-        catchUp();
-        return pointerOf(m.allocArray(types.large(id), size));
-      }),
+  /** Comes before any of the program's code runs. */
+  attach(runtime: RuntimeExports): void {
+    this.runtime = runtime;
+    this.finalize = unwinding(runtime.__sgen_finalize, runtime);
+    this.found = runtime.__sgen_foundAddress();
+    const roots = holdRootsObject(this.heap, "(globals and stack)");
+    if (Reflect.get(this.heap.traits, "generational") === false) return;
+    this.rootsToRemember = roots;
+    runtime.__sgen_enableBarrier();
+  }
 
-    allocateUnmanaged: (size) => m.run(() => pointerOf(unmanaged.allocate(size))),
+  /** Comes before every collection. The roots have no barrier, so each minor has to trace them. */
+  prepareForMinor(): void {
+    if (this.rootsToRemember === 0) return;
+    this.runtime.__sgen_flushRemembered();
+    this.heap.mutator.rememberObject(this.rootsToRemember);
+  }
 
-    freeUnmanaged: (pointer) => m.run(() => unmanaged.free(refOf(pointer))),
+  traceMembers(pointer: number, visitor: TraceVisitor): void {
+    this.visitor = visitor;
+    this.report(this.runtime.__sgen_findMembers(pointer));
+  }
 
-    remember: (list, count) => m.run(() => tracer.remember(list, count)),
+  /** Every collection traces the roots, so this is also where the host drops what a collection makes stale. */
+  traceRoots(visitor: TraceVisitor): void {
+    this.lists.empty();
+    this.unmanaged.dropFreed();
+    this.runtime.__sgen_clearFilter();
 
-    report: (count) => tracer.report(count),
+    this.visitor = visitor;
+    this.report(this.runtime.__sgen_findRoots());
+    for (const pointer of this.manifest.statics) this.traceMembers(pointer, visitor);
+    for (const pointer of this.pinned) {
+      if (pointer >>> 0 >= this.manifest.reserve) visitor.value(refOf(pointer));
+    }
+  }
 
-    pin(pointer) {
-      const ref = refOf(pointer);
-      if (pins.has(ref)) return false;
-      pins.set(ref, ref < reserve ? undefined : m.run(() => m.createHandle(ref, "pinned")));
-      return true;
-    },
+  private report(count: number): void {
+    const { u32 } = this.heap.memory;
+    for (let i = 0; i < count; i++) this.visitor.value(refOf(u32[this.found / 4 + i]));
+  }
 
-    unpin(pointer) {
-      const ref = refOf(pointer);
-      const handle = pins.get(ref);
-      if (handle !== undefined) m.freeHandle(handle);
-      return pins.delete(ref);
-    },
-
-    collect: () => void heap.collect({ allowFinalizers: true }),
-  };
+  private remember(list: number, count: number): void {
+    const { mutator, memory } = this.heap;
+    for (let i = 0; i < count; i++) mutator.rememberObject(refOf(memory.u32[list / 4 + i]));
+  }
 }

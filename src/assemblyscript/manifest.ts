@@ -1,17 +1,20 @@
-// What assemblyscript/transform.js records about a module, as JSON in a custom section.
+// What the asc transform records about a module.
 
-import { SgenError } from "../index.js";
+import type { ManifestFormat } from "../compiled/module.js";
 
-const SECTION = "sgen-gc";
-const VERSION = 1;
-const COMPILE_COMMAND = "asc app.ts --config node_modules/sgen-gc/assemblyscript/asconfig.json -o app.wasm";
+export const MANIFEST_FORMAT: ManifestFormat = {
+  section: "sgen-gc",
+  version: 2,
+  command: "asc app.ts --config node_modules/sgen-gc/assemblyscript/asconfig.json -o app.wasm",
+};
 
 export interface ClassInfo {
   /** Unique in the module. */
   readonly name: string;
   /** True of strings, buffers and static arrays. */
   readonly variesInSize: boolean;
-  readonly pointerFree: boolean;
+  /** The offsets of its reference fields. Absent if it keeps references that only its `__visit` method can find. */
+  readonly refs?: readonly number[];
 }
 
 export interface Manifest {
@@ -24,17 +27,6 @@ export interface Manifest {
   readonly finalizes: boolean;
   /** By class id. */
   readonly classes: readonly ClassInfo[];
-}
-
-export function readManifest(module: WebAssembly.Module): Manifest {
-  const [section] = WebAssembly.Module.customSections(module, SECTION);
-  if (section === undefined)
-    throw badBuild("was not compiled for sgen-gc, or its custom sections were stripped");
-  const manifest = JSON.parse(new TextDecoder().decode(section)) as Manifest;
-  if (manifest.version !== VERSION) throw badBuild("was compiled for another version of sgen-gc");
-  return manifest;
-}
-
-function badBuild(problem: string): SgenError {
-  return new SgenError("BAD_MODULE", `The module ${problem}. Compile it with: ${COMPILE_COMMAND}`);
+  /** The objects in static data that can be given references. */
+  readonly statics: readonly number[];
 }

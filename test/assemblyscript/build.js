@@ -1,20 +1,24 @@
 // Compiles the programs in ./assembly inside a scratch project that has this package installed.
 import asc from "assemblyscript/asc";
-import { cpSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { instantiate } from "sgen-gc/assemblyscript";
 import { afterAll, onTestFinished } from "vitest";
 
+const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
 export const CONFIG = "node_modules/sgen-gc/assemblyscript/asconfig.json";
 
 export function createProject() {
   const folder = mkdtempSync(join(tmpdir(), "sgen as-"));
   afterAll(() => rmSync(folder, { recursive: true }));
-  const copy = (from, to) => cpSync(new URL(from, import.meta.url), join(folder, to), { recursive: true });
-  copy("assembly", ".");
-  for (const name of ["package.json", "assemblyscript"])
-    copy(`../../${name}`, `node_modules/sgen-gc/${name}`);
+  cpSync(new URL("assembly", import.meta.url), folder, { recursive: true });
+  writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
+  mkdirSync(join(folder, "node_modules"));
+  symlinkSync(PACKAGE, join(folder, "node_modules/sgen-gc"));
+  for (const name of ["json-as", "xjb-as", "assemblyscript-json"])
+    symlinkSync(join(PACKAGE, "node_modules", name), join(folder, "node_modules", name));
 
   /** Any warning fails the build. */
   async function runAsc(...args) {

@@ -22,7 +22,7 @@ test("a module built without our runtime gets an error with a command that works
 
 test("a module built for another version of the runtime is refused", async () => {
   const bytes = await compileForSgen("app.ts");
-  bytes.write('{"version":0', bytes.indexOf('{"version":1'));
+  bytes.write('{"version":0', bytes.indexOf('{"version":2'));
   await expect(instantiate(bytes)).rejects.toThrow(/another version/);
 });
 

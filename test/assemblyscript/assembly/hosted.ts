@@ -69,6 +69,18 @@ export function recurse(link: Link | null): i32 {
   return recurse(new Link(link)) + 1;
 }
 
+/** Fills the JS stack long before the shadow stack, of which it takes one frame in all. */
+export function descend(): i32 {
+  const link = newLink();
+  return allocateAtEachLevel(0) + lengthOf(link);
+}
+
+function allocateAtEachLevel(depth: i32): i32 {
+  extend(1);
+  if (depth % 100 == 0) chain = null;
+  return allocateAtEachLevel(depth + 1) ^ depth;
+}
+
 export function allocate(size: usize): usize {
   return heap.alloc(size);
 }

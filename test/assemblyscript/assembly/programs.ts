@@ -244,3 +244,25 @@ export function unmanaged(): string {
   heap.free(block);
   return sum.toString();
 }
+
+const staticHolder: StaticArray<string> = ["unset"];
+
+/** The stock runtime needs no `__link` for a store into an object that only the stack holds. */
+export function rawStores(): string {
+  const holder = new Item(0);
+  const elements = new Array<Item | null>(1);
+  let text = "";
+  for (let i = 1; i < 10; i++) {
+    checkpoint();
+    storeRaw(changetype<usize>(holder) + offsetof<Item>("next"), i);
+    storeRaw(elements.dataStart, -i);
+    store<string>(changetype<usize>(staticHolder), (i * 1000).toString());
+    checkpoint();
+    text += `${holder} ${elements} ${staticHolder};`;
+  }
+  return text;
+}
+
+function storeRaw(address: usize, rank: i32): void {
+  store<Item>(address, new Item(rank));
+}

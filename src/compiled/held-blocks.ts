@@ -1,7 +1,8 @@
-// The large blocks of a module's unmanaged memory. Each is a heap object that a handle holds until it is freed.
+// Memory that a program frees by hand. Each block is a large, pinned heap object that a handle holds until it is
+// freed. A module cuts its small blocks out of these itself.
 
 import type { Handle, Heap, HeapType, Ref } from "../index.js";
-import { MODULE_HEADER_SIZE } from "./boundary.js";
+import { PREFIX_SIZE } from "./layout.js";
 
 /** Sizes are rounded up by at most a sixteenth, so that a freed block fits requests of about its size. */
 const PRECISION_BITS = 5;
@@ -13,18 +14,20 @@ function capacityFor(size: number): number {
   return Math.ceil((size + HEADROOM) / step) * step - HEADROOM;
 }
 
-export class UnmanagedBlocks {
+export class HeldBlocks {
   private readonly type: HeapType;
   private readonly handles = new Map<Ref, Handle>();
   /** By capacity. Allocating a block starts no collection, so without reuse a loop would fill the heap with these. */
   private readonly freed = new Map<number, Ref[]>();
 
-  constructor(private readonly heap: Heap) {
-    const prefix = { size: MODULE_HEADER_SIZE };
-    this.type = heap.defineArrayType({ name: "(unmanaged)", prefix, elementSize: 1 });
+  constructor(
+    private readonly heap: Heap,
+    typeName: string,
+  ) {
+    this.type = heap.defineArrayType({ name: typeName, prefix: { size: PREFIX_SIZE }, elementSize: 1 });
   }
 
-  /** Inside `run`. The stock runtime never collects here, so a program may hold a bare address across the call. */
+  /** Inside `run`. Programs do not expect this to collect, so it does only when the heap is at its limit. */
   allocate(size: number): Ref {
     const { heap } = this;
     const m = heap.mutator;

@@ -1,0 +1,36 @@
+// How AssemblyScript and gc.h lay an object out. Both languages need 16-aligned memory, and a Ref is 8 past that:
+//
+//   | the collector's header: 8 | the language's own header: 8 | what the program sees, in granules of 16 |
+//                               ^ the Ref                      ^ the program's pointer
+
+import type { Ref } from "../index.js";
+
+const HEADER_SIZE = 8;
+// prettier-ignore
+const CELL_SIZES = [
+  16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 400, 512,
+  672, 848, 1088, 1360, 1808, 2336, 2720, 3264, 4096, 5456, 8000,
+];
+
+export const PREFIX_SIZE = 8;
+export const GRANULE = 16;
+
+/** Wasm passes an address as a signed number, so this makes it unsigned. */
+export function refOf(pointer: number): Ref {
+  return ((pointer - PREFIX_SIZE) >>> 0) as Ref;
+}
+
+export function pointerOf(ref: Ref): number {
+  return ref + PREFIX_SIZE;
+}
+
+/** The collector's smallest cell that keeps its alignment and has room for this many granules, or for one. */
+export function cellSizeFor(granules: number): number {
+  const needed = HEADER_SIZE + PREFIX_SIZE + Math.max(granules, 1) * GRANULE;
+  return CELL_SIZES.find((size) => size >= needed && size % GRANULE === 0) ?? needed;
+}
+
+/** The `size` of a type whose objects fill such a cell. */
+export function payloadSizeOf(cellSize: number): number {
+  return cellSize - HEADER_SIZE;
+}

@@ -1,0 +1,35 @@
+// The asc transform that assemblyscript/asconfig.json names.
+
+import type { Parser, Program } from "assemblyscript";
+import type binaryen from "binaryen";
+import { MANIFEST_FORMAT } from "../../assemblyscript/manifest.js";
+import type { Binaryen } from "../expressions.js";
+import { adaptBindings } from "./bindings.js";
+import { describeModule } from "./describe.js";
+import { removeIdleFrames } from "./frames.js";
+import { replaceRuntime } from "./runtime.js";
+
+export default class SgenTransform {
+  // asc puts these on the prototype, and does so again for each compilation in the process.
+  declare readonly program: Program;
+  declare readonly binaryen: Binaryen;
+  declare readonly baseDir: string;
+
+  /** Copies this compilation's own, before another can begin. */
+  constructor() {
+    const { program, baseDir } = this;
+    Object.assign(this, { program, baseDir });
+  }
+
+  afterParse(parser: Parser): void {
+    replaceRuntime(parser);
+  }
+
+  async afterCompile(module: binaryen.Module): Promise<void> {
+    const { program, baseDir } = this;
+    const manifest = describeModule(this.binaryen, module, program);
+    module.addCustomSection(MANIFEST_FORMAT.section, new TextEncoder().encode(JSON.stringify(manifest)));
+    removeIdleFrames(this.binaryen, module);
+    if (program.options.bindingsHint) await adaptBindings(program, baseDir);
+  }
+}

@@ -1,0 +1,95 @@
+// Walks and edits Binaryen's expression trees.
+
+import type binaryen from "binaryen";
+
+/** The caller's own copy of Binaryen: an expression is an address in that copy's memory. */
+export type Binaryen = typeof binaryen;
+
+/** Binaryen's wrapper of an expression, which its declarations lack. Assigning to a field edits the expression. */
+export interface Expression {
+  readonly [field: string]: unknown;
+  valueOf(): binaryen.ExpressionRef;
+}
+
+/** For each kind of expression that a compiler emits for linear memory, the fields that hold its children. */
+const CHILD_FIELDS: Readonly<Record<string, readonly string[]>> = {
+  AtomicCmpxchg: ["ptr", "expected", "replacement"],
+  AtomicFence: [],
+  AtomicNotify: ["ptr", "notifyCount"],
+  AtomicRMW: ["ptr", "value"],
+  AtomicWait: ["ptr", "expected", "timeout"],
+  Binary: ["left", "right"],
+  Block: ["children"],
+  Break: ["condition", "value"],
+  Call: ["operands"],
+  CallIndirect: ["target", "operands"],
+  Const: [],
+  Drop: ["value"],
+  GlobalGet: [],
+  GlobalSet: ["value"],
+  If: ["condition", "ifTrue", "ifFalse"],
+  Load: ["ptr"],
+  LocalGet: [],
+  LocalSet: ["value"],
+  Loop: ["body"],
+  MemoryCopy: ["dest", "source", "size"],
+  MemoryFill: ["dest", "value", "size"],
+  MemoryGrow: ["delta"],
+  MemorySize: [],
+  Nop: [],
+  Return: ["value"],
+  Select: ["ifTrue", "ifFalse", "condition"],
+  SIMDExtract: ["vec"],
+  SIMDLoad: ["ptr"],
+  SIMDLoadStoreLane: ["ptr", "vec"],
+  SIMDReplace: ["vec", "value"],
+  SIMDShift: ["vec", "shift"],
+  SIMDShuffle: ["left", "right"],
+  SIMDTernary: ["a", "b", "c"],
+  Store: ["ptr", "value"],
+  Switch: ["condition", "value"],
+  Unary: ["value"],
+  Unreachable: [],
+};
+
+/** Returns what should take the expression's place, if anything. `kind` is undefined for one that is not known. */
+export type Visit = (kind: string | undefined, expression: Expression) => binaryen.ExpressionRef | undefined;
+
+export class Expressions {
+  private readonly kinds: Map<number, string>;
+
+  constructor(private readonly binaryen: Binaryen) {
+    this.kinds = new Map(Object.keys(CHILD_FIELDS).map((kind) => [Reflect.get(binaryen, `${kind}Id`), kind]));
+  }
+
+  kindOf(ref: binaryen.ExpressionRef): string | undefined {
+    return this.kinds.get(this.binaryen.getExpressionId(ref));
+  }
+
+  wrap(ref: binaryen.ExpressionRef): Expression {
+    const wrapper = Reflect.get(this.binaryen, this.kindOf(ref) ?? "") ?? Object;
+    return wrapper(ref);
+  }
+
+  /**
+   * Visits all that lies below `root`, parents first, but nothing below an expression of an unknown kind. It does not
+   * recurse, since a large `switch` nests thousands of blocks.
+   */
+  walk(root: binaryen.ExpressionRef, visit: Visit): void {
+    const pending = [root];
+    const visitChild = (child: binaryen.ExpressionRef): binaryen.ExpressionRef => {
+      if (child === 0) return 0;
+      const result = visit(this.kindOf(child), this.wrap(child)) ?? child;
+      pending.push(result);
+      return result;
+    };
+    for (let ref = pending.pop(); ref !== undefined; ref = pending.pop()) {
+      const parent = this.wrap(ref);
+      for (const field of CHILD_FIELDS[this.kindOf(ref) ?? ""] ?? []) {
+        const before = parent[field] as binaryen.ExpressionRef | binaryen.ExpressionRef[];
+        const after = Array.isArray(before) ? before.map(visitChild) : visitChild(before);
+        if (String(after) !== String(before)) Reflect.set(parent, field, after);
+      }
+    }
+  }
+}
