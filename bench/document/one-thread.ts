@@ -1,13 +1,13 @@
-// Storing the document, and summing two fields of every row.
+// Storing the document, copying it out, and summing two fields of every row.
 
 import { median } from "../harness/measure.js";
 import { timed, type Sample } from "../harness/suite.js";
-import { makeRows, ROWS, sumTwoFields, type Document, type Row } from "./rows.js";
+import { makeRows, ROWS, sumNumbers, sumTwoFields, type Document, type Row } from "./rows.js";
 import type { Store } from "sgen-gc/objects";
 
 const OBJECT_BUFFER_BYTES = 128 * 1024 * 1024;
 
-async function newStore(): Promise<Store> {
+export async function newStore(): Promise<Store> {
   const { createHeap } = await import("sgen-gc");
   const { openStore } = await import("sgen-gc/objects");
   return openStore(createHeap());
@@ -46,6 +46,12 @@ export async function storeShared(): Promise<Sample> {
   );
 }
 
+export async function copyShared(): Promise<Sample> {
+  const store = await newStore();
+  store.set("document", newDocument());
+  return passes(FEW, () => store.get<Document>("document"), sumTwoFields);
+}
+
 async function objectBufferMaker(): Promise<() => Document> {
   const { createObjectBuffer } = await import("@bnaya/objectbuffer");
   const document = newDocument();
@@ -64,7 +70,7 @@ export async function sumObjectBuffer(): Promise<Sample> {
 
 export function sumPlain(): Sample {
   const document = newDocument();
-  return passes(MANY, () => sumTwoFields(document), Number);
+  return passes(MANY, () => sumNumbers(document), Number);
 }
 
 /** Each pass has a scope of its own, and so makes every view again. */
@@ -83,7 +89,7 @@ export async function sumStructs(way: "each" | "index"): Promise<Sample> {
     price: "f64",
     count: "i32",
     tags: ref<Row["tags"]>(),
-    size: ref<Row["size"]>(),
+    at: ref<Row["at"]>(),
   });
   store.set("document", { rows: makeRows(ROWS).map((row) => new RowStruct(row)) });
 
@@ -94,5 +100,5 @@ export async function sumStructs(way: "each" | "index"): Promise<Sample> {
     });
     return sum.total;
   }
-  return passes(MANY, () => store.use("document", way === "each" ? sumWithEach : sumTwoFields), Number);
+  return passes(MANY, () => store.use("document", way === "each" ? sumWithEach : sumNumbers), Number);
 }

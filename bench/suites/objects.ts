@@ -1,7 +1,8 @@
-// Shared objects beside structuredClone, plain objects and @bnaya/objectbuffer.
+// Shared objects beside structuredClone, plain objects, lmdb and @bnaya/objectbuffer.
 
 import {
   clone,
+  copyShared,
   storeObjectBuffer,
   storeShared,
   sumObjectBuffer,
@@ -9,6 +10,8 @@ import {
   sumStructs,
   sumViews,
 } from "../document/one-thread.js";
+import { runCache } from "../document/cache.js";
+import { readFromJson, readFromLmdb, readFromStore, RECORDS } from "../document/records.js";
 import { ROWS, sumTwoFieldsByIterator } from "../document/rows.js";
 import { handOver, readOnFourWorkers } from "../document/workers.js";
 import type { Benchmark, Suite } from "../harness/suite.js";
@@ -31,6 +34,28 @@ function handOverOf(name: string, rows: number): Benchmark {
 export default {
   benchmarks: [
     {
+      name: "record-read",
+      summary: `copying out one record of ${RECORDS} by its key`,
+      contenders: [
+        { name: "sgen-gc", run: readFromStore },
+        { name: "JSON.parse", run: readFromJson },
+        { name: "lmdb", run: readFromLmdb },
+      ],
+      figures: [
+        { metric: "ms", of: "sgen-gc", over: "JSON.parse", atMost: 1 },
+        { metric: "ms", of: "sgen-gc", over: "lmdb", atMost: 1 },
+      ],
+    },
+    {
+      name: "shared-cache",
+      summary: "two workers use one cache of records, with 90% reads",
+      contenders: [
+        { name: "sgen-gc", run: () => runCache("sgen-gc") },
+        { name: "lmdb", run: () => runCache("lmdb") },
+      ],
+      figures: [{ metric: "ms", of: "sgen-gc", over: "lmdb", atMost: 0.5 }],
+    },
+    {
       name: "document-store",
       summary: `storing a 5 MB document of ${ROWS} nested rows`,
       contenders: [
@@ -39,30 +64,47 @@ export default {
         { name: "objectbuffer", run: storeObjectBuffer },
       ],
       figures: [
-        { metric: "ms", of: "sgen-gc", over: "structuredClone", atMost: 1 },
+        { metric: "ms", of: "sgen-gc", over: "structuredClone", atMost: 0.4 },
         { metric: "firstMs", of: "sgen-gc", over: "structuredClone" },
         { metric: "ms", of: "objectbuffer", over: "structuredClone" },
       ],
     },
     {
+      name: "document-copy",
+      summary: "copying the document out",
+      contenders: [
+        { name: "sgen-gc", run: copyShared },
+        { name: "structuredClone", run: clone },
+      ],
+      figures: [{ metric: "ms", of: "sgen-gc", over: "structuredClone", atMost: 0.4 }],
+    },
+    {
       name: "document-sum",
-      summary: "summing two fields of every row, beside the time to clone the document",
+      summary: "summing at.x and price of every row, beside the time to clone the document",
       contenders: [
         { name: "views", run: () => sumViews() },
         { name: "views-for-of", run: () => sumViews(sumTwoFieldsByIterator) },
-        { name: "structs", run: () => sumStructs("each") },
-        { name: "structs-by-index", run: () => sumStructs("index") },
-        { name: "plain", run: sumPlain },
         { name: "structuredClone", run: clone },
         { name: "objectbuffer", run: sumObjectBuffer },
       ],
       figures: [
         { metric: "ms", of: "views", over: "structuredClone", atMost: 0.4 },
         { metric: "firstMs", of: "views", over: "structuredClone" },
-        { metric: "ms", of: "views-for-of", over: "structuredClone" },
+        { metric: "ms", of: "views-for-of", over: "structuredClone", atMost: 0.15 },
+        { metric: "ms", of: "objectbuffer", over: "structuredClone" },
+      ],
+    },
+    {
+      name: "struct-sum",
+      summary: "summing two numbers of every row, when the rows are structs",
+      contenders: [
+        { name: "structs", run: () => sumStructs("each") },
+        { name: "structs-by-index", run: () => sumStructs("index") },
+        { name: "plain", run: sumPlain },
+      ],
+      figures: [
         { metric: "ms", of: "structs", over: "plain", atMost: 3 },
         { metric: "firstMs", of: "structs", over: "plain" },
-        { metric: "ms", of: "objectbuffer", over: "structuredClone" },
       ],
     },
     handOverOf("document-hand-over", ROWS),

@@ -1,8 +1,10 @@
 import { workerData } from "piscina";
 import { attachHeap } from "sgen-gc";
-import { openStore, type ConcurrentMap } from "sgen-gc/objects";
+import { openStore, type LruCache } from "sgen-gc/objects";
 
-export type Cache = ConcurrentMap<number, { primes: Uint32Array; computedBy: number }>;
+export interface Schema {
+  cache: LruCache<number, { primes: Uint32Array; computedBy: number }>;
+}
 
 export interface Answer {
   readonly largestPrime: number | undefined;
@@ -11,9 +13,8 @@ export interface Answer {
   readonly computedBy: number;
 }
 
-// Between tasks the worker is outside the heap, so an idle pool never delays a collection.
 const heap = attachHeap(workerData);
-const store = openStore(heap);
+const store = openStore<Schema>(heap);
 
 function primesBelow(limit: number): Uint32Array {
   const composite = new Uint8Array(limit);
@@ -28,14 +29,18 @@ function primesBelow(limit: number): Uint32Array {
 
 export default function largestPrimeBelow(limit: number): Answer {
   const thread = heap.threadId;
-  const hit = store.use("cache", (cache: Cache) => cache.has(limit));
-  // Slow work is done outside a scope, where it holds up no collection.
-  const computed = hit ? undefined : primesBelow(limit);
-  return store.use("cache", (cache: Cache) => {
-    const { primes, computedBy } = cache.getOrCreate(limit, () => ({
-      primes: computed ?? primesBelow(limit),
-      computedBy: thread,
-    }));
+  return store.use("cache", (cache) => {
+    let hit = true;
+    // Slow work in a scope delays no other thread.
+    const { primes, computedBy } = cache.getOrCreate(limit, () => {
+      hit = false;
+      return { primes: primesBelow(limit), computedBy: thread };
+    });
     return { largestPrime: primes.at(-1), hit, thread, computedBy };
   });
+}
+
+/** Writes to the cache until it is aborted, for which piscina terminates the worker. */
+export function precompute(): never {
+  for (let limit = 2; ; limit = (limit % 100) + 2) largestPrimeBelow(limit);
 }

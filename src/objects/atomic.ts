@@ -3,8 +3,11 @@
 
 import { SgenError } from "../index.js";
 import { cellOf, KeyedCell } from "./cell.js";
+import type { Cell } from "./cell.js";
 import { badArgument, checkCallback, describe } from "./errors.js";
+import { fence } from "./heap/guard.js";
 import { sameValueZero } from "./heap/words.js";
+import { findLink } from "./links/links.js";
 
 type KeyOf<T> = T extends ReadonlyMap<infer K, unknown> ? K : keyof T;
 type ValueAt<T, K> = T extends ReadonlyMap<unknown, infer V> ? V | undefined : T[K & keyof T];
@@ -32,33 +35,36 @@ interface Atomic {
   ): ValueAt<T, K>;
 }
 
-function keyedCellOf(view: unknown): KeyedCell {
+/** Runs an operation on the cell of a view, or of the object that a plain one is linked to. */
+function operate<T>(view: unknown, key: unknown, operation: (cell: KeyedCell) => T): T {
+  const run = (cell: Cell | undefined): T => {
+    if (cell instanceof KeyedCell && !(view instanceof Set)) return operation(cell);
+    throw badArgument("the view of an object, array, map, typed array or struct", view);
+  };
   const cell = cellOf(view);
-  if (cell instanceof KeyedCell && !(view instanceof Set)) return cell;
-  throw badArgument("the view of an object, array, map, typed array or struct", view);
+  const link = cell ? undefined : findLink(view);
+  return link ? link.operate(key, run) : run(cell);
 }
 
-/** Returns the value that was replaced. */
-function replace(view: unknown, key: unknown, change: (before: unknown) => unknown): unknown {
-  const cell = keyedCellOf(view);
-  for (;;) {
-    const before = cell.load(key);
-    if (cell.compareAndSet(key, before, change(before))) return before;
-  }
+/** A view reads with plain loads, so this orders one with the atomic operations around it. */
+function load(cell: KeyedCell, key: unknown): unknown {
+  fence();
+  const value = cell.load(key);
+  fence();
+  return value;
 }
 
-function compareExchange(view: unknown, key: unknown, expected: unknown, value: unknown): unknown {
-  const cell = keyedCellOf(view);
+function compareExchange(cell: KeyedCell, key: unknown, expected: unknown, value: unknown): unknown {
   for (;;) {
-    const before = cell.load(key);
+    const before = load(cell, key);
     if (!sameValueZero(before, expected) || cell.compareAndSet(key, before, value)) return before;
   }
 }
 
-function add(view: unknown, key: unknown, amount: unknown): unknown {
+function add(cell: KeyedCell, key: unknown, amount: unknown): unknown {
   if (typeof amount !== "number" && typeof amount !== "bigint") throw badArgument("a number to add", amount);
   const zero = typeof amount === "number" ? 0 : 0n;
-  const replaced = replace(view, key, (before = zero) => {
+  const replaced = cell.replace(key, (before = zero) => {
     if (typeof before === typeof amount) return (before as number) + (amount as number);
     throw new SgenError(
       "BAD_VALUE",
@@ -68,18 +74,15 @@ function add(view: unknown, key: unknown, amount: unknown): unknown {
   return replaced ?? zero;
 }
 
-function update(view: unknown, key: unknown, change: (before: unknown) => unknown): unknown {
-  checkCallback(change);
-  const cell = keyedCellOf(view);
-  let after: unknown;
-  replace(view, key, (before) => (after = cell.prepare(key, change(before))));
-  return after;
-}
-
 export const atomic = {
-  load: (view: unknown, key: unknown) => keyedCellOf(view).load(key),
-  exchange: (view: unknown, key: unknown, value: unknown) => replace(view, key, () => value),
-  compareExchange,
-  add,
-  update,
+  load: (view: unknown, key: unknown) => operate(view, key, (cell) => load(cell, key)),
+  exchange: (view: unknown, key: unknown, value: unknown) =>
+    operate(view, key, (cell) => cell.replace(key, () => value)),
+  compareExchange: (view: unknown, key: unknown, expected: unknown, value: unknown) =>
+    operate(view, key, (cell) => compareExchange(cell, key, expected, value)),
+  add: (view: unknown, key: unknown, amount: unknown) => operate(view, key, (cell) => add(cell, key, amount)),
+  update(view: unknown, key: unknown, change: (before: unknown) => unknown) {
+    checkCallback(change);
+    return operate(view, key, (cell) => cell.update(key, change));
+  },
 } as Atomic;

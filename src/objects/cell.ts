@@ -1,36 +1,19 @@
 // The hidden half of a view. A view never holds an address: its cell finds the object anew for each access.
+//
+// The user's code runs outside the heap, so that it delays no collection. A cell steps in for each access.
 
 import { SgenError } from "../index.js";
 import type { Ref } from "../index.js";
-import type { Model } from "./heap/model.js";
-import type { IdentityList } from "./heap/root-list.js";
-import type { Rooted } from "./heap/space.js";
-import { ANYTHING, isPrimitive } from "./heap/words.js";
-import type { Comparable, Located, Primitive, Word } from "./heap/words.js";
+import type { Host } from "./host.js";
+import { ANYTHING } from "./heap/words.js";
+import type { Located, Word } from "./heap/words.js";
 
-/** What a view needs from its store. All but `enter` are for use inside a scope. */
-export interface Host {
-  readonly model: Model;
-  /** The objects that have views. */
-  readonly objects: IdentityList;
-  /** Runs `fn` in a scope. */
-  enter<T>(fn: () => T): T;
-  /** A primitive, or the object's view. May allocate. */
-  decode(word: Word): unknown;
-  /** Copies a value in. It may run the user's getters. `key` starts the path in an error. */
-  encode(value: unknown, key?: unknown): Rooted;
-  /** Copies values in as one graph, so that what they share stays shared. */
-  encodeAll(values: readonly unknown[]): Located[];
-  /** Copies a value in, and returns its view. */
-  place(value: unknown, key?: unknown): unknown;
-  copyOut(word: Word, depth?: number): unknown;
-}
-
-/** Every view answers this key with its cell. */
+/** A view that is a proxy answers this key with its cell. */
 export const CELL: unique symbol = Symbol("cell");
 export const INSPECT: unique symbol = Symbol.for("nodejs.util.inspect.custom");
 export const EXPIRED = -1;
-export const EXPIRED_TEXT = "[expired view]";
+/** Stands for an object that is not in the heap, and so equals nothing there. */
+export const NOT_STORED: unique symbol = Symbol("not stored");
 
 export function expired(): never {
   throw new SgenError(
@@ -39,48 +22,89 @@ export function expired(): never {
   );
 }
 
-export class Cell implements Located {
+export abstract class Cell implements Located {
   view: object | undefined = undefined;
+  /** How deeply nested the scope is that it ends with. */
+  depth = 0;
 
   constructor(
     readonly host: Host,
-    /** Its place in `host.objects`, until its scope ends. */
+    /** Its place in the host's view table, until its scope ends. */
     public index: number,
   ) {}
 
+  abstract createView(): object;
+
+  /** Only for a thread that is inside the heap. */
   get ref(): Ref {
-    return this.index === EXPIRED ? expired() : this.host.objects.at(this.index);
+    return this.index === EXPIRED ? expired() : this.host.views.objects.at(this.index);
   }
 
-  /** Begins an access. It is a safepoint, so a thread that only reads holds up no other thread's collection. */
-  poll(): Ref {
-    if (this.index === EXPIRED) expired();
-    this.host.model.m.safepoint();
-    return this.ref;
+  get isExpired(): boolean {
+    return this.index === EXPIRED;
   }
 
-  /** Begins a write, and drops the roots that `fn` makes. */
-  change<T>(fn: () => T): T {
-    this.host.model.writable(this.poll());
-    return this.host.model.m.run(fn);
+  /** Makes the view last at least as long as the scope at this depth. */
+  keep(depth: number): void {
+    if (depth < this.depth) this.depth = depth;
+  }
+
+  /** Runs `read` inside the heap. It must leave nothing on the root stack. */
+  access<T>(read: (ref: Ref) => T): T {
+    const { m } = this.host;
+    if (this.isExpired) expired();
+    m.enter();
+    try {
+      return read(this.ref);
+    } finally {
+      m.leave();
+    }
+  }
+
+  /** Runs `write` inside the heap, and drops the roots that it makes. */
+  change<T>(write: () => T): T {
+    const { model, m } = this.host;
+    if (this.isExpired) expired();
+    return m.run(() => {
+      model.writable(this.ref);
+      return write();
+    });
   }
 
   /** Whether a write that expects `expected` may replace `word`. */
   accepts(word: Word, expected: unknown): boolean {
-    return expected === ANYTHING || this.host.model.primitives.equals(word, comparable(expected));
+    if (expected === ANYTHING) return true;
+    const comparable = this.host.comparable(expected);
+    return comparable !== NOT_STORED && this.host.model.primitives.equals(word, comparable);
   }
 
   /** What `console.log` shows. It copies one level more than is shown, so that a cut does not look empty. */
   inspect(depth: number | null): unknown {
-    return this.index === EXPIRED ? EXPIRED_TEXT : this.host.copyOut(this.ref, (depth ?? Infinity) + 1);
+    if (this.isExpired) return "[expired view]";
+    return this.access((ref) => this.host.copyOut(ref, (depth ?? Infinity) + 1));
   }
 }
 
 /** The cell of a view whose parts can be updated atomically. */
 export abstract class KeyedCell extends Cell {
   /** `value` as `load` would give it once it is stored under `key`. */
-  prepare(key: unknown, value: unknown): unknown {
-    return this.host.place(value, key);
+  convert(_key: unknown, value: unknown): unknown {
+    return value;
+  }
+
+  /** Stores what `change` makes of the present value, and returns the value that it replaced. */
+  replace(key: unknown, change: (before: unknown) => unknown): unknown {
+    for (;;) {
+      const before = this.load(key);
+      if (this.compareAndSet(key, before, change(before))) return before;
+    }
+  }
+
+  /** As `replace`, but returns the new value. */
+  update(key: unknown, change: (before: unknown) => unknown): unknown {
+    let after: unknown;
+    this.replace(key, (before) => (after = this.convert(key, change(before))));
+    return after;
   }
 
   abstract load(key: unknown): unknown;
@@ -88,25 +112,39 @@ export abstract class KeyedCell extends Cell {
   abstract compareAndSet(key: unknown, expected: unknown, value: unknown): boolean;
 }
 
+/** A subclass of this adds its private fields to an existing object, where no reflection or comparison sees them. */
+export const Existing = function (object: object): object {
+  return object;
+} as unknown as new (object: object) => object;
+
+/** Ties a cell to a view that is no proxy, such as a real Map. */
+export class Binding extends Existing {
+  #cell: Cell | undefined;
+
+  static cellOf(view: object): Cell | undefined {
+    return #cell in view ? view.#cell : undefined;
+  }
+
+  static set<T extends object>(view: T, cell: Cell | undefined): T {
+    (#cell in view ? view : new Binding(view)).#cell = cell;
+    return view;
+  }
+}
+
 export function cellOf(value: unknown): Cell | undefined {
   if (typeof value !== "object" || value === null) return undefined;
   const cell = (value as { [CELL]?: unknown })[CELL];
-  return cell instanceof Cell && cell.view === value ? cell : undefined;
+  return cell instanceof Cell && cell.view === value ? cell : Binding.cellOf(value);
 }
 
 /** The cell of a method's receiver. A method that was borrowed for another kind of view would misread its object. */
-export function receiverCell<C extends Cell>(view: object, Class: new (host: Host, index: number) => C): C {
-  const cell = cellOf(view);
+export function receiverCell<C extends Cell>(view: object, Class: abstract new (...args: never[]) => C): C {
+  const cell = Binding.cellOf(view);
   if (cell instanceof Class) return cell;
   throw new TypeError("A view's method was called on an incompatible receiver");
 }
 
-/** Whether `value` could be in the heap as it is: a primitive, or a view of the same store. */
-export function isComparable(host: Host, value: unknown): boolean {
-  return isPrimitive(value) || cellOf(value)?.host === host;
-}
-
-/** For a value that `isComparable`. */
-export function comparable(value: unknown): Comparable {
-  return cellOf(value) ?? (value as Primitive);
+/** For a view that is no proxy: what `console.log` calls. */
+export function inspectBound(this: object, depth: number | null): unknown {
+  return Binding.cellOf(this)?.inspect(depth) ?? this;
 }

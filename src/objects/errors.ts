@@ -23,6 +23,15 @@ export function checkOptions(options: unknown, known: readonly string[]): void {
   if (stray !== undefined) throw badArgument(`the option ${known.join(" or ")}`, stray);
 }
 
+export function checkLimit(name: string, limit: number): void {
+  if (limit === Infinity || (Number.isInteger(limit) && limit > 0)) return;
+  throw badArgument(`a ${name} that is a whole number from 1 up`, limit);
+}
+
+export function notShared(name: string): never {
+  unsupported(`This ${name} is not in a store: put it in one, and use its view`);
+}
+
 export function unsupported(problem: string): never {
   throw new SgenError("UNSUPPORTED", problem);
 }
@@ -30,7 +39,7 @@ export function unsupported(problem: string): never {
 /** Refuses a callback that could not finish inside the call that runs it. */
 export function checkCallback(fn: unknown): void {
   if (typeof fn !== "function") throw badArgument("a function", fn);
-  if (Object.prototype.toString.call(fn) === "[object AsyncFunction]") {
+  if ((fn as { [Symbol.toStringTag]?: string })[Symbol.toStringTag] === "AsyncFunction") {
     throw new SgenError(
       "BAD_ARGUMENT",
       "The callback must not be async: its views would end at its first await",

@@ -1,9 +1,14 @@
 export { atomic } from "./atomic.js";
-export { BlockingQueue, ConcurrentMap, Lock } from "./concurrent.js";
-export type { QueueOptions, WaitOptions } from "./concurrent.js";
+export { ConcurrentMap } from "./classes/concurrent-map.js";
+export { Lock } from "./classes/lock.js";
+export { LruCache } from "./classes/lru-cache.js";
+export type { LruCacheOptions } from "./classes/lru-cache.js";
+export { BlockingQueue } from "./classes/queue.js";
+export type { QueueOptions, WaitOptions } from "./classes/queue.js";
 export type { RetainedView, ViewToken } from "./retained.js";
 export type { StructFields } from "./schema.js";
 export { openStore } from "./store.js";
-export type { Store } from "./store.js";
+export type { Store, TypedStore } from "./store-types.js";
 export { ref, struct } from "./struct.js";
 export type { RefField, StructClass, StructValue } from "./struct.js";
+export type { Pending, Storable } from "./types.js";

@@ -2,11 +2,11 @@
 
 import { SgenError } from "../index.js";
 import type { Handle } from "../index.js";
-import type { Host } from "./cell.js";
 import { badArgument, checkCallback } from "./errors.js";
-import { requireRoomToWrite } from "./heap/headroom.js";
 import type { Model } from "./heap/model.js";
 import type { Located } from "./heap/words.js";
+import type { Host } from "./host.js";
+import type { NotAsync } from "./types.js";
 
 declare const target: unique symbol;
 
@@ -21,13 +21,13 @@ interface TokenContents {
   readonly handle: Handle;
 }
 
-/** A view that outlives its scope. It keeps its object alive until it is disposed, or itself collected. */
+/** A view that outlives its scope. It keeps its object alive until it is disposed or collected, or its thread ends. */
 export interface RetainedView<T = unknown> extends Disposable {
   /** As `store.use`. */
-  use<R>(fn: (view: T) => R): R;
+  use<R>(fn: (view: T) => NotAsync<R>): R;
   /** As `store.get`: a copy. */
   get(): T;
-  /** The token is good until `dispose`, which must then be called: being collected no longer releases the object. */
+  /** The token is good until `dispose`, which must then be called: from now on nothing else releases the object. */
   share(): ViewToken<T>;
   dispose(): void;
 }
@@ -39,12 +39,13 @@ const abandoned = new FinalizationRegistry<{ model: Model; handle: Handle }>(({ 
 export class Retainer<T> implements RetainedView<T> {
   readonly #host: Host;
   #handle: Handle | undefined;
+  /** Until it is shared, its handle is one that ends with this thread. */
+  #isShared = false;
 
   /** Inside `run`. */
   constructor(host: Host, value: Located) {
     const { model } = host;
     this.#host = host;
-    requireRoomToWrite();
     this.#handle = model.hold(value);
     abandoned.register(this, { model, handle: this.#handle }, this);
   }
@@ -67,27 +68,34 @@ export class Retainer<T> implements RetainedView<T> {
   use<R>(fn: (view: T) => R): R {
     checkCallback(fn);
     const host = this.#host;
-    return host.enter(() => fn(host.decode(host.model.held(this.#live())) as T));
+    return host.scope(() => host.decode(host.model.held(this.#live())) as T, fn);
   }
 
   get(): T {
     const host = this.#host;
-    return host.enter(() => host.copyOut(host.model.held(this.#live())) as T);
+    return host.m.run(() => host.copyOut(host.model.held(this.#live())) as T);
   }
 
   share(): ViewToken<T> {
-    const sgenView: TokenContents = { heap: this.#host.model.heap.id, handle: this.#live() };
-    abandoned.unregister(this);
+    const { model, m } = this.#host;
+    const local = this.#live();
+    if (!this.#isShared) {
+      abandoned.unregister(this);
+      this.#handle = m.run(() => m.createHandle(m.deref(local)));
+      this.#isShared = true;
+      model.release(local);
+    }
+    const sgenView: TokenContents = { heap: model.heap.id, handle: this.#live() };
     return { sgenView };
   }
 
   dispose(): void {
     const handle = this.#handle;
     if (handle === undefined) return;
-    requireRoomToWrite();
-    this.#handle = undefined;
+    // If the release is cut short, calling `dispose` again completes it.
     abandoned.unregister(this);
     this.#host.model.release(handle);
+    this.#handle = undefined;
   }
 
   [Symbol.dispose](): void {

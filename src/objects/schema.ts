@@ -1,26 +1,16 @@
-// A struct's fields, where each lies, and the class of its instances outside the heap.
+// A struct's fields, and the class of its instances outside the heap.
 
 import { SgenError } from "../index.js";
 import { badArgument, describe } from "./errors.js";
-import { SLOT } from "./heap/layout.js";
 import { NUMERICS } from "./heap/numeric.js";
-import type { Numeric } from "./heap/numeric.js";
+import { layOut } from "./struct-layout.js";
+import type { Field, FieldKind } from "./struct-layout.js";
 
-type FieldKind =
-  "i8" | "u8" | "i16" | "u16" | "i32" | "u32" | "f32" | "f64" | "i64" | "u64" | "string" | "ref";
-export type StructFields = Readonly<Record<string, FieldKind>>;
+/** The kind `"self"` is a `"ref"` whose type is the struct's own. */
+export type StructFields = Readonly<Record<string, FieldKind | "self">>;
 export type Instance = Record<string, unknown>;
 
-export interface Field {
-  readonly name: string;
-  /** Undefined for a field that holds a word. */
-  readonly numeric: Numeric | undefined;
-  /** What `typeof` must say of its values. */
-  readonly typeName: string | undefined;
-  readonly offset: number;
-}
-
-const KINDS: readonly string[] = [...Object.keys(NUMERICS), "string", "ref"];
+const KINDS: readonly string[] = [...Object.keys(NUMERICS), "string", "ref", "self"];
 const RESERVED = [...Object.getOwnPropertyNames(Object.prototype), "toJSON"];
 const ZEROS: Record<string, unknown> = { number: 0, bigint: 0n, string: "" };
 
@@ -38,28 +28,23 @@ export class Schema {
 
   constructor(
     readonly name: string,
-    declared: StructFields,
+    declared: Readonly<Record<string, FieldKind>>,
   ) {
     this.signature = JSON.stringify(declared);
-    const fields = Object.entries(declared).map(([name, kind]) => {
-      const numeric = kind === "string" || kind === "ref" ? undefined : NUMERICS[kind];
-      return { name, numeric, typeName: kind === "string" ? kind : numeric?.typeName, offset: 0 };
-    });
-    // Widest first, so that each is aligned with no padding.
-    let size = 0;
-    for (const field of fields.toSorted((a, b) => widthOf(b) - widthOf(a))) {
-      field.offset = size;
-      size += widthOf(field);
-    }
-    this.size = size;
+    const { fields, size, refs } = layOut(declared);
     this.fields = fields;
-    this.refs = fields.filter((field) => !field.numeric).map((field) => field.offset);
+    this.size = size;
+    this.refs = refs;
     this.byName = new Map(fields.map((field) => [field.name, field]));
     this.Class = classFor(this);
   }
 
+  find(name: unknown): Field | undefined {
+    return this.byName.get(name);
+  }
+
   field(name: unknown): Field {
-    const field = this.byName.get(name);
+    const field = this.find(name);
     if (field) return field;
     const known = this.fields.map((each) => each.name).join(", ");
     throw new SgenError("BAD_VALUE", `${this.name} has no field ${describe(name)}; its fields are ${known}`);
@@ -76,10 +61,6 @@ export class Schema {
 
 export function fits({ typeName }: Field, value: unknown): boolean {
   return typeName === undefined || typeof value === typeName;
-}
-
-function widthOf({ numeric }: Field): number {
-  return numeric?.size ?? SLOT;
 }
 
 function classFor(schema: Schema): Schema["Class"] {
@@ -116,8 +97,11 @@ function checkDeclaration(name: string, fields: StructFields): void {
 }
 
 /** The same declaration always gives the same schema, so `instanceof` holds for what is read from a heap. */
-export function schemaFor(name: string, fields: StructFields): Schema {
-  checkDeclaration(name, fields);
+export function schemaFor(name: string, declared: StructFields): Schema {
+  checkDeclaration(name, declared);
+  const fields = Object.fromEntries(
+    Object.entries(declared).map(([field, kind]) => [field, kind === "self" ? "ref" : kind]),
+  );
   const signature = JSON.stringify([name, fields]);
   let schema = bySignature.get(signature);
   if (!schema) {

@@ -1,119 +1,160 @@
-// Scopes and the views that live in them.
-//
-// The objects that have views are rooted in one list, which lasts as long as the outermost scope. Scopes nest like
-// a stack: an inner one sees the views of those around it, and ends the ones that it made itself.
+// Scopes, and the translation between the values that the user's code sees in them and words in the heap.
 
-import type { Ref } from "../index.js";
-import { EXPIRED } from "./cell.js";
-import type { Cell, Host } from "./cell.js";
+import type { Mutator, Ref, RootSlot } from "../index.js";
+import { cellOf, EXPIRED, NOT_STORED } from "./cell.js";
+import type { Cell } from "./cell.js";
 import { copyIn } from "./copy/copy-in.js";
+import type { CopyInOptions } from "./copy/copy-in.js";
 import { copyOut } from "./copy/copy-out.js";
-import { requireRoomToWrite } from "./heap/headroom.js";
-import type { Kind } from "./heap/layout.js";
+import { detachViews, explainOutOfMemory } from "./failures.js";
 import type { Model } from "./heap/model.js";
 import { isPrimitiveKind } from "./heap/primitives.js";
-import { IdentityList } from "./heap/root-list.js";
 import type { Rooted } from "./heap/space.js";
-import { immediateValue, isPrimitive, isReference, locate } from "./heap/words.js";
-import type { Located, Word } from "./heap/words.js";
-import { ArrayCell } from "./views/array.js";
-import { MapCell } from "./views/collections.js";
-import { DateCell } from "./views/date.js";
-import { LockCell } from "./views/lock.js";
-import { ObjectCell } from "./views/object.js";
-import { QueueCell } from "./views/queue.js";
-import { StructCell } from "./views/struct.js";
-import { TypedArrayCell } from "./views/typed-array.js";
-
-type CellClass = new (host: Host, index: number) => Cell & { createView(): object };
-
-const CELL_CLASSES = new Map<Kind, CellClass>([
-  ["object", ObjectCell],
-  ["array", ArrayCell],
-  ["struct", StructCell],
-  ["map", MapCell],
-  ["set", MapCell],
-  ["concurrentMap", MapCell],
-  ["date", DateCell],
-  ["typedArray", TypedArrayCell],
-  ["queue", QueueCell],
-  ["lock", LockCell],
-]);
+import { immediateValue, isPrimitive, isReference, NO_WORDS, oneWord } from "./heap/words.js";
+import type { Comparable, Word, Words } from "./heap/words.js";
+import type { Host } from "./host.js";
+import { Links } from "./links/links.js";
+import { ViewTable } from "./views/view-table.js";
 
 export class Scopes implements Host {
-  private list: IdentityList | undefined = undefined;
-  /** Beside `list`. */
-  private readonly cells: (Cell | undefined)[] = [];
+  readonly m: Mutator;
+  readonly views: ViewTable;
+  links: Links | undefined = undefined;
+  /** The outermost scope keeps this slot of the root stack for its links. */
+  private linksRoot = 0 as RootSlot;
 
-  constructor(readonly model: Model) {}
-
-  get objects(): IdentityList {
-    return this.list as IdentityList;
+  constructor(readonly model: Model) {
+    this.m = model.m;
+    this.views = new ViewTable(this);
   }
 
-  enter<T>(fn: () => T): T {
-    requireRoomToWrite();
-    return this.model.m.run(() => {
-      const { cells, list: outer } = this;
-      const mark = outer?.length ?? 0;
-      this.list ??= new IdentityList(this.model);
+  scope<V, R>(open: () => V, fn: (opened: V) => R): R {
+    const { m, views } = this;
+    return m.run(() => {
+      views.prepare();
+      if (views.depth < 0) this.linksRoot = m.push(0);
+      const depth = ++views.depth;
       try {
-        return fn();
+        const opened = open();
+        const result = m.blocking(() => fn(opened));
+        this.links?.end(depth);
+        return result;
+      } catch (error) {
+        throw this.fail(error, depth);
       } finally {
-        // No call comes before the views have ended, so that not even a stack overflow leaves one alive.
-        for (let index = mark; index < cells.length; index++) {
-          const cell = cells[index];
-          if (cell) cell.index = EXPIRED;
+        views.depth = depth - 1;
+        if (depth > 0) this.endInnerScope(depth);
+        else {
+          // No call comes before the views have ended, so that not even a stack overflow leaves one alive.
+          const { cells } = views;
+          for (let index = 0; index < cells.length; index++) {
+            const cell = cells[index];
+            if (cell) cell.index = EXPIRED;
+          }
+          views.cells = [];
+          const { links } = this;
+          this.links = undefined;
+          links?.close();
+          views.dates.forgetExpired(cells);
         }
-        if (cells.length > mark) cells.length = mark;
-        this.list = outer;
-        outer?.truncate(mark);
       }
     });
+  }
+
+  /** Writes made before an exception stay, as they do on plain data. Returns what to throw. */
+  private fail(error: unknown, depth: number): unknown {
+    try {
+      this.links?.end(depth);
+    } catch {
+      // The first error is the one to report.
+    }
+    return detachViews(explainOutOfMemory(error, this.views.objects.length), (value) => this.copy(value));
+  }
+
+  /** A view that was put in a linked object of an outer scope must last as long as that. Publishing finds those. */
+  private endInnerScope(depth: number): void {
+    const { views, links } = this;
+    if (links === undefined || links.publishIfDue(views.countOf(depth))) views.release(depth);
+    else views.postpone(depth);
   }
 
   decode(word: Word): unknown {
     if (!isReference(word)) return immediateValue(word);
     const kind = this.model.kindOf(word);
-    return isPrimitiveKind(kind) ? this.model.primitives.decode(word, kind) : this.viewOf(word, kind);
+    if (isPrimitiveKind(kind)) return this.model.primitives.decode(word, kind);
+    return this.links?.linkAt(word)?.read() ?? this.views.cellFor(word, kind).view;
+  }
+
+  decodeAsIs(word: Word): unknown {
+    return this.links?.linkAt(word)?.plain ?? this.decode(word);
+  }
+
+  comparable(value: unknown): Comparable | typeof NOT_STORED {
+    if (isPrimitive(value)) return value;
+    const cell = cellOf(value);
+    const stored = cell?.host === this ? cell : this.links?.linkOf(value);
+    return stored === undefined || stored.ref === 0 ? NOT_STORED : stored;
   }
 
   encode(value: unknown, key?: unknown): Rooted {
-    return this.model.root(copyIn(this.model, value, key));
+    if (isPrimitive(value)) return this.model.root(this.model.primitives.encode(value));
+    return this.store(value, { key, onCopied: (copies) => this.ownLinks().addAll(copies) });
   }
 
-  encodeAll(values: readonly unknown[]): Located[] {
-    if (values.length <= 1) return values.map((value) => this.encode(value));
-    const list = this.encode(values);
-    return values.map((_, index) => locate(() => this.model.lists.get(list.ref, index)));
+  encodeAll(values: readonly unknown[]): Words {
+    if (values.length === 0) return NO_WORDS;
+    if (values.length === 1 && 0 in values) return oneWord(this.encode(values[0]));
+    const list = this.store(values, { onCopied: (copies) => this.ownLinks().addAll(copies, 1) });
+    return { length: values.length, at: (index) => this.model.lists.get(list.ref, index) };
   }
 
-  /** As `encode`, but all that is not frozen is copied, so that no other thread can write to any of it. */
-  encodePrivately(value: unknown, key: unknown): Rooted {
-    const { model } = this;
+  /** Stores a value for another thread to find, and links nothing. Its linked objects are published first. */
+  encodeCopy(value: unknown, options: CopyInOptions = {}): Rooted {
+    return this.store(value, options, (linked) => this.links?.publishFrom(linked));
+  }
+
+  /** As `encodeCopy`, but all that is not frozen is copied, so that no other thread can write to any of it. */
+  encodeForFreezing(value: unknown, key: unknown): Rooted {
+    const { model, m } = this;
     let isShared = false;
-    const graph = model.root(copyIn(model, value, key, (ref) => (isShared ||= !model.m.isFrozen(ref))));
+    const onStored = (ref: Ref): void => void (isShared ||= !m.isFrozen(ref));
+    const graph = this.encodeCopy(value, { key, toFreeze: true, onStored });
     if (!isShared) return graph;
-    const snapshot = copyOut(model, graph.ref, Infinity, (ref) => this.decode(ref));
-    return this.encode(snapshot, key);
+    const standIn = (ref: Ref): unknown => (m.isFrozen(ref) ? this.decode(ref) : undefined);
+    const snapshot = copyOut(model, graph.ref, { standIn, before: this.links?.publishAt });
+    return this.encodeCopy(snapshot, { key, toFreeze: true });
   }
 
-  place(value: unknown, key?: unknown): unknown {
-    return isPrimitive(value) ? value : this.decode(copyIn(this.model, value, key));
+  /** Inside `run`. An ordinary copy of a view, or of a value that holds views. */
+  copy(value: unknown): unknown {
+    const cell = cellOf(value);
+    return this.copyOut(cell?.host === this ? cell.ref : this.store(value, {}).ref);
   }
 
   copyOut(word: Word, depth?: number): unknown {
-    return copyOut(this.model, word, depth);
+    return copyOut(this.model, word, { depth, before: this.links?.publishAt });
   }
 
-  private viewOf(ref: Ref, kind: Kind): object | undefined {
-    const index = this.objects.intern(ref);
-    const known = this.cells[index];
-    if (known && kind === "date") (known as DateCell).refresh();
-    if (known) return known.view;
-    const cell = new (CELL_CLASSES.get(kind) as CellClass)(this, index);
-    cell.view = cell.createView();
-    this.cells[index] = cell;
-    return cell.view;
+  copyShallow(word: Word): object {
+    return copyOut(this.model, word, { standIn: (ref) => this.decodeAsIs(ref) }) as object;
+  }
+
+  private store(value: unknown, options: CopyInOptions, withLinked?: (linked: object[]) => void): Rooted {
+    const { links, model } = this;
+    if (links === undefined) return model.root(copyIn(model, value, options));
+    const linked: object[] = [];
+    const find = (source: object): Ref => {
+      const ref = links.linkOf(source)?.ref ?? 0;
+      if (ref !== 0) linked.push(source);
+      return ref;
+    };
+    const onView = (cell: Cell): void => cell.keep(links.depth);
+    const stored = model.root(copyIn(model, value, { ...options, find, onView }));
+    withLinked?.(linked);
+    return stored;
+  }
+
+  private ownLinks(): Links {
+    return (this.links ??= new Links(this, this.linksRoot));
   }
 }

@@ -2,44 +2,22 @@ import { SgenError } from "../index.js";
 import type { FrozenSegment, Heap } from "../index.js";
 import { cellOf } from "./cell.js";
 import { badArgument, checkCallback, describe } from "./errors.js";
-import { requireRoomToWrite } from "./heap/headroom.js";
+import { explainOutOfMemory } from "./failures.js";
 import { Model } from "./heap/model.js";
 import { ABSENT, ANYTHING, isReference } from "./heap/words.js";
 import type { Located, Word } from "./heap/words.js";
+import { readPath } from "./read.js";
 import { Retainer } from "./retained.js";
-import type { RetainedView, ViewToken } from "./retained.js";
 import { Scopes } from "./scopes.js";
-
-/** Named values in a heap, the same for every thread that shares it. Its methods work when destructured. */
-export interface Store {
-  /** Copies `value` in. Views in it are not copied but referred to. If it throws, the store is unchanged. */
-  set(name: string, value: unknown): void;
-  /** A copy, or undefined if there is no such name. */
-  get<T = unknown>(name: string): T;
-  /** Hands `fn` a live view, in a scope that ends when `fn` returns. Throws `NOT_FOUND` if there is no such name. */
-  use<T = unknown, R = unknown>(name: string, fn: (view: T) => R): R;
-  has(name: string): boolean;
-  /** Whether there was such a name. */
-  delete(name: string): boolean;
-  names(): string[];
-
-  /** Runs `fn` in a scope of its own: the views that it makes end, and let go of their objects, when it returns. */
-  scope<R>(fn: () => R): R;
-  /** An ordinary copy of what a view shows. */
-  copy<T>(view: T): T;
-  /** Keeps a view's object beyond its scope. Any other value is copied in first. */
-  retain<T>(view: T): RetainedView<T>;
-  /** A retained view of this thread's own, for the object that another thread shared. */
-  adopt<T = unknown>(token: ViewToken<T>): RetainedView<T>;
-  /** As `set`, into a new frozen segment. `heap.unregisterFrozen` frees it once nothing refers to it. */
-  freeze(name: string, value: unknown): FrozenSegment;
-  isFrozen(view: unknown): boolean;
-}
+import type { Store, TypedStore } from "./store-types.js";
 
 const stores = new WeakMap<Heap, Store>();
 
 /** The heap's one store, as this thread sees it. */
-export function openStore(heap: Heap): Store {
+export function openStore(heap: Heap): Store;
+/** The same store, with the types of its names and values. Nothing checks them at run time. */
+export function openStore<Schema extends object>(heap: Heap): TypedStore<Schema>;
+export function openStore(heap: Heap): object {
   if (typeof heap?.mutator?.run !== "function")
     throw badArgument("a heap from createHeap or attachHeap", heap);
   return heap.mutator.run(() => {
@@ -57,31 +35,41 @@ function checkName(name: string): string {
 function createStore(model: Model): Store {
   const { m, maps, names } = model;
   const scopes = new Scopes(model);
-  const find = (name: string): Word => maps.get(names, checkName(name));
+  const find = (name: string): Word => maps.get(names.ref, checkName(name));
   const publish = (name: string, value: Located): void =>
     void maps.compareAndSet(names, name, ANYTHING, value);
 
+  function set(name: string, value: unknown): void {
+    try {
+      m.run(() => publish(name, scopes.encodeCopy(value, { key: checkName(name) })));
+    } catch (error) {
+      throw explainOutOfMemory(error, scopes.views.depth < 0 ? 0 : scopes.views.objects.length);
+    }
+  }
+
   function use<T, R>(name: string, fn: (view: T) => R): R {
     checkCallback(fn);
-    return scopes.enter(() => {
+    return scopes.scope(() => {
       const word = find(name);
       if (word === ABSENT) throw new SgenError("NOT_FOUND", `The store has nothing named ${describe(name)}`);
-      return fn(scopes.decode(word) as T);
-    });
+      return scopes.decode(word) as T;
+    }, fn);
   }
 
   function scope<R>(fn: () => R): R {
     checkCallback(fn);
-    return scopes.enter(fn);
+    return scopes.scope(
+      () => undefined,
+      () => fn(),
+    );
   }
 
   function freeze(name: string, value: unknown): FrozenSegment {
     // `m.freeze` copies bytes, and would catch a map or an array half-way through the write of another thread.
-    const original = scopes.encodePrivately(value, checkName(name));
+    const original = scopes.encodeForFreezing(value, checkName(name));
     if (!isReference(original.ref)) throw badArgument("an object or a string to freeze", value);
     if (m.isFrozen(original.ref))
       throw new SgenError("FROZEN", "This value is frozen already; use store.set");
-    requireRoomToWrite();
     const segment = m.freeze(original.ref);
     try {
       m.run(() => publish(name, model.root(segment.root)));
@@ -94,21 +82,26 @@ function createStore(model: Model): Store {
 
   function isFrozen(view: unknown): boolean {
     const cell = cellOf(view);
-    return cell !== undefined && cell.host.model.m.isFrozen(cell.ref);
+    return cell !== undefined && cell.access((ref) => cell.host.m.isFrozen(ref));
   }
 
   return {
-    set: (name, value) => m.run(() => publish(name, scopes.encode(value, checkName(name)))),
+    set,
     get: <T>(name: string) => m.run(() => scopes.copyOut(find(name)) as T),
+    read: <T>(name: string, ...path: unknown[]) => m.run(() => readPath(scopes, find(name), path) as T),
     use,
     has: (name) => m.run(() => find(name) !== ABSENT),
     delete: (name) => m.run(() => maps.delete(names, checkName(name))),
     names: () => m.run(() => Array.from(maps.entries(names), ({ key }) => model.primitives.text(key))),
     scope,
-    copy: <T>(view: T) => m.run(() => scopes.copyOut(scopes.encode(view).ref) as T),
-    retain: (view) => m.run(() => new Retainer(scopes, scopes.encode(view))),
+    copy: <T>(view: T) => m.run(() => scopes.copy(view) as T),
+    retain: (view) => m.run(() => new Retainer(scopes, scopes.encodeCopy(view))),
     adopt: (token) => m.run(() => Retainer.adopt(scopes, token)),
-    freeze: (name, value) => scopes.enter(() => freeze(name, value)),
+    freeze: (name, value) =>
+      scopes.scope(
+        () => freeze(name, value),
+        (segment) => segment,
+      ),
     isFrozen,
   };
 }

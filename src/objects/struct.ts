@@ -2,10 +2,11 @@
 
 import { cellOf } from "./cell.js";
 import { badArgument, checkCallback } from "./errors.js";
+import { findLink } from "./links/links.js";
 import { schemaFor } from "./schema.js";
 import type { StructFields } from "./schema.js";
 import { ArrayCell } from "./views/array.js";
-import { structLoop } from "./views/each-struct.js";
+import { eachStruct } from "./views/each-struct.js";
 
 declare const target: unique symbol;
 
@@ -23,12 +24,14 @@ type ValueOf<Kind> =
           ? bigint
           : number;
 
-export type StructValue<F extends StructFields> = { -readonly [Name in keyof F]: ValueOf<F[Name]> };
+export type StructValue<F extends StructFields> = {
+  -readonly [Name in keyof F]: F[Name] extends "self" ? StructValue<F> | undefined : ValueOf<F[Name]>;
+};
 
 export interface StructClass<T> {
   /** A struct outside the heap, to be stored. A field that is left out is 0, "" or undefined. */
   new (values?: Partial<T>): T;
-  /** The fastest way through a shared array of these. Each view lasts for its one call, and equals no other view. */
+  /** The fastest way through a shared array of these. Each view lasts for its one call, and is reused later. */
   each(array: readonly T[], visit: (struct: T, index: number) => void): void;
 }
 
@@ -36,11 +39,11 @@ export interface StructClass<T> {
 export function struct<const F extends StructFields>(name: string, fields: F): StructClass<StructValue<F>> {
   const schema = schemaFor(name, fields);
   function each(array: unknown, visit: (view: never, index: number) => void): void {
-    const cell = cellOf(array);
-    if (!(cell instanceof ArrayCell)) throw badArgument("the view of an array", array);
     checkCallback(visit);
-    cell.poll();
-    structLoop(cell.host, schema)(cell, visit);
+    const cell = cellOf(array);
+    if (cell instanceof ArrayCell) return eachStruct(cell, schema, visit);
+    if (!Array.isArray(array) || !findLink(array)) throw badArgument("the view of an array", array);
+    array.forEach((element, index) => visit(element as never, index));
   }
   return Object.assign(schema.Class, { each }) as unknown as StructClass<StructValue<F>>;
 }

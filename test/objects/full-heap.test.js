@@ -1,4 +1,4 @@
-import { BlockingQueue, ConcurrentMap } from "sgen-gc/objects";
+import { BlockingQueue, ConcurrentMap, LruCache } from "sgen-gc/objects";
 import { describe, expect, test, vi } from "vitest";
 import { expectError, open } from "./support.js";
 
@@ -68,7 +68,7 @@ describe.each([{}, { compaction: "concurrent", major: "marksweep-conc" }])("a fu
 
 test("an async queue call that has no room to wait keeps no handle", async () => {
   const { heap, store } = open();
-  store.set("queue", new BlockingQueue());
+  store.set("queue", new BlockingQueue({ capacity: 1, items: [1] }));
   const { handles } = heap.stats();
   const { alloc } = heap.mutator;
   const failure = new Error("no room");
@@ -77,30 +77,57 @@ test("an async queue call that has no room to wait keeps no handle", async () =>
     .mockImplementationOnce(() => {
       throw failure;
     });
-  await expect(async () => store.use("queue", (queue) => queue.takeAsync())).rejects.toBe(failure);
+  await expect(async () => store.use("queue", (queue) => queue.putAsync(2))).rejects.toBe(failure);
   expect(heap.stats().handles).toBe(handles);
 });
 
-test.each([2, Infinity])("a takeAsync that fails keeps its item's place (capacity %d)", async (capacity) => {
+test("an item whose callback fails is put back without free memory", async () => {
   const { heap, store } = open(SMALL);
-  const item = Array.from({ length: 20_000 }, () => []);
-  store.set("queue", new BlockingQueue({ capacity, items: [item, "next"] }));
-  const release = fill(heap, [5000]);
-  let added = 0;
-  const taken = store.use("queue", (queue) => {
-    const { unlock } = heap.mutator;
-    const put = () => queue.put(added, { timeoutMs: 0 }) && ++added;
-    // A producer gets the lock as soon as it is free, and uses up all the room.
-    vi.spyOn(heap.mutator, "unlock").mockImplementationOnce((...args) => {
-      unlock(...args);
-      heap.mutator.unlock = unlock;
-      if (capacity === Infinity) untilFull(put);
-      else put();
-    });
-    return queue.takeAsync();
-  });
-  await expect(taken).rejects.toMatchObject({ code: "OUT_OF_MEMORY" });
+  store.set("queue", new BlockingQueue({ items: ["first", "next"] }));
+  let release;
+  const use = () => {
+    release = fill(heap);
+    throw new Error("failed");
+  };
+  await expect(store.use("queue", (queue) => queue.takeAsync({ use }))).rejects.toThrow("failed");
   release();
-  const [size, first] = store.use("queue", (queue) => [queue.size, queue.take().length]);
-  expect({ size, first }).toEqual({ size: Math.min(capacity, 2 + added), first: item.length });
+  expect(store.get("queue").items).toEqual(["first", "next"]);
+});
+
+describe("a queue that is fed more than the heap holds", () => {
+  function feed() {
+    const { store } = open(SMALL);
+    store.set("queue", new BlockingQueue({ items: [{ n: 0 }] }));
+    const next = (queue, { n }) =>
+      n < 500 ? store.scope(() => queue.put({ n: n + 1, bytes: new Uint8Array(20_000) })) : queue.close();
+    return { store, next };
+  }
+
+  test("fills it in one scope, with an error that says so", () => {
+    const { store, next } = feed();
+    const loop = (queue) => {
+      for (let item; (item = queue.take());) next(queue, item);
+    };
+    expectError(() => store.use("queue", loop), "OUT_OF_MEMORY", "keeps every object that it has viewed");
+  });
+
+  test.each(["consume", "consumeAsync"])("is emptied by %s", async (method) => {
+    const { store, next } = feed();
+    const handle = (item) => store.use("queue", (queue) => next(queue, item));
+    expect(await store.use("queue", (queue) => queue[method](handle))).toBe(501);
+  });
+});
+
+test("objects that are assigned and then dropped do not fill the heap in one scope", () => {
+  const { store } = open(SMALL);
+  store.set("all", { map: new Map(), cache: new LruCache({ maxEntries: 3 }) });
+  store.use("all", (all) => {
+    for (let n = 0; n < 1000; n++) {
+      all.latest = { n, text: `${n}`.repeat(2000) };
+      all.map.set(n % 3, [`${n}`.repeat(2000)]);
+      all.cache.set(n, { text: `${n}`.repeat(2000) });
+    }
+    all.latest.n++;
+  });
+  expect(store.read("all", "latest", "n")).toBe(1000);
 });

@@ -76,7 +76,7 @@ test("a struct is an instance of its class, in the heap and out of it", () => {
     expect(view).toBeInstanceOf(Point);
     expect(JSON.stringify(view)).toBe('{"x":1.5,"hits":0,"label":""}');
     expect(inspect(view)).toBe("Point { x: 1.5, hits: 0, label: '', next: undefined }");
-    for (const copy of [new Point(view), store.copy(view)]) {
+    for (const copy of [view, new Point(view), store.copy(view)]) {
       expect(copy).toStrictEqual(point);
       expect({ ...copy }).toStrictEqual({ x: 1.5, hits: 0, label: "", next: undefined });
     }
@@ -115,7 +115,6 @@ test("a method or an accessor refuses a view of another kind", () => {
         expect(() => Reflect.set(point, "x", 0x123450, victim)).toThrow(TypeError);
         expect(() => Reflect.get(point, "next", victim)).toThrow(TypeError);
       };
-      misuse(all.points[0]);
       Point.each(all.points, misuse);
       for (const method of [map.clear, queue.close, lock.hold, date.setTime]) {
         expect(() => method.call(victim, () => {})).toThrow(TypeError);

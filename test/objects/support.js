@@ -124,7 +124,7 @@ export function outline(root) {
   };
   const lines = [name(root)];
   for (const object of numbers.keys()) {
-    const kind = Object.getPrototypeOf(object).constructor.name;
+    const kind = Object.getPrototypeOf(object)?.constructor.name;
     if (object instanceof Date) lines.push([kind, object.getTime()]);
     else if (object instanceof Map || object instanceof Set)
       lines.push([kind, [...object.entries()].flat().map(name)]);

@@ -248,3 +248,59 @@ test("a queue refuses an option that it does not know, and so keeps its bound an
     expect(queue.items).toEqual([1, 2]);
   });
 });
+
+test.each(["consume", "consumeAsync", "takeAsync"])(
+  "an item stays first if the callback of %s throws",
+  async (method) => {
+    const { heap, store } = open(MODES["collecting at every allocation"]);
+    store.set("queue", new BlockingQueue({ items: [{ n: 1 }, "next"], closed: true }));
+    const { handles } = heap.stats();
+    const use = () => JSON.parse("{");
+    const failing = async () =>
+      store.use("queue", (queue) => queue[method](method === "takeAsync" ? { use } : use));
+    await expect(failing).rejects.toThrow(SyntaxError);
+    const items = [];
+    expect(store.use("queue", (queue) => queue.consume((item) => items.push(store.copy(item))))).toBe(2);
+    expect([items, heap.stats().handles]).toEqual([[{ n: 1 }, "next"], handles]);
+  },
+);
+
+test("a consumer stops when a wait times out", async () => {
+  const { store } = open();
+  store.set("queue", new BlockingQueue({ items: [1] }));
+  expect(store.use("queue", (queue) => queue.consume(String, { timeoutMs: 5 }))).toBe(1);
+  const count = store.use("queue", (queue) => queue.consumeAsync(String, { timeoutMs: 50 }));
+  store.use("queue", (queue) => queue.put(2));
+  expect(await count).toBe(1);
+});
+
+test("the copy of a container is a state that it has had", async () => {
+  const { heap, store } = open();
+  const window = (length) => Array.from({ length }, (_, i) => i);
+  const entries = window(100).map((i) => [i, i]);
+  const lists = {
+    short: window(100),
+    long: window(1000),
+    map: new Map(entries),
+    striped: new ConcurrentMap(entries),
+  };
+  store.set("shared", { waitingFor: 2, done: false, pair: { first: 0, second: 0 }, ...lists });
+  const finished = inPool(heap, "slideWindows");
+  store.use("shared", (shared) => {
+    atomic.add(shared, "waitingFor", -1);
+    while (shared.pair.second === 0);
+  });
+  const torn = new Set();
+  for (let round = 0; round < 400; round++) {
+    const { pair, ...copies } = store.get("shared");
+    if (![0, 1].includes(pair.first - pair.second)) torn.add("pair");
+    for (const name of Object.keys(lists)) {
+      const values = [...copies[name].values()];
+      if (name === "striped") values.sort((a, b) => a - b);
+      if (values.length < 100 || values.some((value, i) => value !== values[0] + i)) torn.add(name);
+    }
+  }
+  store.use("shared", (shared) => (shared.done = true));
+  await finished;
+  expect([...torn]).toEqual([]);
+});

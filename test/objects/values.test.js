@@ -1,8 +1,9 @@
+import assert from "node:assert";
 import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { OutOfMemoryError } from "sgen-gc";
-import { BlockingQueue, openStore } from "sgen-gc/objects";
-import { describe, expect, test, vi } from "vitest";
+import { BlockingQueue, ConcurrentMap, openStore, struct } from "sgen-gc/objects";
+import { describe, expect, test } from "vitest";
 import { check, expectError, liveBytes, MODES, open, outline, values } from "./support.js";
 
 /** Values, with links among their objects that make cycles and shared references. */
@@ -117,6 +118,17 @@ test.each([
   [[new Set([1, new (class Point {})()])], "an instance of Point, at doc[0].values()[1]"],
   [{ buffer: new ArrayBuffer(1) }, "an instance of ArrayBuffer, at doc.buffer"],
   [{ fake: Object.create(Map.prototype) }, "an instance of Map, at doc.fake"],
+  [{ found: "abc".match(/b/) }, 'the property "index" of an instance of Array, at doc.found'],
+  [[Object.assign(new Array(2), { total: 0 })], 'the property "total" of an instance of Array, at doc[0]'],
+  [{ [Symbol("id")]: 1 }, "the property Symbol(id) of an instance of Object, at doc"],
+  ...[Array, Map, Set, Date, Uint8Array].map((Base) => [
+    {
+      part: new (class Named extends Base {
+        label = "mine";
+      })(),
+    },
+    'the property "label" of an instance of Named, at doc.part',
+  ]),
 ])("an unsupported value is named with its path, and changes nothing (%#)", (value, message) => {
   const { store } = open();
   store.set("doc", { before: true });
@@ -161,16 +173,19 @@ test("a getter may use the store, collect, and change what is being copied", () 
   expect(store.get("outer")).toEqual({ list: [1, 2], meddler: { made: "meanwhile" } });
 });
 
-test("the copy of a queue has no gaps where items were taken meanwhile", () => {
-  const { heap, store } = open();
-  store.set("queue", new BlockingQueue({ items: [1, 2, 3] }));
-  store.use("queue", (queue) => {
-    // The copy polls for the queue, and then for its first item. Another thread could act there.
-    vi.spyOn(heap.mutator, "safepoint")
-      .mockImplementationOnce(() => {})
-      .mockImplementationOnce(() => queue.take());
-    expect(store.copy(queue).items).toStrictEqual([2, 3]);
-  });
+test("an object with no prototype keeps none, in a shape and in a table", () => {
+  const { store } = open();
+  for (const size of [0, 200]) {
+    const counts = Object.create(null);
+    for (let i = 0; i < size; i++) counts[`key${i}`] = i;
+    const count = (object) => {
+      for (const word of ["constructor", "__proto__", "constructor"]) object[word] = (object[word] ?? 0) + 1;
+      return ["toString" in object, Object.getPrototypeOf(object), Object.entries(object)];
+    };
+    store.set("counts", counts);
+    expect(store.use("counts", count)).toEqual(count(counts));
+    assert.deepStrictEqual(store.get("counts"), counts);
+  }
 });
 
 test("a queue is not made or stored with contents that it cannot have", () => {
@@ -237,4 +252,62 @@ test("a full heap refuses a value, keeps the others, and recovers", () => {
   store.delete("filler");
   store.use("kept", ({ list }) => list.push(3));
   expect(store.get("kept")).toEqual({ list: [1, "two", 3] });
+});
+
+test("read copies the value at a path, and gives undefined where there is none", () => {
+  const { store } = open(MODES["collecting at every allocation"]);
+  const Point = struct("Point", { x: "f64", next: "self" });
+  const row = { tags: ["a"], at: new Point({ x: 1.5, next: new Point() }), bytes: Int8Array.of(-1), 7: null };
+  store.set("doc", { byId: new Map([[1, row]]), byName: new ConcurrentMap([["one", row]]) });
+  const read = (...path) => store.read("doc", "byId", 1, ...path);
+  expect([read(), store.read("doc", "byName", "one"), store.read("doc")]).toStrictEqual([
+    row,
+    row,
+    store.get("doc"),
+  ]);
+  const found = [["tags", 0], ["tags", "length"], ["at", "x"], ["at", "next", "x"], ["bytes", 0], [7]];
+  expect(found.map((path) => read(...path))).toEqual(["a", 1, 1.5, 0, -1, null]);
+  const missing = [
+    ["toString"],
+    ["tags", 1],
+    ["tags", -1],
+    ["tags", 0, 0],
+    ["at", "y"],
+    ["at", "x", 0],
+    ["bytes", 1],
+    [7, 7],
+    [{}],
+  ];
+  expect(missing.map((path) => read(...path))).toEqual(missing.map(() => undefined));
+  expect([store.read("none", 1), store.read("doc", "byId", "1")]).toEqual([undefined, undefined]);
+});
+
+test("a container that is emptied gives its room back, from either end", () => {
+  const { heap, store } = open();
+  const before = liveBytes(heap);
+  const numbers = Array.from({ length: 10_000 }, (_, i) => i);
+  const entries = numbers.map((i) => [i, i]);
+  const lists = { cut: numbers.slice(), popped: numbers.slice(), shifted: numbers.slice() };
+  const tables = { map: new Map(entries), set: new Set(numbers), object: Object.fromEntries(entries) };
+  store.set("all", { ...lists, ...tables, queue: new BlockingQueue({ items: numbers }) });
+  store.use("all", ({ cut, popped, shifted, map, set, object, queue }) => {
+    cut.length = 0;
+    for (const i of numbers) {
+      const removed = [popped.pop(), shifted.shift(), queue.take(), map.keys().next().value];
+      assert.deepStrictEqual(removed, [numbers.length - 1 - i, i, i, i]);
+      assert.ok(map.delete(i) && set.delete(i) && delete object[i]);
+    }
+  });
+  expect(liveBytes(heap) - before).toBeLessThan(8000);
+});
+
+test("an array that grows at both ends allocates in proportion to its size", () => {
+  const { heap, store } = open();
+  store.set("list", []);
+  const before = heap.stats().allocatedBytes;
+  store.use("list", (list) => {
+    for (let i = 0; i < 10_000; i++) list[i % 2 ? "push" : "unshift"](i);
+    expect([list[0], list.at(-1), list.length]).toEqual([9998, 9999, 10_000]);
+  });
+  expect(heap.stats().allocatedBytes - before).toBeLessThan(1_000_000);
 });

@@ -128,6 +128,58 @@ const tasks = {
     store.use("event", ({ when, done }) => done.put(when.setTime(time)));
   },
 
+  echo() {
+    store.use("state", ({ jobs, replies }) => replies.put(JSON.stringify(jobs.take())));
+  },
+
+  writeToLinked(rounds) {
+    repeat(rounds, ({ lock, linked, list, keys }, i) => {
+      lock.hold(() => linked.guarded++);
+      atomic.add(linked, "counted", 1);
+      list.push(`theirs ${i}`);
+      keys[`theirs ${i}`] = i;
+      linked.done = i === rounds - 1;
+    });
+  },
+
+  useCaches(rounds) {
+    let wrong = 0;
+    repeat(rounds, ({ small, large }, i) => {
+      const key = (i * i) % 47;
+      if (small.getOrCreate(key, () => ({ text: `${key}` })).text !== `${key}`) wrong++;
+      large.update("count", (count = 0) => count + 1);
+    });
+    return wrong;
+  },
+
+  slideWindows() {
+    repeat(1, (shared) => {
+      const { short, long, map, striped, pair } = shared;
+      for (let i = 0; !shared.done; i++) {
+        for (const list of [short, long]) (list.push(list.at(-1) + 1), list.shift());
+        for (const each of [map, striped]) each.set(i + 100, i + 100).delete(i);
+        pair.first++;
+        pair.second++;
+      }
+    });
+  },
+
+  spinInTransfer() {
+    store.use("bank", (bank) =>
+      bank.lock.hold(() => {
+        bank.from -= 3;
+        parentPort.postMessage("half done");
+        for (;;);
+      }),
+    );
+  },
+
+  keepThings() {
+    globalThis.kept = store.retain(new Uint8Array(1_000_000));
+    store.use("full", (queue) => queue.putAsync(new Uint8Array(1_000_000))).catch(() => {});
+    return store.retain("shared").share();
+  },
+
   register(name) {
     store.set(name, { name });
   },

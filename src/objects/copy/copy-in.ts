@@ -4,9 +4,11 @@
 // Nothing refers to the copy until the caller publishes it, so plain stores do, and a failure leaves only garbage.
 
 import { SgenError } from "../../index.js";
-import type { Mutator, Ref, RootSlot } from "../../index.js";
-import { cellOf, EXPIRED } from "../cell.js";
-import type { BlockingQueue } from "../concurrent.js";
+import type { HeapType, Mutator, Ref, RootSlot } from "../../index.js";
+import { cellOf } from "../cell.js";
+import type { Cell } from "../cell.js";
+import { LruCache } from "../classes/lru-cache.js";
+import type { BlockingQueue } from "../classes/queue.js";
 import { describe } from "../errors.js";
 import { CONTENT, QUEUE_CAPACITY, QUEUE_CLOSED } from "../heap/layout.js";
 import type { Kind } from "../heap/layout.js";
@@ -21,7 +23,7 @@ import { ANYTHING, isPrimitive, TRUE } from "../heap/words.js";
 import type { Word } from "../heap/words.js";
 import { fits, schemaOfPrototype } from "../schema.js";
 import type { Instance, Schema } from "../schema.js";
-import { classify, typedArrayName } from "./classify.js";
+import { classify, describeProperty, strayProperty, typedArrayName } from "./classify.js";
 import { pathOf, property } from "./path.js";
 import { RecentStrings } from "./recent-strings.js";
 import { Visited } from "./visited.js";
@@ -38,16 +40,43 @@ interface Task {
   readonly parent: Task | undefined;
 }
 
-/** Hears of each object that a copy refers to through a view. */
-type OnView = (ref: Ref) => void;
+/** The JS objects that a copy was made from, and by the same number their kinds and their copies. */
+export interface Copies {
+  readonly sources: object[];
+  readonly kinds: Kind[];
+  readonly objects: RootList;
+}
+
+export interface CopyInOptions {
+  /** What the value is stored under. It starts the path in an error. */
+  readonly key?: unknown;
+  /** The copy will be frozen, so nothing can be written to it later. */
+  readonly toFreeze?: boolean;
+  /** The object in the heap that a plain object stands for, or 0 if it is to be copied. */
+  readonly find?: (source: object) => Ref;
+  readonly onView?: (cell: Cell) => void;
+  /** Hears of each object that the copy refers to, and that was in the heap already. */
+  readonly onStored?: (ref: Ref) => void;
+  /** Called once the copy is complete. */
+  readonly onCopied?: (copies: Copies) => void;
+}
 
 /** Inside `run`. The result is good until the thread next allocates. */
-export function copyIn(model: Model, value: unknown, key: unknown, onView?: OnView): Word {
+export function copyIn(model: Model, value: unknown, options: CopyInOptions): Word {
   if (isPrimitive(value)) return model.primitives.encode(value);
   const cell = cellOf(value);
-  if (cell?.host.model !== model) return model.m.run(() => new CopyIn(model, key, onView).run(value));
-  onView?.(cell.ref);
-  return cell.ref;
+  const stored = cell && cell.host.model !== model ? 0 : findStored(model, value as object, cell, options);
+  return stored || model.m.run(() => new CopyIn(model, options).run(value));
+}
+
+/** The object that a view or a linked object stands for, which is about to get one more reference. Otherwise 0. */
+function findStored(model: Model, source: object, cell: Cell | undefined, options: CopyInOptions): Ref {
+  const ref = cell ? cell.ref : (options.find?.(source) ?? 0);
+  if (ref === 0) return 0;
+  model.guard.markAliased(ref);
+  if (cell) options.onView?.(cell);
+  options.onStored?.(ref);
+  return ref;
 }
 
 class CopyIn {
@@ -55,6 +84,7 @@ class CopyIn {
   private readonly visited = new Visited();
   /** By an object's number in `visited`. */
   private readonly shells: RootList;
+  private readonly copies: Copies | undefined;
   private readonly shapes: RootList;
   private readonly shapeIndexes = new Map<Shape, number>();
   private readonly strings: RecentStrings;
@@ -67,11 +97,11 @@ class CopyIn {
 
   constructor(
     private readonly model: Model,
-    private readonly key: unknown,
-    private readonly onView: OnView | undefined,
+    private readonly options: CopyInOptions,
   ) {
     this.m = model.m;
     this.shells = new RootList(model);
+    this.copies = options.onCopied && { sources: [], kinds: [], objects: this.shells };
     this.shapes = new RootList(model);
     this.strings = new RecentStrings(model);
   }
@@ -79,6 +109,7 @@ class CopyIn {
   run(value: unknown): Word {
     const root = this.model.root(this.encode(value));
     for (let task; (task = this.postponed.pop());) this.perform(task);
+    if (this.copies) this.options.onCopied?.(this.copies);
     return root.ref;
   }
 
@@ -92,17 +123,24 @@ class CopyIn {
     if (typeof value !== "object") this.refuse(value, describe(value));
     const source = value as object;
     const cell = cellOf(source);
-    if (cell === undefined) return this.shells.at(this.visited.visit(source) ?? this.discover(source));
-    if (cell.index !== EXPIRED && cell.host.model !== this.model)
+    if (cell && !cell.isExpired && cell.host.model !== this.model)
       this.refuse(value, "a view of another heap");
-    this.onView?.(cell.ref);
-    return cell.ref;
+    const stored = findStored(this.model, source, cell, this.options);
+    if (stored !== 0) return stored;
+    const seen = this.visited.visit(source);
+    const shell = this.shells.at(seen ?? this.discover(source));
+    if (seen !== undefined || this.options.toFreeze) this.model.guard.markAliased(shell);
+    return shell;
   }
 
   private discover(source: object): number {
     const kind = classify(source) ?? this.refuse(source, describe(source));
+    const stray = strayProperty(source, kind);
+    if (stray !== undefined) this.refuse(source, describeProperty(stray, source));
     const shape = kind === "object" ? this.model.shapes.forKeys(Object.keys(source)) : undefined;
-    const index = this.shells.add(shape ? this.createShaped(shape) : this.create(source, kind));
+    const index = this.shells.add(shape ? this.createShaped(source, shape) : this.create(source, kind));
+    this.copies?.sources.push(source);
+    this.copies?.kinds.push(kind);
     const task = { source, plan: shape ?? kind, index, parent: this.task };
     if (this.depth < MAX_DEPTH) this.perform(task);
     else this.postponed.push(task);
@@ -125,15 +163,20 @@ class CopyIn {
     this.slot = slot;
   }
 
-  private createShaped(shape: Shape): Ref {
+  private createShaped(source: object, shape: Shape): Ref {
     let index = this.shapeIndexes.get(shape);
     if (index === undefined) {
       index = this.shapes.add(this.model.shapes.materialize(shape));
       this.shapeIndexes.set(shape, index);
     }
-    const object = this.m.allocArray(this.model.types.object, shape.keys.length);
+    const object = this.m.allocArray(this.objectType(source), shape.keys.length);
     this.m.setRef(object, CONTENT, this.shapes.at(index));
     return object;
+  }
+
+  private objectType(source: object): HeapType {
+    const { types } = this.model;
+    return Object.getPrototypeOf(source) === null ? types.bareObject : types.object;
   }
 
   private create(source: object, kind: Kind): Ref {
@@ -143,7 +186,7 @@ class CopyIn {
       case "array":
         return model.lists.create(types.array, (source as unknown[]).length);
       case "object":
-        return m.allocArray(types.object, 0);
+        return m.allocArray(this.objectType(source), 0);
       case "map":
       case "set":
         return model.tables.createOwner(types[kind], (source as Set<unknown>).size);
@@ -155,6 +198,11 @@ class CopyIn {
         return m.alloc(model.schemas.typeFor(schemaOf(source)));
       case "queue":
         return model.lists.create(types.queue, (source as BlockingQueue).size);
+      case "cache": {
+        if (this.options.toFreeze) this.refuse(source, "an LruCache in frozen data");
+        const { limits, counts } = LruCache.localOf(source as LruCache);
+        return model.caches.create(limits, counts);
+      }
       default:
         return m.alloc(types[kind]);
     }
@@ -170,6 +218,8 @@ class CopyIn {
       case "set":
       case "concurrentMap":
         return this.fillTable((source as Map<unknown, unknown>).entries(), plan);
+      case "cache":
+        return this.fillTable(source as LruCache, plan);
       case "date":
         return this.write(this.m.setF64, 0, Date.prototype.getTime.call(source));
       case "struct":
@@ -224,6 +274,8 @@ class CopyIn {
         if (kind !== "set") valueRoot.ref = this.encode(value);
         const comparable = isPrimitive(key) ? key : keyRoot;
         if (kind === "concurrentMap") model.maps.compareAndSet(shell, comparable, ANYTHING, valueRoot);
+        else if (kind === "cache")
+          m.run(() => model.caches.compareAndSet(shell, comparable, ANYTHING, valueRoot));
         else model.tables.set(shell, comparable, valueRoot);
       }
     });
@@ -251,7 +303,7 @@ class CopyIn {
   private refuse(value: unknown, what: string, field?: string): never {
     const chain = field === undefined ? [value] : [];
     for (let { task } = this; task; task = task.parent) chain.push(task.source);
-    const path = pathOf(this.key, chain.reverse()) + (field === undefined ? "" : property(field));
+    const path = pathOf(this.options.key, chain.reverse()) + (field === undefined ? "" : property(field));
     throw new SgenError("BAD_VALUE", `Cannot store ${what}, at ${path}`);
   }
 }

@@ -1,60 +1,78 @@
-// Copies a graph out of the heap, breadth first: an empty JS object when one is first seen, filled in its turn.
+// Copies a graph out of the heap. Each container is copied as it was at one moment. An object is filled as soon as
+// it is made, and past a certain depth later, so that the stack is no limit.
 
 import type { Mutator, Ref } from "../../index.js";
-import { BlockingQueue, ConcurrentMap, Lock } from "../concurrent.js";
-import { CONTENT, ELEMENTS_END, ELEMENTS_START, QUEUE_CAPACITY, QUEUE_CLOSED } from "../heap/layout.js";
+import { ConcurrentMap } from "../classes/concurrent-map.js";
+import { Lock } from "../classes/lock.js";
+import { LruCache } from "../classes/lru-cache.js";
+import { BlockingQueue } from "../classes/queue.js";
+import { QUEUE_CAPACITY, QUEUE_CLOSED } from "../heap/layout.js";
 import type { Kind } from "../heap/layout.js";
-import { elementAt } from "../heap/lists.js";
 import type { Model } from "../heap/model.js";
 import { isPrimitiveKind } from "../heap/primitives.js";
 import { IdentityList } from "../heap/root-list.js";
-import type { Rooted } from "../heap/space.js";
+import type { Snapshot } from "../heap/snapshots.js";
 import { readScalars } from "../heap/typed-arrays.js";
 import { ABSENT, immediateValue, isReference } from "../heap/words.js";
 import type { Word } from "../heap/words.js";
 import type { Instance } from "../schema.js";
 
-/** Gives what stands for a frozen object in a copy. May allocate. */
-type ForFrozen = (ref: Ref) => unknown;
+const MAX_NESTING = 32;
 
-/** Inside `run`. Objects more than `depth` references away are left empty. */
-export function copyOut(model: Model, word: Word, depth = Infinity, forFrozen?: ForFrozen): unknown {
+/** Each callback may allocate. */
+export interface CopyOutOptions {
+  /** Objects more than so many references away are left empty. */
+  readonly depth?: number;
+  /** Gives what stands for an object in the copy, or undefined to have it copied. It is not asked of the root. */
+  readonly standIn?: (ref: Ref) => unknown;
+  /** Called before an object is read. It may write to the heap. */
+  readonly before?: (ref: Ref) => void;
+}
+
+/** Inside `run`. */
+export function copyOut(model: Model, word: Word, options: CopyOutOptions): unknown {
   if (!isReference(word)) return immediateValue(word);
   const kind = model.kindOf(word);
   if (isPrimitiveKind(kind)) return model.primitives.decode(word, kind);
-  return model.m.run(() => new CopyOut(model, model.root(word), forFrozen).run(depth));
+  return model.m.run(() => new CopyOut(model, options).run(word, kind));
 }
 
-function define(target: Instance, key: string, value: unknown): void {
+/** Replaces what an instance of one of this library's classes holds with what `ref` holds. */
+export function refill(model: Model, ref: Ref, instance: object, standIn: (ref: Ref) => unknown): void {
+  model.m.run(() => new CopyOut(model, { standIn }).fill(instance, ref, model.kindOf(ref)));
+}
+
+export function defineValue(target: Instance, key: string, value: unknown): void {
   if (key !== "__proto__") target[key] = value;
-  else Object.defineProperty(target, key, { value, writable: true, enumerable: true, configurable: true });
+  else Reflect.defineProperty(target, key, { value, writable: true, enumerable: true, configurable: true });
 }
 
 class CopyOut {
   private readonly m: Mutator;
+  /** The objects that may be met again, or that are still to be filled. */
   private readonly originals: IdentityList;
+  /** Beside `originals`. */
   private readonly copies: object[] = [];
-  /** A word that must outlast the decoding of another. */
-  private readonly held: Rooted;
+  private postponed: number[] = [];
+  private nesting = 0;
+  /** A limit on the depth needs the objects level by level. */
+  private readonly maxNesting: number;
 
   constructor(
     private readonly model: Model,
-    /** The object whose copy is being filled. */
-    private readonly current: Rooted,
-    private readonly forFrozen: ForFrozen | undefined,
+    private readonly options: CopyOutOptions,
   ) {
     this.m = model.m;
     this.originals = new IdentityList(model);
-    this.held = model.root(ABSENT);
+    this.maxNesting = options.depth === undefined ? MAX_NESTING : 0;
   }
 
-  run(depth: number): unknown {
-    const root = this.decode(this.current.ref);
-    for (let level = 0, index = 0; level <= depth && index < this.copies.length; level++) {
-      for (const end = this.copies.length; index < end; index++) {
-        this.m.safepoint();
-        this.current.ref = this.originals.at(index);
-        this.fill(this.copies[index]);
+  run(ref: Ref, kind: Kind): unknown {
+    const root = this.copy(ref, kind);
+    for (let level = 0; this.postponed.length > 0 && level <= (this.options.depth ?? Infinity); level++) {
+      for (const index of this.postponed.splice(0)) {
+        const original = this.originals.at(index);
+        this.fill(this.copies[index], original, this.model.kindOf(original));
       }
     }
     return root;
@@ -65,16 +83,29 @@ class CopyOut {
     if (!isReference(word)) return immediateValue(word);
     const kind = this.model.kindOf(word);
     if (isPrimitiveKind(kind)) return this.model.primitives.decode(word, kind);
-    if (this.forFrozen && this.m.isFrozen(word)) return this.forFrozen(word);
-    const index = this.originals.intern(word);
-    return (this.copies[index] ??= this.create(this.originals.at(index), kind));
+    return this.options.standIn?.(word) ?? this.copy(word, kind);
+  }
+
+  private copy(ref: Ref, kind: Kind): object {
+    const { before } = this.options;
+    const isPostponed = this.nesting === this.maxNesting;
+    // Most objects have one reference to them, and are met once. The writes of `before` could add a second.
+    if (!isPostponed && !before && !this.model.guard.mayBeAliased(ref, kind)) {
+      return this.fill(this.create(ref, kind), ref, kind);
+    }
+    const index = this.originals.intern(ref);
+    if (index < this.copies.length) return this.copies[index];
+    before?.(this.originals.at(index));
+    const copy = (this.copies[index] = this.create(this.originals.at(index), kind));
+    if (isPostponed) this.postponed.push(index);
+    return isPostponed ? copy : this.fill(copy, this.originals.at(index), kind);
   }
 
   private create(ref: Ref, kind: Kind): object {
-    const { m } = this;
+    const { m, model } = this;
     switch (kind) {
       case "object":
-        return {};
+        return m.typeOf(ref) === model.types.object ? {} : Object.create(null);
       case "array":
         return [];
       case "map":
@@ -88,79 +119,94 @@ class CopyOut {
       case "typedArray":
         return readScalars(m, ref);
       case "queue":
-        return new BlockingQueue({
-          capacity: m.getF64(ref, QUEUE_CAPACITY),
-          closed: m.loadI32(ref, QUEUE_CLOSED) !== 0,
-        });
+        return new BlockingQueue({ capacity: m.getF64(ref, QUEUE_CAPACITY) });
       case "lock":
         return new Lock();
+      case "cache":
+        return new LruCache(model.caches.limits(ref));
       default:
-        return new (this.model.schemas.schemaOf(m.typeOf(ref)).Class)();
+        return new (model.schemas.schemaOf(m.typeOf(ref)).Class)();
     }
   }
 
-  private fill(copy: object): void {
-    switch (this.model.kindOf(this.current.ref)) {
+  fill(copy: object, ref: Ref, kind: Kind): object {
+    this.nesting++;
+    switch (kind) {
       case "object":
-        return this.fillObject(copy as Instance);
+        this.fillObject(copy as Instance, this.snapshot(ref, kind));
+        break;
       case "array":
-        return this.fillList(copy as unknown[]);
-      case "queue":
-        return this.fillQueue(copy as BlockingQueue);
+        this.fillList(copy as unknown[], this.snapshot(ref, kind));
+        break;
+      default:
+        this.fillOther(copy, ref, kind);
+    }
+    this.nesting--;
+    return copy;
+  }
+
+  /** The instances of this library's classes may be views at the time, so their methods are not used. */
+  private fillOther(copy: object, ref: Ref, kind: Kind): void {
+    switch (kind) {
       case "map":
       case "concurrentMap":
-        return this.eachEntry((key, value) => (copy as Map<unknown, unknown>).set(key, value));
+        Map.prototype.clear.call(copy);
+        return this.eachEntry(this.snapshot(ref, kind), (key, value) =>
+          Map.prototype.set.call(copy, key, value),
+        );
       case "set":
-        return this.eachEntry((key) => (copy as Set<unknown>).add(key));
+        return this.eachEntry(this.snapshot(ref, kind), (key) => (copy as Set<unknown>).add(key));
+      case "queue": {
+        const state = BlockingQueue.stateOf(copy as BlockingQueue);
+        state.closed = this.m.loadI32(ref, QUEUE_CLOSED) !== 0;
+        return this.fillList((state.items = []), this.snapshot(ref, kind));
+      }
+      case "cache": {
+        const local = LruCache.localOf(copy as LruCache);
+        local.clear();
+        local.counts = this.model.caches.counts(ref);
+        return this.eachEntry(this.snapshot(ref, kind), (key, value) => local.set(key, value));
+      }
       case "struct":
-        return this.fillStruct(copy as Instance);
+        return this.fillStruct(copy as Instance, ref);
     }
   }
 
-  private fillObject(copy: Instance): void {
-    const { records } = this.model;
-    const keys = records.shapeOf(this.current.ref)?.keys;
-    if (!keys) return this.eachEntry((key, value) => define(copy, key as string, value));
-    for (let i = 0; i < keys.length; i++) {
-      const word = records.getInline(this.current.ref, i, keys[i]);
-      if (word !== ABSENT) define(copy, keys[i], this.decode(word));
-    }
+  private snapshot(ref: Ref, kind: Kind): Snapshot {
+    const snapshot = this.model.snapshots.take(ref, kind);
+    this.m.safepoint();
+    return snapshot;
   }
 
-  private fillList(copy: unknown[]): void {
-    const { m, held } = this;
-    held.ref = m.loadRef(this.current.ref, CONTENT);
-    const start = m.getI32(held.ref, ELEMENTS_START);
-    const length = Math.max(0, m.loadI32(held.ref, ELEMENTS_END) - start);
+  private fillObject(copy: Instance, snapshot: Snapshot): void {
+    const keys = snapshot.shape?.keys;
+    if (!keys) return this.eachEntry(snapshot, (key, value) => defineValue(copy, key as string, value));
+    for (let i = 0; i < keys.length; i++) defineValue(copy, keys[i], this.decode(snapshot.next()));
+  }
+
+  private fillList(copy: unknown[], snapshot: Snapshot): void {
+    const { length } = snapshot;
     for (let i = 0; i < length; i++) {
-      m.safepoint();
-      const word = m.loadRef(held.ref, elementAt(start + i));
+      const word = snapshot.next();
       if (word !== ABSENT) copy[i] = this.decode(word);
     }
     if (copy.length !== length) copy.length = length;
   }
 
-  /** An item that another thread takes meanwhile leaves a hole, which a queue cannot have. */
-  private fillQueue({ items }: BlockingQueue): void {
-    const found: unknown[] = [];
-    this.fillList(found);
-    found.forEach((item) => items.push(item));
+  private eachEntry(snapshot: Snapshot, visit: (key: unknown, value: unknown) => unknown): void {
+    for (let i = 0; i < snapshot.length; i += 2)
+      visit(this.decode(snapshot.next()), this.decode(snapshot.next()));
   }
 
-  private eachEntry(visit: (key: unknown, value: unknown) => void): void {
-    for (const entry of this.model.maps.entries(this.current)) {
-      this.held.ref = entry.value;
-      visit(this.decode(entry.key), this.decode(this.held.ref));
-      this.m.safepoint();
+  private fillStruct(copy: Instance, ref: Ref): void {
+    const { m } = this;
+    const { fields } = this.model.schemas.schemaOf(m.typeOf(ref));
+    const slot = m.push(ref);
+    m.safepoint();
+    for (const { name, numeric, offset } of fields) {
+      const struct = m.getRoot(slot);
+      copy[name] = numeric ? numeric.reader(m)(struct, offset) : this.decode(m.getRef(struct, offset));
     }
-  }
-
-  private fillStruct(copy: Instance): void {
-    const { m, current } = this;
-    for (const { name, numeric, offset } of this.model.schemas.schemaOf(m.typeOf(current.ref)).fields) {
-      copy[name] = numeric
-        ? numeric.reader(m)(current.ref, offset)
-        : this.decode(m.loadRef(current.ref, offset));
-    }
+    m.pop();
   }
 }

@@ -1,6 +1,6 @@
 // Says where in a graph a value is, for an error message. Nothing is recorded for it but each object's parent.
 
-import { BlockingQueue } from "../concurrent.js";
+import { BlockingQueue } from "../classes/queue.js";
 import { describe } from "../errors.js";
 import { classify } from "./classify.js";
 
@@ -19,8 +19,8 @@ function step(parent: object, child: unknown): string {
   const kind = classify(parent);
   if (kind === "array") return `[${indexIn(parent as unknown[])}]`;
   if (kind === "set") return `.values()[${indexIn(parent as Set<unknown>)}]`;
-  if (kind === "map" || kind === "concurrentMap") {
-    const map = parent as Map<unknown, unknown>;
+  if (kind === "map" || kind === "concurrentMap" || kind === "cache") {
+    const map = new Map(parent as Iterable<[unknown, unknown]>);
     const index = indexIn(map.values());
     return index < 0 ? `.keys()[${indexIn(map.keys())}]` : `.get(${describe([...map.keys()][index])})`;
   }

@@ -20,14 +20,14 @@ export class RecentStrings {
   encode(text: string): Word {
     const { m, primitives, types } = this.model;
     if (!this.texts) {
-      if (++this.count < WORTHWHILE) return primitives.encode(text);
+      if (++this.count < WORTHWHILE) return primitives.encodeText(text);
       this.copies.ref = m.allocArray(types.slots, PLACES);
       this.texts = new Array(PLACES).fill(undefined);
     }
     const { length } = text;
     const place = length && (text.charCodeAt(0) * 31 + text.charCodeAt(length - 1) * 7 + length) % PLACES;
     if (this.texts[place] === text) return m.getRef(this.copies.ref, place * SLOT);
-    const word = primitives.encode(text);
+    const word = primitives.encodeText(text);
     m.setRef(this.copies.ref, place * SLOT, word);
     this.texts[place] = text;
     return word;

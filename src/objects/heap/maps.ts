@@ -1,13 +1,13 @@
 // Maps, sets and concurrent maps. The first two own a table; a concurrent map is several maps, each with its lock.
 
 import type { Ref } from "../../index.js";
-import { InnerMap } from "./inner-map.js";
+import type { Guard } from "./guard.js";
 import { SLOT, STRIPE_BITS, STRIPES } from "./layout.js";
 import type { Primitives } from "./primitives.js";
 import type { Space } from "./space.js";
 import { TableCursor } from "./table-cursor.js";
 import type { Tables } from "./tables.js";
-import { ANYTHING } from "./words.js";
+import { ANYTHING, locate } from "./words.js";
 import type { Comparable, Expected, Located, Word } from "./words.js";
 
 export class Maps {
@@ -15,6 +15,7 @@ export class Maps {
     private readonly space: Space,
     private readonly primitives: Primitives,
     private readonly tables: Tables,
+    private readonly guard: Guard,
   ) {}
 
   createConcurrent(): Ref {
@@ -28,18 +29,19 @@ export class Maps {
   }
 
   size(map: Located): number {
-    return this.owners(map).reduce((sum, owner) => sum + this.tables.size(owner.ref), 0);
+    const owners = this.owners(map);
+    return this.guard.read(owners, () => owners.reduce((sum, owner) => sum + this.tables.size(owner.ref), 0));
   }
 
-  get(map: Located, key: Comparable): Word {
+  get(map: Ref, key: Comparable): Word {
     const hash = this.tables.hash(key);
-    return this.tables.get(this.ownerFor(map, hash).ref, key, hash);
+    return this.tables.get(this.ownerFor(map, hash), key, hash);
   }
 
   compareAndSet(map: Located, key: Comparable, expected: Expected, value: Located): boolean {
     const hash = this.tables.hash(key);
-    const owner = this.ownerFor(map, hash);
-    return this.locked(owner, () => {
+    const owner = locate(() => this.ownerFor(map.ref, hash));
+    return this.guard.write(owner, () => {
       if (expected !== ANYTHING && !this.primitives.equals(this.tables.get(owner.ref, key, hash), expected)) {
         return false;
       }
@@ -50,12 +52,12 @@ export class Maps {
 
   delete(map: Located, key: Comparable): boolean {
     const hash = this.tables.hash(key);
-    const owner = this.ownerFor(map, hash);
-    return this.locked(owner, () => this.tables.delete(owner.ref, key, hash));
+    const owner = locate(() => this.ownerFor(map.ref, hash));
+    return this.guard.write(owner, () => this.tables.delete(owner, key, hash));
   }
 
   clear(map: Located): void {
-    for (const owner of this.owners(map)) this.locked(owner, () => this.tables.clear(owner));
+    for (const owner of this.owners(map)) this.guard.write(owner, () => this.tables.clear(owner));
   }
 
   /** Yields a cursor at each entry. */
@@ -66,19 +68,14 @@ export class Maps {
     }
   }
 
-  private locked<T>(owner: Located, fn: () => T): T {
-    if (!(owner instanceof InnerMap)) return this.space.locked(owner, fn);
-    owner.lock(this.tables);
-    return this.space.unlockAfter(owner, fn);
-  }
-
-  private owners(map: Located): Located[] {
+  /** The containers that hold the entries: a concurrent map's stripes, or else the map itself. */
+  owners(map: Located): Located[] {
     if (this.space.kindOf(map.ref) !== "concurrentMap") return [map];
-    return Array.from({ length: STRIPES }, (_, index) => new InnerMap(this.space, map, index * SLOT));
+    return Array.from({ length: STRIPES }, (_, i) => locate(() => this.space.m.getRef(map.ref, i * SLOT)));
   }
 
-  private ownerFor(map: Located, hash: number): Located {
-    if (this.space.kindOf(map.ref) !== "concurrentMap") return map;
-    return new InnerMap(this.space, map, (hash >>> (32 - STRIPE_BITS)) * SLOT);
+  private ownerFor(map: Ref, hash: number): Ref {
+    if (this.space.kindOf(map) !== "concurrentMap") return map;
+    return this.space.m.getRef(map, (hash >>> (32 - STRIPE_BITS)) * SLOT);
   }
 }

@@ -1,47 +1,71 @@
 // Everything in this folder, put together for one heap on one thread.
 
 import type { Handle, Heap, Ref } from "../../index.js";
-import { InnerMap } from "./inner-map.js";
+import { Caches } from "./caches.js";
+import { Guard } from "./guard.js";
 import { ROOT_NAMES, ROOT_SCHEMAS, ROOT_SEED, ROOT_SHAPES } from "./layout.js";
 import { Lists } from "./lists.js";
 import { Maps } from "./maps.js";
 import { Primitives } from "./primitives.js";
+import { Queues } from "./queues.js";
 import { Records } from "./records.js";
 import { Schemas } from "./schemas.js";
 import { Shapes, SHARED_SHAPES } from "./shapes.js";
+import { Snapshots } from "./snapshots.js";
 import { Space } from "./space.js";
 import { Tables } from "./tables.js";
 import { locate } from "./words.js";
 import type { Located } from "./words.js";
 
 /** The number changes with the layout, so that two releases never read each other's objects. */
-const ROOT_NAME = "sgen-gc/objects:1";
+const ROOT_NAME = "sgen-gc/objects:2";
 
 export class Model extends Space {
-  readonly primitives: Primitives;
-  readonly lists: Lists;
+  readonly primitives = new Primitives(this);
+  readonly guard = new Guard(this, (container) => this.repair(container));
+  readonly lists = new Lists(this, this.guard);
+  readonly queues = new Queues(this.m, this.lists, this.guard);
   readonly tables: Tables;
   readonly maps: Maps;
+  readonly caches: Caches;
   readonly shapes: Shapes;
   readonly records: Records;
   readonly schemas: Schemas;
+  readonly snapshots: Snapshots;
+  /** The object that all else hangs from. */
+  readonly top: Located;
   /** The map of the store's values. */
   readonly names: Located;
 
   /** Inside `run`. */
   constructor(heap: Heap) {
     super(heap);
-    const { m } = this;
-    this.primitives = new Primitives(this);
+    const { m, primitives, guard } = this;
     const handle = m.findHandle(ROOT_NAME) ?? this.createRoot();
-    const root = locate(() => m.deref(handle));
-    this.names = new InnerMap(this, root, ROOT_NAMES);
-    this.lists = new Lists(this);
-    this.tables = new Tables(this, this.primitives, m.getI32(root.ref, ROOT_SEED));
-    this.maps = new Maps(this, this.primitives, this.tables);
-    this.shapes = new Shapes(this, this.primitives, root);
-    this.records = new Records(this, this.primitives, this.shapes, this.tables);
-    this.schemas = new Schemas(this, this.primitives, this.maps, new InnerMap(this, root, ROOT_SCHEMAS));
+    const top = (this.top = locate(() => m.deref(handle)));
+    const part = (offset: number): Located => locate(() => m.getRef(top.ref, offset));
+    this.names = part(ROOT_NAMES);
+    this.tables = new Tables(this, primitives, m.getI32(top.ref, ROOT_SEED));
+    this.maps = new Maps(this, primitives, this.tables, guard);
+    this.caches = new Caches(this, primitives, this.tables, guard);
+    this.shapes = new Shapes(this, primitives, top);
+    this.records = new Records(this, primitives, this.shapes, this.tables);
+    this.schemas = new Schemas(this, primitives, this.maps, part(ROOT_SCHEMAS));
+    this.snapshots = new Snapshots(this);
+  }
+
+  private repair(container: Ref): void {
+    switch (this.kindOf(container)) {
+      case "object":
+        return this.records.repair(container);
+      case "array":
+      case "queue":
+        return this.lists.repair(container);
+      case "cache":
+        return this.caches.repair(container);
+      default:
+        return this.tables.repair(container);
+    }
   }
 
   /** Threads may race to here. One root gets the name, and the others are dropped. */

@@ -11,6 +11,7 @@ export interface Scalars extends ArrayBufferView {
   readonly length: number;
   [index: number]: Scalar;
   slice(start: number, end: number): Scalars;
+  set(source: ArrayLike<never>, offset: number): void;
 }
 
 interface ScalarsConstructor {

@@ -1,6 +1,7 @@
 // Strings, numbers and the other values without identity. In the heap they never change, so they cannot tear.
 
 import type { HeapType, Mutator, Ref } from "../../index.js";
+import { decodeUnits } from "../../platform/text.js";
 import type { Kind } from "./layout.js";
 import type { Space } from "./space.js";
 import {
@@ -17,9 +18,8 @@ import {
 import type { Comparable, Primitive, Word } from "./words.js";
 
 const MAX_LATIN1 = 0xff;
-/** Up to here, appending to a string keeps it flat, and beats a call with many arguments. */
-const SHORT_TEXT = 12;
-const chunk = new Uint8Array(4096);
+/** An array for each short length. Decoding through one takes a third of the time of making a subarray. */
+const SHORT_TEXTS = Array.from({ length: 49 }, (_, length) => Array.from({ length }, () => 0));
 
 export function isPrimitiveKind(kind: Kind): boolean {
   return kind === "latin1" || kind === "number" || kind === "utf16" || kind === "bigint";
@@ -27,20 +27,26 @@ export function isPrimitiveKind(kind: Kind): boolean {
 
 export class Primitives {
   private readonly m: Mutator;
+  /** A string never changes, so its bytes can be read at any address that it has had since the last safepoint. */
+  private readonly bytes: Uint8Array;
 
   constructor(private readonly space: Space) {
     this.m = space.m;
+    this.bytes = space.heap.memory.u8;
   }
 
   /** May allocate. */
   encode(value: Primitive): Word {
     if (typeof value === "number") return this.encodeNumber(value);
-    const { types } = this.space;
-    if (typeof value === "string")
-      return this.narrow(types.latin1, value) || this.m.allocString(types.utf16, value);
+    if (typeof value === "string") return this.encodeText(value);
     if (typeof value === "boolean") return value ? TRUE : FALSE;
-    if (typeof value === "bigint") return this.narrow(types.bigint, value.toString(16));
+    if (typeof value === "bigint") return this.narrow(this.space.types.bigint, value.toString(16));
     return value === null ? NULL : UNDEFINED;
+  }
+
+  encodeText(text: string): Ref {
+    const { types } = this.space;
+    return this.narrow(types.latin1, text) || this.m.allocString(types.utf16, text);
   }
 
   encodeNumber(value: number): Word {
@@ -67,7 +73,7 @@ export class Primitives {
     const kind = this.space.kindOf(word);
     if (kind !== "latin1") return isPrimitiveKind(kind) && sameValueZero(this.decode(word, kind), value);
     if (typeof value !== "string" || value.length !== this.m.length(word)) return false;
-    for (let i = 0; i < value.length; i++) if (this.m.getU8(word, i) !== value.charCodeAt(i)) return false;
+    for (let i = 0; i < value.length; i++) if (this.bytes[word + i] !== value.charCodeAt(i)) return false;
     return true;
   }
 
@@ -90,18 +96,11 @@ export class Primitives {
   }
 
   private widen(ref: Ref): string {
-    const { m } = this;
-    const length = m.length(ref);
-    let text = "";
-    if (length <= SHORT_TEXT) {
-      for (let i = 0; i < length; i++) text += String.fromCharCode(m.getU8(ref, i));
-      return text;
-    }
-    for (let offset = 0; offset < length; offset += chunk.length) {
-      const bytes = chunk.subarray(0, length - offset);
-      m.readBytes(ref, offset, bytes);
-      text += Reflect.apply(String.fromCharCode, undefined, bytes);
-    }
-    return text;
+    const { bytes } = this;
+    const length = this.m.length(ref);
+    if (length >= SHORT_TEXTS.length) return decodeUnits(bytes, ref, length);
+    const codes = SHORT_TEXTS[length];
+    for (let i = 0; i < length; i++) codes[i] = bytes[ref + i];
+    return String.fromCharCode(...codes);
   }
 }

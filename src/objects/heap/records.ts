@@ -29,21 +29,18 @@ export class Records {
 
   /** Undefined if the object has a table. */
   shapeOf(object: Ref): Shape | undefined {
-    const content = this.m.loadRef(object, CONTENT);
+    const content = this.m.getRef(object, CONTENT);
     return this.space.kindOf(content) === "shape" ? this.shapes.read(content) : undefined;
   }
 
   get(object: Ref, key: string): Word {
     const shape = this.shapeOf(object);
     if (shape === undefined) return this.tables.get(object, key);
-    const index = shape.indexes.get(key);
-    return index === undefined ? ABSENT : this.getInline(object, index, key);
-  }
-
-  /** For an object that had a shape a moment ago. If the value has gone, another thread moved it to a table. */
-  getInline(object: Ref, index: number, key: string): Word {
-    const word = this.m.loadRef(object, valueAt(index));
-    return word !== ABSENT || this.shapeOf(object) ? word : this.tables.get(object, key);
+    const index = shape.indexOf(key);
+    if (index < 0) return ABSENT;
+    const word = this.m.getRef(object, valueAt(index));
+    // The value can be absent only because another thread has just moved it to a table.
+    return word !== ABSENT ? word : this.tables.find(this.m.loadRef(object, CONTENT), key);
   }
 
   /** In the order that a JS object would give: integers first. */
@@ -59,8 +56,8 @@ export class Records {
   /** The caller holds the lock. May allocate. */
   set(object: Located, key: string, value: Located): void {
     const shape = this.shapeOf(object.ref);
-    const index = shape?.indexes.get(key);
-    if (index !== undefined) return this.m.storeRef(object.ref, valueAt(index), value.ref);
+    const index = shape?.indexOf(key) ?? -1;
+    if (index >= 0) return this.m.storeRef(object.ref, valueAt(index), value.ref);
     if (shape) this.moveToTable(object, shape);
     this.tables.set(object, key, value);
   }
@@ -68,9 +65,20 @@ export class Records {
   /** The caller holds the lock. May allocate. */
   delete(object: Located, key: string): void {
     const shape = this.shapeOf(object.ref);
-    if (shape?.indexes.has(key) === false) return;
+    if (shape?.indexOf(key) === -1) return;
     if (shape) this.moveToTable(object, shape);
-    this.tables.delete(object.ref, key);
+    this.tables.delete(object, key);
+  }
+
+  /** Finishes a write that was cut short. */
+  repair(object: Ref): void {
+    if (this.shapeOf(object)) return;
+    this.clearInlineValues(object);
+    this.tables.repair(object);
+  }
+
+  private clearInlineValues(object: Ref): void {
+    for (let i = 0; i < this.m.length(object); i++) this.m.storeRef(object, valueAt(i), ABSENT);
   }
 
   private moveToTable(object: Located, { keys }: Shape): void {
@@ -87,6 +95,6 @@ export class Records {
       );
     });
     m.storeRef(ref, CONTENT, table);
-    keys.forEach((_, i) => m.storeRef(ref, valueAt(i), ABSENT));
+    this.clearInlineValues(ref);
   }
 }

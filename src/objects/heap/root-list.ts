@@ -1,93 +1,85 @@
-// Roots without a limit on their number: an array in the heap, which takes one slot of the root stack.
+// Roots without a limit on their number: a few slots of the root stack, and for the rest an array in the heap.
 
 import type { Mutator, Ref, RootSlot } from "../../index.js";
 import { SLOT } from "./layout.js";
-import type { Rooted, Space } from "./space.js";
+import type { Space } from "./space.js";
 
-const INITIAL_CAPACITY = 8;
-/** So many objects of an identity list are on the root stack, so that a full heap can still be read and emptied. */
+/** So many objects need no free memory, so that a full heap can still be read and emptied. */
 const STACKED = 8;
+const INITIAL_CAPACITY = 32;
+const NO_TABLE = new Int32Array(0);
 
 /** A list of objects that follows them as they move. It lasts until the enclosing `run` ends. */
 export class RootList {
   length = 0;
-  private readonly m: Mutator;
-  private readonly slots: Rooted;
+  protected readonly m: Mutator;
+  private readonly stacked: RootSlot[] = new Array(STACKED);
+  private readonly rest: RootSlot;
+  private capacity = STACKED;
 
-  constructor(
-    private readonly space: Space,
-    private capacity = INITIAL_CAPACITY,
-  ) {
-    this.m = space.m;
-    this.slots = space.root(capacity === 0 ? 0 : this.m.allocArray(space.types.slots, capacity));
+  constructor(private readonly space: Space) {
+    const m = (this.m = space.m);
+    for (let index = 0; index < STACKED; index++) this.stacked[index] = m.push(0);
+    this.rest = m.push(0);
   }
 
   at(index: number): Ref {
-    return this.m.getRef(this.slots.ref, index * SLOT);
+    const { m } = this;
+    return index < STACKED ? m.getRoot(this.stacked[index]) : m.getRef(m.getRoot(this.rest), index * SLOT);
   }
 
   /** Returns its index. May allocate. */
   add(ref: Ref): number {
-    const present = this.length === this.capacity ? this.grow(ref) : ref;
-    this.m.setRef(this.slots.ref, this.length * SLOT, present);
+    this.put(this.length, this.length === this.capacity ? this.grow(ref) : ref);
     return this.length++;
   }
 
-  removeLast(): void {
-    this.m.setRef(this.slots.ref, (this.length - 1) * SLOT, 0);
-    this.length--;
+  protected put(index: number, ref: Ref): void {
+    const { m } = this;
+    if (index < STACKED) m.setRoot(this.stacked[index], ref);
+    else m.setRef(m.getRoot(this.rest), index * SLOT, ref);
   }
 
   /** Returns where `kept` is afterwards. */
   private grow(kept: Ref): Ref {
-    const { m } = this;
+    const { m, length } = this;
     return m.run(() => {
       const slot = m.push(kept);
-      const capacity = Math.max(INITIAL_CAPACITY, this.capacity * 2);
+      const capacity = Math.max(INITIAL_CAPACITY, length * 2);
       const bigger = m.allocArray(this.space.types.slots, capacity);
-      if (this.length > 0) m.copyElements(bigger, 0, this.slots.ref, 0, this.length);
-      this.slots.ref = bigger;
+      if (length > STACKED) m.copyElements(bigger, 0, m.getRoot(this.rest), 0, length);
+      m.setRoot(this.rest, bigger);
       this.capacity = capacity;
       return m.getRoot(slot);
     });
   }
 }
 
-/** A root list that holds each object once. It goes by identity hash, since addresses do not last. */
-export class IdentityList {
-  length = 0;
-  private readonly m: Mutator;
-  private readonly stacked: RootSlot[] = new Array(STACKED);
-  private readonly rest: RootList;
+/** A root list that holds each object once. Past the first few it goes by identity hash, since addresses do not last. */
+export class IdentityList extends RootList {
   /** Pairs of a hash and an index, in linear probing, at most half full. No hash is 0. */
-  private table = new Int32Array(2 * INITIAL_CAPACITY);
-  private hashes = new Int32Array(INITIAL_CAPACITY / 2);
-
-  constructor(space: Space) {
-    this.m = space.m;
-    for (let index = 0; index < STACKED; index++) this.stacked[index] = this.m.push(0);
-    this.rest = new RootList(space, 0);
-  }
-
-  at(index: number): Ref {
-    return index < STACKED ? this.m.getRoot(this.stacked[index]) : this.rest.at(index - STACKED);
-  }
+  private table = NO_TABLE;
+  /** By index. */
+  private hashes = NO_TABLE;
 
   /** The object's index; it is added if it is new. May allocate. */
   intern(ref: Ref): number {
-    if (this.length === this.hashes.length) this.rehash();
-    const { m, table } = this;
+    const { m, length } = this;
+    for (let index = 0; index < STACKED; index++) {
+      if (index === length) return this.add(ref);
+      if (m.same(this.at(index), ref)) return index;
+    }
+    if (length >= this.hashes.length) this.rehash();
+    const { table } = this;
     const hash = m.hash(ref);
     let place = firstPlace(table, hash);
     for (; table[place] !== 0; place = nextPlace(table, place)) {
       if (table[place] === hash && m.same(this.at(table[place + 1]), ref)) return table[place + 1];
     }
-    if (this.length < STACKED) m.setRoot(this.stacked[this.length], ref);
-    else this.rest.add(ref);
-    const index = this.length++;
-    table[place] = this.hashes[index] = hash;
-    table[place + 1] = index;
-    return index;
+    this.add(ref);
+    table[place] = this.hashes[length] = hash;
+    table[place + 1] = length;
+    return length;
   }
 
   /** Lets go of the objects from `length` on. The newest goes first, so no search needs to pass over its gap. */
@@ -95,20 +87,26 @@ export class IdentityList {
     const { table } = this;
     while (this.length > length) {
       const last = this.length - 1;
-      let place = firstPlace(table, this.hashes[last]);
-      while (table[place + 1] !== last) place = nextPlace(table, place);
-      if (last < STACKED) this.m.setRoot(this.stacked[last], 0);
-      else this.rest.removeLast();
-      table[place] = 0;
+      const place = last < STACKED ? -1 : this.placeOf(last);
+      this.put(last, 0);
+      if (place >= 0) table[place] = 0;
       this.length = last;
     }
   }
 
+  private placeOf(index: number): number {
+    const { table } = this;
+    let place = firstPlace(table, this.hashes[index]);
+    while (table[place + 1] !== index) place = nextPlace(table, place);
+    return place;
+  }
+
   private rehash(): void {
-    const table = new Int32Array(this.table.length * 2);
-    const hashes = new Int32Array(this.hashes.length * 2);
+    // An engine allocates a typed array slowly whatever its size, so the first is not tiny.
+    const hashes = new Int32Array(Math.max(2 * INITIAL_CAPACITY, this.hashes.length * 2));
+    const table = new Int32Array(hashes.length * 4);
     hashes.set(this.hashes);
-    for (let index = 0; index < this.length; index++) {
+    for (let index = STACKED; index < this.length; index++) {
       let place = firstPlace(table, hashes[index]);
       while (table[place] !== 0) place = nextPlace(table, place);
       table[place] = hashes[index];

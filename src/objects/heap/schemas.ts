@@ -33,7 +33,7 @@ export class Schemas {
   }
 
   private signatureOf(name: string): string {
-    return this.primitives.text(this.maps.get(this.declared, name));
+    return this.primitives.text(this.maps.get(this.declared.ref, name));
   }
 
   private declare(schema: Schema): HeapType {

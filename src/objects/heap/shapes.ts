@@ -13,19 +13,30 @@ import type { Located } from "./words.js";
 /** An object with more keys, or longer ones, is a dictionary, and gets a table of its own. */
 const MAX_KEYS = 64;
 const MAX_KEY_LENGTH = 128;
+/** Up to here, comparing a key with each in turn beats hashing it. */
+const FEW_KEYS = 8;
 /** Slots of the heap-wide cache. */
 export const SHARED_SHAPES = 1024;
 /** Entries in each of a thread's caches. */
 const LOCAL_LIMIT = 8192;
+const RECENT = 64;
 
 /** A list of keys, as this thread knows it. */
 export class Shape {
-  readonly indexes: ReadonlyMap<string, number>;
   readonly hash: number;
+  private readonly indexes: ReadonlyMap<unknown, number> | undefined;
 
   constructor(readonly keys: readonly string[]) {
-    this.indexes = new Map(keys.map((key, index) => [key, index]));
     this.hash = keys.reduce((hash, key) => hashText(key, hash), 0);
+    this.indexes = keys.length > FEW_KEYS ? new Map(keys.map((key, index) => [key, index])) : undefined;
+  }
+
+  /** The key's index, or -1. */
+  indexOf(key: string): number {
+    const { keys, indexes } = this;
+    if (indexes) return indexes.get(key) ?? -1;
+    for (let i = 0; i < keys.length; i++) if (keys[i] === key) return i;
+    return -1;
   }
 }
 
@@ -42,7 +53,9 @@ export class Shapes {
   private trie = new TrieNode("");
   private trieNodes = 0;
   private readonly byId = new Map<number, Shape>();
-  private last: { id: number; shape: Shape } | undefined = undefined;
+  /** In front of `byId`, by the low bits of the id. */
+  private readonly recentIds = new Float64Array(RECENT).fill(-1);
+  private readonly recent = new Array<Shape>(RECENT);
 
   constructor(
     private readonly space: Space,
@@ -73,18 +86,24 @@ export class Shapes {
 
   /** What a shape in the heap stands for. */
   read(ref: Ref): Shape {
-    const { m } = this.space;
-    const id = m.getF64(ref, SHAPE_ID);
-    if (this.last?.id === id) return this.last.shape;
-    let shape = this.byId.get(id);
-    if (shape === undefined) {
-      const keys = Array.from({ length: m.length(ref) }, (_, i) =>
-        this.primitives.text(m.getRef(ref, SHAPE_KEYS + i * SLOT)),
-      );
-      if (this.byId.size > LOCAL_LIMIT) this.byId.clear();
-      this.byId.set(id, (shape = new Shape(keys)));
+    const id = this.space.m.getF64(ref, SHAPE_ID);
+    const place = id & (RECENT - 1);
+    if (this.recentIds[place] !== id) {
+      this.recent[place] = this.byId.get(id) ?? this.decode(ref, id);
+      this.recentIds[place] = id;
     }
-    this.last = { id, shape };
+    return this.recent[place];
+  }
+
+  private decode(ref: Ref, id: number): Shape {
+    const { m } = this.space;
+    const entries = Array.from({ length: m.length(ref) }, (_, i) => [
+      this.primitives.text(m.getRef(ref, SHAPE_KEYS + i * SLOT)),
+    ]);
+    // The engine interns the keys of an object, and compares interned strings by address.
+    const shape = new Shape(Object.keys(Object.fromEntries(entries)));
+    if (this.byId.size > LOCAL_LIMIT) this.byId.clear();
+    this.byId.set(id, shape);
     return shape;
   }
 

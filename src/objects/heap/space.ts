@@ -1,7 +1,6 @@
 import { SgenError } from "../../index.js";
 import type { Handle, Heap, HeapType, Mutator, Ref, RootSlot } from "../../index.js";
-import { requireRoomToWrite } from "./headroom.js";
-import { defineTypedArrays, defineTypes, LOCK } from "./layout.js";
+import { defineTypedArrays, defineTypes } from "./layout.js";
 import type { Kind, Types } from "./layout.js";
 import type { Located, Word } from "./words.js";
 
@@ -38,6 +37,7 @@ export class Space {
     this.types = defineTypes(heap);
     this.typedArrays = defineTypedArrays(heap);
     for (const [kind, type] of Object.entries(this.types)) this.kinds[type.id] = kind as Kind;
+    this.kinds[this.types.bareObject.id] = "object";
     for (const type of Object.values(this.typedArrays)) this.kinds[type.id] = "typedArray";
   }
 
@@ -49,11 +49,11 @@ export class Space {
     return new Rooted(this.m, word);
   }
 
-  /** A handle that keeps a word, which need not be a reference. May allocate. */
+  /** A handle that keeps a word, which need not be a reference, until this thread ends. May allocate. */
   hold(value: Located): Handle {
     const box = this.m.alloc(this.types.box);
     this.m.setRef(box, 0, value.ref);
-    return this.m.createHandle(box);
+    return this.m.createLocalHandle(box);
   }
 
   held(handle: Handle): Word {
@@ -71,29 +71,5 @@ export class Space {
   writable(ref: Ref): Ref {
     if (this.m.isFrozen(ref)) throw new SgenError("FROZEN", "This value is frozen, so it cannot be changed");
     return ref;
-  }
-
-  /** Runs `fn` as the only writer of `owner`. */
-  locked<T>(owner: Located, fn: () => T): T {
-    requireRoomToWrite();
-    this.m.lock(this.writable(owner.ref), LOCK);
-    return this.unlockAfter(owner, fn);
-  }
-
-  /** For a caller that has just locked `owner`. */
-  unlockAfter<T>(owner: Located, fn: () => T): T {
-    let result: T;
-    try {
-      result = fn();
-    } catch (error) {
-      try {
-        this.m.unlock(owner.ref, LOCK);
-      } catch {
-        // A wait that failed may not have got the lock back, and its own error says why.
-      }
-      throw error;
-    }
-    this.m.unlock(owner.ref, LOCK);
-    return result;
   }
 }

@@ -1,5 +1,5 @@
 import type { Mutator, Ref } from "../../index.js";
-import { CONTENT, ENTRY_KEY, ENTRY_SERIAL, ENTRY_VALUE, TABLE_USED } from "./layout.js";
+import { CONTENT, ENTRY_KEY, ENTRY_SERIAL, ENTRY_VALUE, TABLE_FIRST, TABLE_USED } from "./layout.js";
 import { entryAt } from "./tables.js";
 import { ABSENT } from "./words.js";
 import type { Located, Word } from "./words.js";
@@ -21,10 +21,11 @@ export class TableCursor {
     const { m } = this;
     const table = m.loadRef(this.owner.ref, CONTENT);
     const used = m.loadI32(table, TABLE_USED);
-    for (let index = this.resume(table, used); index < used; index++) {
+    const first = Math.max(this.resume(table, used), m.getI32(table, TABLE_FIRST));
+    for (let index = first; index < used; index++) {
       const entry = entryAt(index);
       this.key = m.getRef(table, entry + ENTRY_KEY);
-      this.value = m.loadRef(table, entry + ENTRY_VALUE);
+      this.value = m.getRef(table, entry + ENTRY_VALUE);
       if (this.key === ABSENT || this.value === ABSENT) continue;
       this.index = index;
       this.serial = m.getF64(table, entry + ENTRY_SERIAL);

@@ -1,7 +1,8 @@
-// The hash table behind maps, sets and objects that have outgrown their shape. It keeps insertion order.
+// The hash table behind maps, sets, caches and objects that have outgrown their shape. It keeps insertion order.
 //
-// Readers take no lock. That is safe because an entry is complete before it is linked, its place is never used
-// again, and a full table is not changed but replaced. Writers hold the lock of the table's owner.
+// An entry exists while its value is not absent, so storing the value is what makes an insertion or a deletion take
+// effect. The counts and the clearing of keys follow from the values. Readers need no lock, because an entry's place
+// is never used again and a full table is not changed but replaced. Writers hold the lock of the table's owner.
 
 import { OutOfMemoryError } from "../../index.js";
 import type { HeapType, Mutator, Ref } from "../../index.js";
@@ -16,11 +17,13 @@ import {
   ENTRY_SIZE,
   ENTRY_VALUE,
   TABLE_ENTRIES,
+  TABLE_FIRST,
   TABLE_LIVE,
   TABLE_SERIAL,
   TABLE_USED,
 } from "./layout.js";
 import type { Primitives } from "./primitives.js";
+import { shrinkIfSparse } from "./shrinking.js";
 import type { Space } from "./space.js";
 import { ABSENT } from "./words.js";
 import type { Comparable, Located, Word } from "./words.js";
@@ -55,37 +58,43 @@ export class Tables {
 
   /** A new map or set, with room for `entries`. */
   createOwner(type: HeapType, entries: number): Ref {
-    return this.ownerOf(type, this.create(entries));
-  }
-
-  /** A new map with the entries of one that no thread will write to again. */
-  copyMap(map: Located): Ref {
-    return this.ownerOf(this.space.types.map, this.copyTable(map));
-  }
-
-  private ownerOf(type: HeapType, table: Ref): Ref {
     const { m } = this;
-    m.push(table);
+    m.push(this.create(entries));
     const owner = m.alloc(type);
     m.setRef(owner, CONTENT, m.pop());
     return owner;
   }
 
+  /** It is right only between writes. */
   size(owner: Ref): number {
-    return this.m.loadI32(this.m.loadRef(owner, CONTENT), TABLE_LIVE);
+    return this.m.getI32(this.m.getRef(owner, CONTENT), TABLE_LIVE);
   }
 
   get(owner: Ref, key: Comparable, hash = this.hash(key)): Word {
-    const table = this.m.loadRef(owner, CONTENT);
-    const entry = this.find(table, key, hash);
-    return entry === 0 ? ABSENT : this.m.loadRef(table, entry + ENTRY_VALUE);
+    return this.find(this.m.getRef(owner, CONTENT), key, hash);
+  }
+
+  find(table: Ref, key: Comparable, hash = this.hash(key)): Word {
+    const entry = this.entryOf(table, key, hash);
+    return entry === 0 ? ABSENT : this.m.getRef(table, entry + ENTRY_VALUE);
+  }
+
+  /** Visits the entries in order. `visit` must not allocate. */
+  forEach(owner: Ref, visit: (key: Word, value: Word) => void): void {
+    const { m } = this;
+    const table = m.getRef(owner, CONTENT);
+    const end = entryAt(m.getI32(table, TABLE_USED));
+    for (let entry = entryAt(m.getI32(table, TABLE_FIRST)); entry < end; entry += ENTRY_SIZE) {
+      const value = m.getRef(table, entry + ENTRY_VALUE);
+      if (value !== ABSENT) visit(m.getRef(table, entry + ENTRY_KEY), value);
+    }
   }
 
   /** May allocate. If that fails, nothing has changed. */
   set(owner: Located, key: Comparable, value: Located, hash = this.hash(key)): void {
     const { m } = this;
     const table = m.getRef(owner.ref, CONTENT);
-    const entry = this.find(table, key, hash);
+    const entry = this.entryOf(table, key, hash);
     if (entry !== 0) return m.storeRef(table, entry + ENTRY_VALUE, value.ref);
     if (m.getI32(table, TABLE_USED) === m.length(table)) this.rebuild(owner);
     const word =
@@ -93,13 +102,28 @@ export class Tables {
     this.append(m.getRef(owner.ref, CONTENT), word, value.ref, hash);
   }
 
-  /** Never allocates, so it works in a heap that is full. */
-  delete(owner: Ref, key: Comparable, hash = this.hash(key)): boolean {
-    const { m } = this;
-    const table = m.getRef(owner, CONTENT);
-    const entry = this.find(table, key, hash);
-    if (entry !== 0) this.remove(table, entry);
+  /** May allocate, but works in a heap that is full. */
+  delete(owner: Located, key: Comparable, hash = this.hash(key)): boolean {
+    const entry = this.entryOf(this.m.getRef(owner.ref, CONTENT), key, hash);
+    if (entry !== 0) this.deleteEntry(owner, entry);
     return entry !== 0;
+  }
+
+  /** As `delete`, for the entry that has this object as its value. There must be one. */
+  deleteValue(owner: Located, value: Ref, hash: number): void {
+    const { m } = this;
+    const table = m.getRef(owner.ref, CONTENT);
+    let entry = m.getI32(table, this.bucket(table, hash));
+    while (!m.same(m.getRef(table, entry + ENTRY_VALUE), value)) entry = m.getI32(table, entry + ENTRY_NEXT);
+    this.deleteEntry(owner, entry);
+  }
+
+  private deleteEntry(owner: Located, entry: number): void {
+    const { m } = this;
+    const table = m.getRef(owner.ref, CONTENT);
+    const size = m.getI32(table, TABLE_LIVE);
+    this.remove(table, entry);
+    shrinkIfSparse(m.length(table), size, size - 1, () => this.rebuild(owner));
   }
 
   private remove(table: Ref, entry: number): void {
@@ -110,8 +134,27 @@ export class Tables {
     m.setRef(table, entry + ENTRY_KEY, ABSENT);
     m.setI32(table, link, m.getI32(table, entry + ENTRY_NEXT));
     m.setI32(table, TABLE_LIVE, m.getI32(table, TABLE_LIVE) - 1);
+    const used = m.getI32(table, TABLE_USED);
+    let first = m.getI32(table, TABLE_FIRST);
+    while (first < used && m.getRef(table, entryAt(first) + ENTRY_VALUE) === ABSENT) first++;
+    m.setI32(table, TABLE_FIRST, first);
   }
 
+  /** Finishes a write that was cut short. An entry with no key may stay in its bucket, where it matches nothing. */
+  repair(owner: Ref): void {
+    const { m } = this;
+    const table = m.getRef(owner, CONTENT);
+    const used = m.getI32(table, TABLE_USED);
+    let size = 0;
+    // The entry after the last may be half written.
+    for (let index = 0; index < Math.min(used + 1, m.length(table)); index++) {
+      if (m.getRef(table, entryAt(index) + ENTRY_VALUE) !== ABSENT) size++;
+      else m.setRef(table, entryAt(index) + ENTRY_KEY, ABSENT);
+    }
+    m.setI32(table, TABLE_LIVE, size);
+  }
+
+  /** In a full heap it deletes the entries one by one. */
   clear(owner: Located): void {
     const { m } = this;
     let empty: Ref;
@@ -137,11 +180,12 @@ export class Tables {
     const { m } = this;
     const used = m.getI32(table, TABLE_USED);
     const serial = m.getF64(table, TABLE_SERIAL) + 1;
-    this.write(table, used, key, value, hash, serial);
+    this.write(table, used, key, ABSENT, hash, serial);
     m.setF64(table, TABLE_SERIAL, serial);
-    m.setI32(table, TABLE_LIVE, m.getI32(table, TABLE_LIVE) + 1);
     m.storeI32(table, TABLE_USED, used + 1);
     m.storeI32(table, this.bucket(table, hash), entryAt(used));
+    m.storeRef(table, entryAt(used) + ENTRY_VALUE, value);
+    m.setI32(table, TABLE_LIVE, m.getI32(table, TABLE_LIVE) + 1);
   }
 
   private write(table: Ref, index: number, key: Word, value: Word, hash: number, serial: number): void {
@@ -159,9 +203,9 @@ export class Tables {
   }
 
   /** The entry's offset, or 0. */
-  private find(table: Ref, key: Comparable, hash: number): number {
+  private entryOf(table: Ref, key: Comparable, hash: number): number {
     const { m } = this;
-    let entry = m.loadI32(table, this.bucket(table, hash));
+    let entry = m.getI32(table, this.bucket(table, hash));
     for (; entry !== 0; entry = m.getI32(table, entry + ENTRY_NEXT)) {
       if (m.getI32(table, entry + ENTRY_HASH) !== hash) continue;
       const word = m.getRef(table, entry + ENTRY_KEY);
@@ -170,13 +214,8 @@ export class Tables {
     return entry;
   }
 
+  /** Replaces the table with one that has no deleted entries, and room for as many again as it has. */
   private rebuild(owner: Located): void {
-    const fresh = this.copyTable(owner);
-    this.m.storeRef(owner.ref, CONTENT, fresh);
-  }
-
-  /** With room to grow. Like a cursor, it takes a write that stopped half-way for either done or not begun. */
-  private copyTable(owner: Located): Ref {
     const { m } = this;
     const fresh = this.create(this.size(owner.ref) * 2);
     const old = m.getRef(owner.ref, CONTENT);
@@ -193,6 +232,6 @@ export class Tables {
     m.setI32(fresh, TABLE_USED, count);
     m.setI32(fresh, TABLE_LIVE, count);
     m.setF64(fresh, TABLE_SERIAL, m.getF64(old, TABLE_SERIAL));
-    return fresh;
+    m.storeRef(owner.ref, CONTENT, fresh);
   }
 }

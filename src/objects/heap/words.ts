@@ -23,6 +23,18 @@ export interface Located {
   readonly ref: Ref;
 }
 
+/** A list of words that stays good across allocations. */
+export interface Words {
+  readonly length: number;
+  at(index: number): Word;
+}
+
+export const NO_WORDS: Words = { length: 0, at: () => ABSENT };
+
+export function oneWord(value: Located): Words {
+  return { length: 1, at: () => value.ref };
+}
+
 export type Primitive = undefined | null | boolean | number | bigint | string;
 
 /** A value that can be compared with a word without allocating. */
@@ -32,12 +44,16 @@ export type Comparable = Primitive | Located;
 export const ANYTHING: unique symbol = Symbol("anything");
 export type Expected = Comparable | typeof ANYTHING;
 
+class Found implements Located {
+  constructor(private readonly find: () => Ref) {}
+
+  get ref(): Ref {
+    return this.find();
+  }
+}
+
 export function locate(find: () => Ref): Located {
-  return {
-    get ref() {
-      return find();
-    },
-  };
+  return new Found(find);
 }
 
 export function isPrimitive(value: unknown): value is Primitive {

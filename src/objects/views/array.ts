@@ -1,19 +1,9 @@
 // The view of an array. Array.prototype's methods work on it as they are; a few are replaced, to be atomic or fast.
 
-import { CELL, cellOf, INSPECT, KeyedCell } from "../cell.js";
+import { CELL, cellOf, expired, EXPIRED, KeyedCell } from "../cell.js";
 import { ABSENT } from "../heap/words.js";
-import type { Word } from "../heap/words.js";
 import { END, ViewIterator } from "./iterator.js";
-import { checkIndex, clampIndex, commonTraps, dataProperty, inspectTarget, toIndex } from "./proxies.js";
-import type { Target } from "./proxies.js";
-
-/** `Array.isArray` looks at a proxy's target. */
-class ArrayTarget extends Array implements Target<ArrayCell> {
-  constructor(readonly cell: ArrayCell) {
-    super();
-  }
-}
-Object.defineProperty(ArrayTarget.prototype, INSPECT, { value: inspectTarget });
+import { ArrayTarget, checkIndex, clampIndex, commonTraps, dataProperty, toIndex } from "./proxies.js";
 
 export class ArrayCell extends KeyedCell {
   createView(): object {
@@ -21,54 +11,83 @@ export class ArrayCell extends KeyedCell {
   }
 
   get length(): number {
-    return this.host.model.lists.length(this.poll());
+    return this.access(() => this.host.model.lists.readLength(this));
   }
 
-  at(index: number): Word {
-    const ref = this.poll();
-    return index < 0 ? ABSENT : this.host.model.lists.get(ref, index);
+  has(index: number): boolean {
+    return this.access(() => index >= 0 && this.host.model.lists.read(this, index) !== ABSENT);
+  }
+
+  /** The element, or `beyond` for an index past the end. This is `access` written out, for speed. */
+  at(index: number, beyond?: unknown): unknown {
+    const { host } = this;
+    const { m } = host;
+    if (this.index === EXPIRED) expired();
+    m.enter();
+    try {
+      const { lists } = host.model;
+      if (beyond !== undefined && index >= lists.readLength(this)) return beyond;
+      return host.decode(lists.read(this, index));
+    } finally {
+      m.leave();
+    }
   }
 
   load(key: unknown): unknown {
-    return key === "length" ? this.length : this.host.decode(this.at(checkIndex(key)));
+    return key === "length" ? this.length : this.at(checkIndex(key));
   }
 
   compareAndSet(key: unknown, expected: unknown, value: unknown): boolean {
-    const { model } = this.host;
+    const { lists, guard } = this.host.model;
     const index = checkIndex(key);
     return this.change(() => {
       const word = this.host.encode(value, index);
-      return model.locked(this, () => {
-        if (!this.accepts(model.lists.get(this.ref, index), expected)) return false;
-        model.lists.set(this, index, word);
+      return guard.write(this, () => {
+        if (!this.accepts(lists.get(this.ref, index), expected)) return false;
+        lists.set(this, index, word);
         return true;
       });
     });
   }
 
+  delete(index: number): void {
+    const { lists, guard } = this.host.model;
+    this.change(() =>
+      guard.write(this, () => {
+        if (index >= 0 && index < lists.length(this.ref)) lists.set(this, index, { ref: ABSENT });
+      }),
+    );
+  }
+
   resize(value: unknown): boolean {
-    const { model } = this.host;
+    const { lists, guard } = this.host.model;
     const length = Number(value);
     if (length >>> 0 !== length) throw new RangeError("Invalid array length");
-    this.change(() => model.locked(this, () => model.lists.resize(this, length)));
+    this.change(() => guard.write(this, () => lists.resize(this, length)));
     return true;
   }
 
-  /** One atomic step. The arguments are those of `splice`. */
-  splice(start: number, count: number, items: readonly unknown[]): { removed: unknown[]; length: number } {
+  /** One atomic step. The first arguments are those of `splice`. */
+  splice(
+    start: number,
+    count: number,
+    items: readonly unknown[],
+    wantsRemoved = true,
+  ): { removed: unknown[]; length: number } {
     const { host } = this;
-    const { model } = host;
+    const { lists, guard } = host.model;
     return this.change(() => {
       const words = host.encodeAll(items);
-      return model.locked(this, () => {
-        const length = model.lists.length(this.ref);
+      return guard.write(this, () => {
+        const length = lists.length(this.ref);
         const index = clampIndex(start, length);
         const removed: unknown[] = new Array(clampIndex(Math.max(0, count), length - index));
-        for (let i = 0; i < removed.length; i++) {
-          const word = model.lists.get(this.ref, index + i);
-          if (word !== ABSENT) removed[i] = host.decode(word);
+        // A view may need memory, so it is made while a failure still changes nothing.
+        for (let i = 0; wantsRemoved && i < removed.length; i++) {
+          const word = lists.get(this.ref, index + i);
+          if (word !== ABSENT) removed[i] = host.decodeAsIs(word);
         }
-        model.lists.splice(this, index, removed.length, words);
+        lists.splice(this, index, removed.length, words);
         return { removed, length: length - removed.length + items.length };
       });
     });
@@ -76,11 +95,8 @@ export class ArrayCell extends KeyedCell {
 
   values(): ViewIterator<unknown> {
     let index = 0;
-    return new ViewIterator(() => {
-      const word = this.at(index);
-      if (word === ABSENT && index >= this.length) return END;
-      // The element may have arrived between those two reads.
-      const value = this.host.decode(word === ABSENT ? this.at(index) : word);
+    return new ViewIterator("Array", () => {
+      const value = this.at(index, END);
       index++;
       return value;
     });
@@ -108,47 +124,41 @@ for (const [name, replacement] of Object.entries(replacements)) {
 }
 methods[Symbol.iterator] = methods.values;
 
-const traps: ProxyHandler<Target<ArrayCell>> = {
+const traps: ProxyHandler<ArrayTarget<ArrayCell>> = {
   ...commonTraps,
-  get({ cell }, key, receiver) {
+  get({ [CELL]: cell }, key, receiver) {
+    const index = toIndex(key);
+    if (index >= 0) return cell.at(index);
     if (key === CELL) return cell;
     if (key === "length") return cell.length;
-    const index = toIndex(key);
-    const word = cell.at(index);
-    return index < 0 ? Reflect.get(methods, key, receiver) : cell.host.decode(word);
+    return cell.isExpired ? expired() : Reflect.get(methods, key, receiver);
   },
   set(target, key, value, receiver) {
-    const resizes = key === "length" && receiver === target.cell.view;
-    return resizes ? target.cell.resize(value) : commonTraps.set(target, key, value, receiver);
+    const resizes = key === "length" && receiver === target[CELL].view;
+    return resizes ? target[CELL].resize(value) : commonTraps.set(target, key, value, receiver);
   },
   defineProperty(target, key, descriptor) {
     // This is how a write to the length arrives through a proxy of the user's own.
     const resizes = key === "length" && Object.keys(descriptor).join() === "value";
     return resizes
-      ? target.cell.resize(descriptor.value)
+      ? target[CELL].resize(descriptor.value)
       : commonTraps.defineProperty(target, key, descriptor);
   },
-  has: ({ cell }, key) => cell.at(toIndex(key)) !== ABSENT || key in Array.prototype,
-  deleteProperty({ cell }, key) {
-    const { model } = cell.host;
-    const index = toIndex(key);
-    cell.change(() =>
-      model.locked(cell, () => {
-        if (index >= 0 && index < model.lists.length(cell.ref)) model.lists.set(cell, index, { ref: ABSENT });
-      }),
-    );
+  has: ({ [CELL]: cell }, key) => cell.has(toIndex(key)) || key in Array.prototype,
+  deleteProperty({ [CELL]: cell }, key) {
+    cell.delete(toIndex(key));
     return key !== "length";
   },
-  ownKeys({ cell }) {
+  ownKeys({ [CELL]: cell }) {
     const keys: string[] = [];
-    for (let i = 0, { length } = cell; i < length; i++) if (cell.at(i) !== ABSENT) keys.push(String(i));
+    for (let i = 0, { length } = cell; i < length; i++) if (cell.has(i)) keys.push(String(i));
     return [...keys, "length"];
   },
-  getOwnPropertyDescriptor({ cell }, key) {
+  getOwnPropertyDescriptor({ [CELL]: cell }, key) {
     if (key === "length")
       return { value: cell.length, writable: true, enumerable: false, configurable: false };
-    const word = cell.at(toIndex(key));
-    return word === ABSENT ? undefined : dataProperty(cell.host.decode(word));
+    const index = toIndex(key);
+    return cell.has(index) ? dataProperty(cell.at(index)) : undefined;
   },
   getPrototypeOf: () => Array.prototype,
 };

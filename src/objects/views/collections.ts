@@ -1,183 +1,194 @@
 // The views of maps, sets and concurrent maps.
+//
+// Comparisons and clones accept only a real Map or Set with the usual prototype. So the view is one, with methods of
+// its own that hide the built-in ones. It holds only a symbol, which makes `structuredClone` throw.
 
-import { atomic } from "../atomic.js";
-import { comparable, isComparable, KeyedCell, receiverCell } from "../cell.js";
-import type { Host } from "../cell.js";
-import { ConcurrentMap } from "../concurrent.js";
+import { Binding, INSPECT, inspectBound, KeyedCell, NOT_STORED, receiverCell } from "../cell.js";
+import { ConcurrentMap } from "../classes/concurrent-map.js";
 import type { TableCursor } from "../heap/table-cursor.js";
 import { ABSENT, ANYTHING, isPrimitive } from "../heap/words.js";
-import type { Comparable, Located, Word } from "../heap/words.js";
-import { ClassView, imitate } from "./class-view.js";
+import type { Comparable, Expected, Located, Word } from "../heap/words.js";
 import { END, ViewIterator } from "./iterator.js";
 
 type Entry = [key: unknown, value: unknown];
-type Visit = (value: unknown, key: unknown, view: unknown) => void;
 
+const UNCLONABLE = Symbol("a view of a shared Map or Set; clone store.copy(view) instead");
+
+/** The operations on a table of entries. A cache differs only in the three that are protected. */
 export class MapCell extends KeyedCell {
   createView(): object {
     const kind = this.host.model.kindOf(this.ref);
-    if (kind === "set") return new SetView(this);
-    return kind === "map" ? new MapView(this) : new ConcurrentMapView(this);
+    if (kind === "set") return this.disguise(new Set([UNCLONABLE]), SET_MEMBERS);
+    const map = kind === "map" ? new Map() : new ConcurrentMap();
+    return this.disguise(
+      Map.prototype.set.call(map, UNCLONABLE, UNCLONABLE),
+      kind === "map" ? MAP_MEMBERS : [],
+    );
   }
 
-  find(key: unknown): Word {
-    this.poll();
-    return isComparable(this.host, key) ? this.host.model.maps.get(this, comparable(key)) : ABSENT;
+  private disguise(view: object, members: Members): object {
+    for (const [name, descriptor] of members) Object.defineProperty(view, name, descriptor);
+    return Object.preventExtensions(Binding.set(view, this));
+  }
+
+  protected lookUp(key: Comparable): Word {
+    return this.host.model.maps.get(this.ref, key);
+  }
+
+  protected write(key: Comparable, expected: Expected, value: Located): boolean {
+    return this.host.model.maps.compareAndSet(this, key, expected, value);
+  }
+
+  protected remove(key: Comparable): boolean {
+    return this.host.model.maps.delete(this, key);
+  }
+
+  private find(key: unknown): Word {
+    const comparable = this.host.comparable(key);
+    return comparable === NOT_STORED ? ABSENT : this.lookUp(comparable);
+  }
+
+  get size(): number {
+    return this.access(() => this.host.model.maps.size(this));
+  }
+
+  has(key: unknown): boolean {
+    return this.access(() => this.find(key) !== ABSENT);
   }
 
   load(key: unknown): unknown {
-    return this.host.decode(this.find(key));
+    return this.access(() => this.host.decode(this.find(key)));
+  }
+
+  get(key: unknown): unknown {
+    return this.load(key);
+  }
+
+  set(key: unknown, value: unknown): void {
+    this.compareAndSet(key, ANYTHING, value);
   }
 
   compareAndSet(key: unknown, expected: unknown, value: unknown): boolean {
     const { host } = this;
     return this.change(() => {
-      const [stored, word] = this.encodeEntry(key, value);
-      return host.model.maps.compareAndSet(
-        this,
-        stored,
-        expected === ANYTHING ? expected : comparable(expected),
-        word,
-      );
+      const stored = isPrimitive(key) ? key : host.encode(key);
+      const word = host.encode(value, key);
+      const comparable = expected === ANYTHING ? expected : host.comparable(expected);
+      return comparable !== NOT_STORED && this.write(stored, comparable, word);
     });
-  }
-
-  private encodeEntry(key: unknown, value: unknown): [Comparable, Located] {
-    const { host } = this;
-    if (isComparable(host, key)) return [comparable(key), host.encode(value, key)];
-    if (isPrimitive(value)) return [host.encode(key), host.encode(value)];
-    return host.encodeAll([key, value]) as [Located, Located];
-  }
-
-  iterate<T>(read: (host: Host, entry: TableCursor) => T): ViewIterator<T> {
-    const entries = this.host.model.maps.entries(this);
-    return new ViewIterator(() => {
-      this.poll();
-      const { value: entry } = entries.next();
-      return entry ? read(this.host, entry) : END;
-    });
-  }
-}
-
-function readKey(host: Host, { key }: TableCursor): unknown {
-  return host.decode(key);
-}
-
-function readValue(host: Host, { value }: TableCursor): unknown {
-  return host.decode(value);
-}
-
-function readEntry(host: Host, { key, value }: TableCursor): Entry {
-  return host.model.m.run(() => {
-    const held = host.model.root(value);
-    return [host.decode(key), host.decode(held.ref)];
-  });
-}
-
-function readMember(host: Host, { key }: TableCursor): Entry {
-  const member = host.decode(key);
-  return [member, member];
-}
-
-class CollectionView extends ClassView<MapCell> {
-  get size(): number {
-    const cell = receiverCell(this, MapCell);
-    cell.poll();
-    return cell.host.model.maps.size(cell);
-  }
-
-  has(key: unknown): boolean {
-    return receiverCell(this, MapCell).find(key) !== ABSENT;
   }
 
   delete(key: unknown): boolean {
-    const cell = receiverCell(this, MapCell);
-    return cell.change(
-      () => isComparable(cell.host, key) && cell.host.model.maps.delete(cell, comparable(key)),
-    );
+    return this.change(() => {
+      const comparable = this.host.comparable(key);
+      return comparable !== NOT_STORED && this.remove(comparable);
+    });
   }
 
   clear(): void {
-    const cell = receiverCell(this, MapCell);
-    cell.change(() => cell.host.model.maps.clear(cell));
+    this.change(() => this.host.model.maps.clear(this));
   }
 
-  keys(): ViewIterator<unknown> {
-    return receiverCell(this, MapCell).iterate(readKey);
+  keys(tag: "Map" | "Set" = "Map"): IterableIterator<unknown> {
+    return this.iterate(tag, ({ key }) => this.host.decode(key));
   }
 
-  entries(): ViewIterator<Entry> {
-    return receiverCell(this, MapCell).iterate(readEntry);
+  values(): IterableIterator<unknown> {
+    return this.iterate("Map", ({ value }) => this.host.decode(value));
   }
 
-  forEach(visit: Visit, thisArg?: unknown): void {
-    for (const [key, value] of this.entries()) visit.call(thisArg, value, key, this);
-  }
-}
-
-class MapView extends CollectionView {
-  get(key: unknown): unknown {
-    return receiverCell(this, MapCell).load(key);
+  entries(): IterableIterator<Entry> {
+    return this.iterate("Map", ({ key, value }) => this.decodeEntry(key, value));
   }
 
-  set(key: unknown, value: unknown): this {
-    receiverCell(this, MapCell).compareAndSet(key, ANYTHING, value);
-    return this;
+  protected decodeEntry(key: Word, value: Word): Entry {
+    const { host } = this;
+    return host.m.run(() => {
+      const held = host.model.root(value);
+      return [host.decode(key), host.decode(held.ref)];
+    });
   }
 
-  values(): ViewIterator<unknown> {
-    return receiverCell(this, MapCell).iterate(readValue);
-  }
-
-  [Symbol.iterator](): ViewIterator<Entry> {
-    return this.entries();
-  }
-}
-
-class ConcurrentMapView extends MapView {
-  update(key: unknown, change: (value: unknown) => unknown): unknown {
-    return atomic.update(this as unknown as Map<unknown, unknown>, key, change);
-  }
-
-  getOrCreate(key: unknown, create: (key: unknown) => unknown): unknown {
-    const cell = receiverCell(this, MapCell);
-    const found = cell.load(key);
-    if (found !== undefined) return found;
-    // The winner's entry may be deleted at once, so the answer does not depend on finding it again.
-    const created = cell.host.place(create(key), key);
-    const winner = atomic.compareExchange(this as unknown as Map<unknown, unknown>, key, undefined, created);
-    return winner === undefined ? created : winner;
+  /** `read` may give END to pass over an entry. */
+  iterate<T>(tag: "Map" | "Set", read: (entry: TableCursor) => T | typeof END): IterableIterator<T> {
+    const entries = this.access(() => this.host.model.maps.entries(this));
+    const step = (): T | typeof END => {
+      for (let entry; (entry = entries.next().value);) {
+        const value = read(entry);
+        if (value !== END) return value;
+      }
+      return END;
+    };
+    return new ViewIterator(tag, () => this.access(step));
   }
 }
 
-class SetView extends CollectionView {
-  add(value: unknown): this {
-    receiverCell(this, MapCell).compareAndSet(value, ANYTHING, true);
-    return this;
-  }
+type Members = readonly (readonly [string | symbol, PropertyDescriptor])[];
+type Method = (cell: MapCell, view: never, ...args: never[]) => unknown;
+type Visit = (value: unknown, key: unknown, view: unknown) => void;
 
-  override entries(): ViewIterator<Entry> {
-    return receiverCell(this, MapCell).iterate(readMember);
-  }
+const COMMON_METHODS: Record<string | symbol, Method> = {
+  has: (cell, _, key) => cell.has(key),
+  delete: (cell, _, key) => cell.delete(key),
+  clear: (cell) => cell.clear(),
+  forEach(_, view: Map<unknown, unknown>, visit: Visit, thisArg) {
+    if (typeof visit !== "function") throw new TypeError(`${String(visit)} is not a function`);
+    for (const [key, value] of view.entries()) visit.call(thisArg, value, key, view);
+  },
+};
 
-  values(): ViewIterator<unknown> {
-    return this.keys();
-  }
-
-  [Symbol.iterator](): ViewIterator<unknown> {
-    return this.keys();
-  }
+function insertIfAbsent(cell: MapCell, key: unknown, create: (key: unknown) => unknown): unknown {
+  if (!cell.has(key)) cell.set(key, create(key));
+  return cell.get(key);
 }
 
-// Where the runtime has union, isSubsetOf and the rest, they work on a Set of the members.
-for (const name of Object.getOwnPropertyNames(Set.prototype)) {
-  if (name in SetView.prototype) continue;
-  function value(this: SetView, ...args: unknown[]): unknown {
-    return Reflect.apply(Reflect.get(Set.prototype, name), new Set(this), args);
-  }
-  Object.defineProperty(SetView.prototype, name, { value, writable: true, configurable: true });
+const MAP_METHODS: Record<string | symbol, Method> = {
+  ...COMMON_METHODS,
+  get: (cell, _, key) => cell.get(key),
+  set: (cell, view, key, value) => (cell.set(key, value), view),
+  getOrInsert: (cell, _, key, value) => insertIfAbsent(cell, key, () => value),
+  getOrInsertComputed: (cell, _, key, create) => insertIfAbsent(cell, key, create),
+  keys: (cell) => cell.keys(),
+  values: (cell) => cell.values(),
+  entries: (cell) => cell.entries(),
+  [Symbol.iterator]: (cell) => cell.entries(),
+};
+
+const SET_METHODS: Record<string | symbol, Method> = {
+  ...COMMON_METHODS,
+  add: (cell, view, member) => (cell.set(member, true), view),
+  keys: (cell) => cell.keys("Set"),
+  values: (cell) => cell.keys("Set"),
+  entries: (cell) => cell.iterate("Set", ({ key }) => new Array(2).fill(cell.host.decode(key))),
+  [Symbol.iterator]: (cell) => cell.keys("Set"),
+};
+
+/** One for each method that this runtime's class has. Those not listed, such as `union`, work on a plain copy. */
+function membersOf(
+  Class: MapConstructor | SetConstructor,
+  methods: Record<string | symbol, Method>,
+): Members {
+  const { prototype } = Class;
+  const size = {
+    get(this: object): number {
+      return receiverCell(this, MapCell).size;
+    },
+  };
+  const names = Reflect.ownKeys(prototype).filter(
+    (name) => name !== "constructor" && name !== Symbol.toStringTag,
+  );
+  const members = names.map((name) => {
+    const method: Method =
+      methods[name] ??
+      ((_, view, ...args) =>
+        Reflect.apply(Reflect.get(prototype, name), Reflect.construct(Class, [view]), args));
+    function value(this: never, first: never, second: never): unknown {
+      return method(receiverCell(this, MapCell), this, first, second);
+    }
+    return [name, name === "size" ? size : { value }] as const;
+  });
+  return [...members, [INSPECT, { value: inspectBound }]];
 }
 
-imitate(ConcurrentMapView, ConcurrentMap);
-imitate(MapView, Map);
-imitate(SetView, Set);
+const MAP_MEMBERS = membersOf(Map, MAP_METHODS);
+const SET_MEMBERS = membersOf(Set, SET_METHODS);

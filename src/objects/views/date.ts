@@ -1,57 +1,78 @@
-import { CELL, Cell, INSPECT, receiverCell } from "../cell.js";
-import { imitate } from "./class-view.js";
+// The view of a date is a real Date with the usual prototype, since comparisons and native code accept nothing else.
+// It has setters and a `getTime` of its own, which go to the heap. The other getters are the built-in ones, and read
+// the time that it had when it was last refreshed: defining them all on each view would take three times as long.
 
-const { getTime, setTime } = Date.prototype;
+import { Binding, Cell, receiverCell } from "../cell.js";
+import { ROOT_DATE_WRITES } from "../heap/layout.js";
+import type { Model } from "../heap/model.js";
+
+const { setTime } = Date.prototype;
+
+const METHODS = Object.getOwnPropertyNames(Date.prototype)
+  .filter((name) => name.startsWith("set") || name === "getTime")
+  .map((name) => {
+    function value(this: Date, ...args: unknown[]): number {
+      const cell = receiverCell(this, DateCell);
+      const time = Reflect.apply(Reflect.get(Date.prototype, name), new Date(cell.time), args) as number;
+      if (name !== "getTime") cell.time = time;
+      return setTime.call(this, time);
+    }
+    return [name, { value }] as const;
+  });
 
 export class DateCell extends Cell {
   createView(): object {
-    return new DateView(this);
+    const view = Binding.set(new Date(this.time), this);
+    for (const [name, descriptor] of METHODS) Object.defineProperty(view, name, descriptor);
+    this.host.views.dates.add(this);
+    return Object.preventExtensions(view);
   }
 
   get time(): number {
-    return this.host.model.m.getF64(this.poll(), 0);
+    return this.access((ref) => this.host.m.getF64(ref, 0));
   }
 
   set time(time: number) {
-    const { model } = this.host;
-    model.m.setF64(model.writable(this.poll()), 0, time);
+    const { model, views } = this.host;
+    this.access((ref) => {
+      model.m.setF64(model.writable(ref), 0, time);
+      views.dates.countWrite();
+    });
   }
 
-  /** Updates the view's own time, which `new Date(view)` reads without calling a method. */
   refresh(): void {
-    setTime.call(this.view, this.host.model.m.getF64(this.ref, 0));
+    setTime.call(this.view, this.time);
   }
 }
 
-/** A real Date, so that `new Date(view)` and `Intl` take it. Each method first brings it up to date. */
-class DateView extends Date {
-  readonly #cell: DateCell;
+/** This thread's views of dates. */
+export class DateViews {
+  private readonly cells = new Set<DateCell>();
+  /** The heap's count of writes to dates, when they were last all up to date. */
+  private writes = 0;
 
-  constructor(cell: DateCell) {
-    super(cell.time);
-    this.#cell = cell;
+  constructor(private readonly model: Model) {}
+
+  add(cell: DateCell): void {
+    this.cells.add(cell);
   }
 
-  get [CELL](): DateCell {
-    return this.#cell;
+  countWrite(): void {
+    const { m, top } = this.model;
+    if (m.addI32(top.ref, ROOT_DATE_WRITES, 1) === this.writes) this.writes++;
   }
 
-  [INSPECT](): unknown {
-    return this.#cell.inspect(0);
+  /** For a thread that has just taken a lock or an item, and so must see what was written before that. */
+  refresh(): void {
+    if (this.cells.size === 0) return;
+    const writes = this.model.m.loadI32(this.model.top.ref, ROOT_DATE_WRITES);
+    if (writes === this.writes) return;
+    for (const cell of this.cells) if (!cell.isExpired) cell.refresh();
+    this.writes = writes;
+  }
+
+  forgetExpired(cells: readonly (Cell | undefined)[]): void {
+    if (this.cells.size === 0) return;
+    for (const cell of cells) if (cell?.isExpired) this.cells.delete(cell as DateCell);
   }
 }
-
-for (const name of Object.getOwnPropertyNames(Date.prototype)) {
-  if (name === "constructor") continue;
-  function value(this: DateView, ...args: unknown[]): unknown {
-    const cell = receiverCell(this, DateCell);
-    const date = new Date(cell.time);
-    const result: unknown = Reflect.apply(Reflect.get(Date.prototype, name), date, args);
-    if (name.startsWith("set")) cell.time = getTime.call(date);
-    setTime.call(this, getTime.call(date));
-    return result;
-  }
-  Object.defineProperty(DateView.prototype, name, { value, writable: true, configurable: true });
-}
-
-imitate(DateView, Date);

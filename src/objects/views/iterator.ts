@@ -4,9 +4,15 @@ export const END: unique symbol = Symbol("end");
 /** Not a generator, which a `break` or an error closes: the built-in iterators go on from where they were. */
 export class ViewIterator<T> implements IterableIterator<T> {
   #step: (() => T | typeof END) | undefined;
+  readonly #tag: string;
 
-  constructor(step: () => T | typeof END) {
+  constructor(tag: "Array" | "Map" | "Set", step: () => T | typeof END) {
+    this.#tag = tag;
     this.#step = step;
+  }
+
+  get [Symbol.toStringTag](): string {
+    return `${this.#tag} Iterator`;
   }
 
   next(): IteratorResult<T, undefined> {

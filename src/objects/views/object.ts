@@ -1,50 +1,59 @@
-import { CELL } from "../cell.js";
-import type { Host } from "../cell.js";
+import type { Ref } from "../../index.js";
+import { CELL, expired, EXPIRED, KeyedCell } from "../cell.js";
 import { badArgument } from "../errors.js";
-import type { Shape } from "../heap/shapes.js";
 import { ABSENT } from "../heap/words.js";
-import type { Word } from "../heap/words.js";
-import { commonTraps, dataProperty, TargetCell } from "./proxies.js";
-import type { Target } from "./proxies.js";
+import type { Host } from "../host.js";
+import { commonTraps, dataProperty, MISSING, Target } from "./proxies.js";
 
 function checkKey(key: unknown): string {
   if (typeof key === "string" || typeof key === "number") return String(key);
   throw badArgument("a string as the key of a shared object", key);
 }
 
-export class ObjectCell extends TargetCell {
-  /** The shape that it had when the view was made. It never has another. */
-  private readonly shape: Shape | undefined;
+export class ObjectCell extends KeyedCell {
+  readonly prototype: object | null;
 
-  constructor(host: Host, index: number) {
+  constructor(host: Host, index: number, ref: Ref) {
     super(host, index);
-    this.shape = host.model.records.shapeOf(this.ref);
+    this.prototype = host.m.typeOf(ref) === host.model.types.object ? Object.prototype : null;
   }
 
   createView(): object {
-    return new Proxy(this, traps);
+    return new Proxy(new Target(this), traps);
   }
 
-  own(key: string | symbol): Word {
-    const ref = this.poll();
-    if (typeof key !== "string") return ABSENT;
-    const { records } = this.host.model;
-    const index = this.shape?.indexes.get(key);
-    return index === undefined ? records.get(ref, key) : records.getInline(ref, index, key);
+  /** The value of an own property, or MISSING. This is `access` written out, for speed. */
+  own(key: string | symbol): unknown {
+    const { host } = this;
+    const { m } = host;
+    if (this.index === EXPIRED) expired();
+    if (typeof key !== "string") return MISSING;
+    m.enter();
+    try {
+      const word = host.model.records.get(this.ref, key);
+      return word === ABSENT ? MISSING : host.decode(word);
+    } finally {
+      m.leave();
+    }
+  }
+
+  has(key: string | symbol): boolean {
+    return this.access((ref) => typeof key === "string" && this.host.model.records.get(ref, key) !== ABSENT);
   }
 
   load(key: unknown): unknown {
-    return this.host.decode(this.own(checkKey(key)));
+    const value = this.own(checkKey(key));
+    return value === MISSING ? undefined : value;
   }
 
   compareAndSet(key: unknown, expected: unknown, value: unknown): boolean {
-    const { model } = this.host;
+    const { records, guard } = this.host.model;
     const name = checkKey(key);
     return this.change(() => {
       const word = this.host.encode(value, name);
-      return model.locked(this, () => {
-        if (!this.accepts(model.records.get(this.ref, name), expected)) return false;
-        model.records.set(this, name, word);
+      return guard.write(this, () => {
+        if (!this.accepts(records.get(this.ref, name), expected)) return false;
+        records.set(this, name, word);
         return true;
       });
     });
@@ -53,24 +62,22 @@ export class ObjectCell extends TargetCell {
 
 const traps: ProxyHandler<Target<ObjectCell>> = {
   ...commonTraps,
-  get({ cell }, key, receiver) {
+  get({ [CELL]: cell }, key, receiver) {
     if (key === CELL) return cell;
-    const word = cell.own(key);
-    return word === ABSENT ? Reflect.get(Object.prototype, key, receiver) : cell.host.decode(word);
+    const value = cell.own(key);
+    if (value !== MISSING) return value;
+    return cell.prototype ? Reflect.get(cell.prototype, key, receiver) : undefined;
   },
-  has: ({ cell }, key) => cell.own(key) !== ABSENT || key in Object.prototype,
-  deleteProperty({ cell }, key) {
-    const { model } = cell.host;
-    cell.change(() => typeof key === "string" && model.locked(cell, () => model.records.delete(cell, key)));
+  has: ({ [CELL]: cell }, key) => cell.has(key) || (cell.prototype !== null && key in cell.prototype),
+  deleteProperty({ [CELL]: cell }, key) {
+    const { records, guard } = cell.host.model;
+    cell.change(() => typeof key === "string" && guard.write(cell, () => records.delete(cell, key)));
     return true;
   },
-  ownKeys({ cell }) {
-    cell.poll();
-    return cell.host.model.records.keys(cell);
+  ownKeys: ({ [CELL]: cell }) => cell.access(() => cell.host.model.records.keys(cell)),
+  getOwnPropertyDescriptor({ [CELL]: cell }, key) {
+    const value = cell.own(key);
+    return value === MISSING ? undefined : dataProperty(value);
   },
-  getOwnPropertyDescriptor({ cell }, key) {
-    const word = cell.own(key);
-    return word === ABSENT ? undefined : dataProperty(cell.host.decode(word));
-  },
-  getPrototypeOf: () => Object.prototype,
+  getPrototypeOf: ({ [CELL]: cell }) => cell.prototype,
 };

@@ -1,33 +1,70 @@
 // What the views that are proxies have in common.
 
 import { SgenError } from "../../index.js";
-import { cellOf, INSPECT, KeyedCell } from "../cell.js";
-import type { Cell } from "../cell.js";
+import { CELL, INSPECT } from "../cell.js";
+import type { Cell, KeyedCell } from "../cell.js";
 import { describe, unsupported } from "../errors.js";
 import { ANYTHING } from "../heap/words.js";
 
 const MAX_INDEX = 2 ** 32 - 2;
 const ZERO = "0".charCodeAt(0);
 
-/** A proxy's target is its cell, or stands for it. It holds none of the object's data. */
-export interface Target<C extends Cell> {
-  readonly cell: C;
-}
+/** What a cell gives for a property that its object lacks. */
+export const MISSING: unique symbol = Symbol("missing");
 
-/** For a target: `console.log` looks past the traps, and calls this on the proxy or on the target. */
-export function inspectTarget(this: Target<Cell>, depth: number | null): unknown {
-  return (cellOf(this) ?? this.cell).inspect(depth);
-}
+/** A proxy's target. It has no properties, so whatever prints it cannot wander into the library's own objects. */
+export class Target<C extends Cell> {
+  readonly #cell: C;
 
-/** A cell that is the target of its own view, which saves an object for each. */
-export abstract class TargetCell extends KeyedCell {
-  get cell(): this {
-    return this;
+  constructor(cell: C) {
+    this.#cell = cell;
   }
 
-  get [INSPECT](): typeof inspectTarget {
-    return inspectTarget;
+  get [CELL](): C {
+    return this.#cell;
   }
+}
+
+/** `Array.isArray` looks at a proxy's target. */
+export class ArrayTarget<C extends Cell> extends Array {
+  readonly #cell: C;
+
+  constructor(cell: C) {
+    super();
+    this.#cell = cell;
+  }
+
+  get [CELL](): C {
+    return this.#cell;
+  }
+}
+
+export type AnyTarget<C extends Cell> = { readonly [CELL]: C };
+
+// Node prints a proxy's target and ignores its traps. `console.log` calls the hook for inspection. The message of a
+// failed assertion is made without that hook, but it reads the tag before it lists the properties, so reading the
+// tag fills the target with what the view shows.
+for (const { prototype } of [Target, ArrayTarget]) {
+  Reflect.deleteProperty(prototype, "constructor");
+  Object.defineProperty(prototype, INSPECT, {
+    value(this: AnyTarget<Cell>, depth: number | null): unknown {
+      return this[CELL].inspect(depth);
+    },
+  });
+  Object.defineProperty(prototype, Symbol.toStringTag, {
+    get(this: AnyTarget<Cell>): string | undefined {
+      const cell = this[CELL];
+      if (cell.isExpired) return "expired view";
+      const copy = cell.access((ref) => cell.host.copyShallow(ref));
+      for (const key of Object.keys(this)) Reflect.deleteProperty(this, key);
+      for (const [key, value] of Object.entries(copy)) {
+        Reflect.defineProperty(this, key, dataProperty(value));
+      }
+      if (Array.isArray(copy)) Reflect.set(this, "length", copy.length);
+      const name = Object.getPrototypeOf(copy)?.constructor.name;
+      return name === "Object" || name === "Array" ? undefined : name;
+    },
+  });
 }
 
 /** The array index that a property key spells, or -1. */
@@ -75,13 +112,13 @@ export function definedValue({ view }: Cell, key: string | symbol, descriptor: P
 
 /** The traps that do not depend on the kind of object. */
 export const commonTraps = {
-  set({ cell }, key, value, receiver) {
+  set({ [CELL]: cell }, key, value, receiver) {
     // An object that inherits from a view gets a property of its own.
     if (receiver !== cell.view) return Reflect.set({}, key, value, receiver);
     return cell.compareAndSet(key, ANYTHING, value);
   },
-  defineProperty: ({ cell }, key, descriptor) =>
+  defineProperty: ({ [CELL]: cell }, key, descriptor) =>
     cell.compareAndSet(key, ANYTHING, definedValue(cell, key, descriptor)),
   setPrototypeOf: () => unsupported("The prototype of a shared object cannot be changed"),
   preventExtensions: () => unsupported("A view cannot be frozen or sealed; see store.freeze"),
-} satisfies ProxyHandler<Target<KeyedCell>>;
+} satisfies ProxyHandler<AnyTarget<KeyedCell>>;

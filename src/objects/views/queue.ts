@@ -1,198 +1,201 @@
-// A blocking queue: a list, its lock, and one condition variable that is signalled on every change.
+// The operations of a queue's view. Each is a try that does not wait, repeated until it works or the time is up.
 
-import { SgenError } from "../../index.js";
 import type { Handle } from "../../index.js";
-import { Cell, receiverCell } from "../cell.js";
-import type { Host } from "../cell.js";
-import { BlockingQueue, checkItem } from "../concurrent.js";
-import type { WaitOptions } from "../concurrent.js";
-import { badArgument, checkCallback, checkOptions } from "../errors.js";
-import { requireRoomToWrite } from "../heap/headroom.js";
-import { LOCK, QUEUE_CAPACITY, QUEUE_CHANGED, QUEUE_CLOSED } from "../heap/layout.js";
-import type { Model } from "../heap/model.js";
-import { locate } from "../heap/words.js";
+import { Binding, Cell } from "../cell.js";
+import { BlockingQueue } from "../classes/queue.js";
+import { QUEUE_CAPACITY } from "../heap/layout.js";
+import type { Need } from "../heap/queues.js";
+import { ABSENT, locate } from "../heap/words.js";
 import type { Located } from "../heap/words.js";
-import { ClassView, imitate } from "./class-view.js";
 
 const NOT_YET: unique symbol = Symbol("not yet");
+/** A consumer that never has to wait lets the event loop run this often. */
+const TURN_MS = 10;
 
-/** One try at an operation, under the queue's lock. `item` is the word that goes in. */
+type Use<R> = (item: unknown) => R;
+/** One try. It is called inside `run`, with the queue and then any other objects that the operation keeps. */
 type Attempt<T> = (queue: Located, item: Located) => T | typeof NOT_YET;
-
-function deadlineOf(options: WaitOptions = {}, known = ["timeoutMs"]): number {
-  checkOptions(options, known);
-  const { timeoutMs = Infinity } = options;
-  if (typeof timeoutMs !== "number" || !(timeoutMs >= 0))
-    throw badArgument("a timeoutMs from 0 up", timeoutMs);
-  return performance.now() + timeoutMs;
-}
-
-/** A timeout as the mutator's waits take it. */
-function timeoutOf(remaining: number): number | undefined {
-  return remaining === Infinity ? undefined : remaining;
-}
-
-function tryPut({ m, lists }: Model, queue: Located, item: Located): true | typeof NOT_YET {
-  if (m.getI32(queue.ref, QUEUE_CLOSED))
-    throw new SgenError("QUEUE_CLOSED", "The queue is closed to new items");
-  const size = lists.length(queue.ref);
-  if (size >= m.getF64(queue.ref, QUEUE_CAPACITY)) return NOT_YET;
-  lists.set(queue, size, item);
-  m.signal(queue.ref, QUEUE_CHANGED);
-  return true;
-}
-
-function tryTake(host: Host, queue: Located, form: "view" | "copy"): unknown {
-  const { m, lists } = host.model;
-  if (lists.length(queue.ref) === 0) return m.getI32(queue.ref, QUEUE_CLOSED) ? undefined : NOT_YET;
-  // Either may need memory, so it comes first: once the lock is free, an item may have no place to go back to.
-  const word = lists.get(queue.ref, 0);
-  const item = form === "view" ? host.decode(word) : host.copyOut(word);
-  lists.splice(queue, 0, 1, []);
-  m.signal(queue.ref, QUEUE_CHANGED);
-  return item;
-}
 
 export class QueueCell extends Cell {
   createView(): object {
-    return new QueueView(this);
+    return Binding.set(new BlockingQueue(), this);
   }
 
-  /** Undefined on a timeout. */
-  repeat<T>(attempt: Attempt<T>, item: unknown, deadline: number): T | undefined {
-    const { model } = this.host;
-    let result = NOT_YET as T | typeof NOT_YET;
-    this.change(() => {
-      const word = this.host.encode(item);
-      model.locked(this, () => {
-        while ((result = attempt(this, word)) === NOT_YET) {
-          const remaining = deadline - performance.now();
-          if (remaining <= 0) return;
-          model.m.wait(this.ref, QUEUE_CHANGED, LOCK, timeoutOf(remaining));
-        }
-      });
-    });
-    return result === NOT_YET ? undefined : result;
+  get capacity(): number {
+    return this.access((ref) => this.host.m.getF64(ref, QUEUE_CAPACITY));
   }
 
-  /** Outlives the view's scope: each try has a scope of its own, in which `finish` gets the result. */
-  repeatAsync<T, R>(
-    attempt: Attempt<T>,
-    item: unknown,
-    deadline: number,
-    finish: (result?: T) => R,
-  ): Promise<R> {
+  get closed(): boolean {
+    return this.access((ref) => this.host.model.queues.isClosed(ref));
+  }
+
+  get size(): number {
+    const { guard, lists } = this.host.model;
+    return this.access(() => guard.read([this], () => lists.length(this.ref)));
+  }
+
+  get items(): unknown[] {
+    return this.access((ref) => (this.host.copyShallow(ref) as BlockingQueue).items);
+  }
+
+  close(): void {
+    this.change(() => this.host.model.queues.close(this));
+  }
+
+  put(item: unknown, timeoutMs: number): boolean {
+    return this.change(() => this.repeat("room", timeoutMs, this.tryPut, this.encodeItem(item))) ?? false;
+  }
+
+  putAsync(item: unknown, timeoutMs: number): Promise<boolean> {
+    return this.change(() => this.repeatAsync("room", timeoutMs, this.tryPut, this.encodeItem(item))).then(
+      Boolean,
+    );
+  }
+
+  take(timeoutMs: number): unknown {
     const { host } = this;
-    const { model } = host;
-    const { m } = model;
-    requireRoomToWrite();
+    return this.change(() =>
+      this.repeat("item", timeoutMs, (queue) => {
+        let item: unknown;
+        // A view may need memory, so it is made while a failure still changes nothing.
+        const isTaken = host.model.queues.tryTake(queue, (word) => ((item = host.decodeAsIs(word)), true));
+        host.views.dates.refresh();
+        return isTaken ? item : this.nothingTaken(queue);
+      }),
+    );
+  }
+
+  takeAsync<R>(timeoutMs: number, use: Use<R> | undefined): Promise<unknown> {
+    const attempt: Attempt<unknown> = (queue) => (use ? this.tryUse(queue, use) : this.tryCopy(queue));
+    return this.change(() => this.repeatAsync("item", timeoutMs, attempt));
+  }
+
+  consume(fn: Use<unknown>, timeoutMs: number): number {
+    const attempt: Attempt<true | undefined> = (queue) =>
+      this.tryUse(queue, (item) => (fn(item), true as const));
+    let count = 0;
+    while (this.change(() => this.repeat("item", timeoutMs, attempt))) count++;
+    return count;
+  }
+
+  consumeAsync(fn: Use<unknown>, timeoutMs: number): Promise<number> {
+    const { host } = this;
+    const attempt: Attempt<true | undefined> = (queue) =>
+      this.tryUse(queue, (item) => (fn(item), true as const));
+    const loop = async (handle: Handle): Promise<number> => {
+      const queue = locate(() => host.model.held(handle));
+      const next = (): Promise<unknown> => this.repeatAsync("item", timeoutMs, attempt, undefined, queue);
+      try {
+        let count = 0;
+        for (let turn = performance.now(); await next(); count++) {
+          if (performance.now() - turn < TURN_MS) continue;
+          await new Promise((resolve) => setTimeout(resolve));
+          turn = performance.now();
+        }
+        return count;
+      } finally {
+        host.model.release(handle);
+      }
+    };
+    return loop(this.change(() => host.model.hold(this)));
+  }
+
+  /** The thread that takes the item must find it as it is now. */
+  private encodeItem(item: unknown): Located {
+    const { host } = this;
+    const isLinked = host.links !== undefined;
+    const stored = host.encode(item);
+    if (isLinked) host.links?.publishFrom([item]);
+    return stored;
+  }
+
+  private readonly tryPut: Attempt<true> = (queue, item) =>
+    this.host.model.queues.tryPut(queue, item) || NOT_YET;
+
+  /** Hands the first item to `use`, in a scope of its own. */
+  private tryUse<R>(queue: Located, use: Use<R>): R | undefined | typeof NOT_YET {
+    const { host } = this;
+    const { model, m } = host;
+    const taken = model.root(ABSENT);
+    const open = (): unknown => {
+      let item: unknown;
+      const isTaken = model.queues.tryTake(queue, (word) => {
+        taken.ref = word;
+        item = host.decodeAsIs(word);
+        return true;
+      });
+      host.views.dates.refresh();
+      return isTaken ? item : this.nothingTaken(queue);
+    };
+    return host.scope(open, (item) => {
+      if (item === undefined || item === NOT_YET) return item as undefined | typeof NOT_YET;
+      try {
+        return use(item);
+      } catch (error) {
+        m.run(() => model.queues.putBack(queue, taken));
+        throw error;
+      }
+    });
+  }
+
+  /** The copy is made without the lock and before the item is removed, so it delays nobody and a failure loses nothing. */
+  private tryCopy(queue: Located): unknown {
+    const { host } = this;
+    const { lists, queues } = host.model;
+    const first = host.model.root(ABSENT);
+    while ((first.ref = lists.read(queue, 0)) !== ABSENT) {
+      const copy = host.copyOut(first.ref);
+      if (queues.tryTake(queue, (word) => host.m.same(word, first.ref))) return copy;
+    }
+    return this.nothingTaken(queue);
+  }
+
+  private nothingTaken(queue: Located): undefined | typeof NOT_YET {
+    return this.host.model.queues.isDrained(queue) ? undefined : NOT_YET;
+  }
+
+  /** Inside `run`. Undefined on a timeout. */
+  private repeat<T>(need: Need, timeoutMs: number, attempt: Attempt<T>, item: Located = this): T | undefined {
+    const { m, queues } = this.host.model;
+    for (let deadline; ;) {
+      const result = m.run(() => attempt(this, item));
+      if (result !== NOT_YET) return result;
+      const remaining = (deadline ??= performance.now() + timeoutMs) - performance.now();
+      if (remaining <= 0) return undefined;
+      queues.wait(this, need, remaining);
+    }
+  }
+
+  /** The first try is made at once. Later ones outlive the view's scope, so they find their objects by handles. */
+  private async repeatAsync<T>(
+    need: Need,
+    timeoutMs: number,
+    attempt: Attempt<T>,
+    item?: Located,
+    queue: Located = this,
+  ): Promise<T | undefined> {
+    const { model, m } = this.host;
+    const deadline = performance.now() + timeoutMs;
     const handles: Handle[] = [];
     const keep = (value: Located): Located => {
       const handle = model.hold(value);
       handles.push(handle);
       return locate(() => model.held(handle));
     };
-
-    const run = async (queue: Located, word: Located): Promise<R> => {
-      const step = (): { wait: Promise<boolean> } | { done: R } => {
-        let wait: Promise<boolean> | undefined;
-        const result = model.locked(queue, () => {
-          const outcome = attempt(queue, word);
-          if (outcome !== NOT_YET) return outcome;
-          const remaining = deadline - performance.now();
-          if (remaining <= 0) return undefined;
+    try {
+      for (;;) {
+        const result = m.run(() => attempt(queue, item ?? queue));
+        if (result !== NOT_YET) return result;
+        const remaining = deadline - performance.now();
+        if (remaining <= 0) return undefined;
+        await m.run(() => {
           // Handles need memory, so only a call that waits has them.
-          if (handles.length === 0) [queue, word] = [keep(queue), keep(word)];
-          wait = m.waitAsync(queue.ref, QUEUE_CHANGED, timeoutOf(remaining));
-          return undefined;
+          if (handles.length === 0) [queue, item] = [keep(queue), item && keep(item)];
+          return model.queues.waitAsync(queue, need, remaining);
         });
-        return wait ? { wait } : { done: finish(result) };
-      };
-      try {
-        for (;;) {
-          const state = host.enter(step);
-          if ("done" in state) return state.done;
-          await state.wait;
-        }
-      } finally {
-        for (const handle of handles) model.release(handle);
       }
-    };
-    return this.change(() => run(this, host.encode(item)));
+    } finally {
+      for (const handle of handles) model.release(handle);
+    }
   }
 }
-
-class QueueView extends ClassView<QueueCell> implements BlockingQueue {
-  get capacity(): number {
-    const cell = receiverCell(this, QueueCell);
-    return cell.host.model.m.getF64(cell.poll(), QUEUE_CAPACITY);
-  }
-
-  get closed(): boolean {
-    const cell = receiverCell(this, QueueCell);
-    return cell.host.model.m.loadI32(cell.poll(), QUEUE_CLOSED) !== 0;
-  }
-
-  get size(): number {
-    const cell = receiverCell(this, QueueCell);
-    return cell.host.model.lists.length(cell.poll());
-  }
-
-  get items(): unknown[] {
-    const cell = receiverCell(this, QueueCell);
-    const { host } = cell;
-    const read = (): unknown[] =>
-      Array.from({ length: this.size }, (_, i) => host.decode(host.model.lists.get(cell.ref, i)));
-    return host.model.m.isFrozen(cell.poll()) ? read() : host.model.locked(cell, read);
-  }
-
-  put(item: unknown, options?: WaitOptions): boolean {
-    const cell = receiverCell(this, QueueCell);
-    return (
-      cell.repeat(tryPut.bind(undefined, cell.host.model), checkItem(item), deadlineOf(options)) === true
-    );
-  }
-
-  putAsync(item: unknown, options?: WaitOptions): Promise<boolean> {
-    const cell = receiverCell(this, QueueCell);
-    return cell.repeatAsync(
-      tryPut.bind(undefined, cell.host.model),
-      checkItem(item),
-      deadlineOf(options),
-      Boolean,
-    );
-  }
-
-  take(options?: WaitOptions): unknown {
-    const cell = receiverCell(this, QueueCell);
-    return cell.repeat((queue) => tryTake(cell.host, queue, "view"), undefined, deadlineOf(options));
-  }
-
-  takeAsync<R>(options?: WaitOptions & { use?: (item: unknown) => R }): Promise<R | undefined> {
-    const cell = receiverCell(this, QueueCell);
-    const { host } = cell;
-    const deadline = deadlineOf(options, ["timeoutMs", "use"]);
-    const use = options?.use;
-    if (use !== undefined) checkCallback(use);
-    const finish = (item: unknown): R | undefined =>
-      use && item !== undefined ? use(item) : (item as R | undefined);
-    return cell.repeatAsync(
-      (queue) => tryTake(host, queue, use ? "view" : "copy"),
-      undefined,
-      deadline,
-      finish,
-    );
-  }
-
-  close(): void {
-    const cell = receiverCell(this, QueueCell);
-    const { model } = cell.host;
-    cell.poll();
-    model.locked(cell, () => {
-      model.m.storeI32(cell.ref, QUEUE_CLOSED, 1);
-      model.m.signal(cell.ref, QUEUE_CHANGED);
-    });
-  }
-}
-
-imitate(QueueView, BlockingQueue);

@@ -1,38 +1,65 @@
-// The view of a struct: a class for each schema and store, whose accessors are closures over constants. V8 inlines
-// them as it would generated code, and a Content Security Policy has nothing to forbid.
+// The view of a struct. It is a proxy, so that its fields are own properties to spread, clones and comparisons.
 
-import { KeyedCell } from "../cell.js";
-import type { Host } from "../cell.js";
+import { CELL, expired, KeyedCell } from "../cell.js";
+import { describe, unsupported } from "../errors.js";
 import type { Scalar } from "../heap/numeric.js";
 import { ANYTHING } from "../heap/words.js";
-import type { Field, Instance, Schema } from "../schema.js";
-import { ClassView, imitate } from "./class-view.js";
+import type { Host } from "../host.js";
+import type { Schema } from "../schema.js";
+import type { Field } from "../struct-layout.js";
+import { commonTraps, dataProperty, definedValue, Target } from "./proxies.js";
 
 export class StructCell extends KeyedCell {
+  constructor(
+    host: Host,
+    index: number,
+    readonly schema: Schema,
+  ) {
+    super(host, index);
+  }
+
   createView(): object {
-    return new (viewClassFor(this.host, this.schema))(this);
+    return new Proxy(new Target(this), traps);
   }
 
-  private get schema(): Schema {
-    const { m, schemas } = this.host.model;
-    return schemas.schemaOf(m.typeOf(this.ref));
+  find(key: string | symbol): Field | undefined {
+    return this.isExpired ? expired() : this.schema.find(key);
   }
 
-  override prepare(key: unknown, value: unknown): unknown {
+  read({ numeric, offset }: Field): unknown {
+    const { host } = this;
+    const { m } = host;
+    return this.access((ref) =>
+      numeric ? numeric.reader(m)(ref, offset) : host.decode(m.getRef(ref, offset)),
+    );
+  }
+
+  write(key: string | symbol, value: unknown): boolean {
+    const { schema, host } = this;
+    const field =
+      this.find(key) ?? unsupported(`A shared ${schema.name} has no writable property ${describe(key)}`);
+    const { numeric, offset } = field;
+    if (!numeric) return this.compareAndSet(key, ANYTHING, value);
+    schema.check(field, value);
+    this.access((ref) => numeric.writer(host.m)(host.model.writable(ref), offset, value as Scalar));
+    return true;
+  }
+
+  override convert(key: unknown, value: unknown): unknown {
     const field = this.schema.field(key);
     this.schema.check(field, value);
-    return field.numeric ? field.numeric.convert(value) : super.prepare(key, value);
+    return field.numeric ? field.numeric.convert(value) : value;
   }
 
   load(key: unknown): unknown {
-    const { m } = this.host.model;
-    const { numeric, offset } = this.schema.field(key);
-    return numeric ? numeric.load(m, this.poll(), offset) : this.host.decode(m.loadRef(this.poll(), offset));
+    const field = this.schema.field(key);
+    const { numeric, offset } = field;
+    return numeric ? this.access((ref) => numeric.load(this.host.m, ref, offset)) : this.read(field);
   }
 
   compareAndSet(key: unknown, expected: unknown, value: unknown): boolean {
     const { schema, host } = this;
-    const { m } = host.model;
+    const { m } = host;
     const field = schema.field(key);
     const { numeric, offset } = field;
     schema.check(field, value);
@@ -51,80 +78,22 @@ export class StructCell extends KeyedCell {
   }
 }
 
-/** `cellOf` must refuse any view but one of this schema, since the accessors trust their offsets. */
-export function accessorsFor<View>(
-  host: Host,
-  schema: Schema,
-  field: Field,
-  cellOf: (view: View) => StructCell,
-): PropertyDescriptor {
-  const { model } = host;
-  const { m } = model;
-  const { name, numeric, offset } = field;
-  if (!numeric) {
-    return {
-      enumerable: true,
-      get(this: View): unknown {
-        return host.decode(m.loadRef(cellOf(this).poll(), offset));
-      },
-      set(this: View, value: unknown): void {
-        cellOf(this).compareAndSet(name, ANYTHING, value);
-      },
-    };
-  }
-  const read = numeric.reader(m);
-  const write = numeric.writer(m);
-  return {
-    enumerable: true,
-    get(this: View): Scalar {
-      return read(cellOf(this).poll(), offset);
-    },
-    set(this: View, value: Scalar): void {
-      schema.check(field, value);
-      write(model.writable(cellOf(this).poll()), offset, value);
-    },
-  };
-}
-
-/** Gives a class of views its fields, and makes its instances those of the schema's class. */
-export function defineFields(
-  View: { prototype: object },
-  schema: Schema,
-  accessors: (field: Field) => PropertyDescriptor,
-): void {
-  for (const field of schema.fields) Object.defineProperty(View.prototype, field.name, accessors(field));
-  function toJSON(this: Instance): Instance {
-    return Object.fromEntries(schema.fields.map(({ name }) => [name, this[name]]));
-  }
-  Object.defineProperty(View.prototype, "toJSON", { value: toJSON });
-  imitate(View, schema.Class);
-}
-
-/** Remembers what `make` gives for each store and schema. */
-export function perSchema<T>(make: (host: Host, schema: Schema) => T): typeof make {
-  const made = new WeakMap<Host, Map<Schema, T>>();
-  return (host, schema) => {
-    let bySchema = made.get(host);
-    if (!bySchema) made.set(host, (bySchema = new Map()));
-    let value = bySchema.get(schema);
-    if (!value) bySchema.set(schema, (value = make(host, schema)));
-    return value;
-  };
-}
-
-const viewClassFor = perSchema((host, schema): new (cell: StructCell) => object => {
-  class StructView extends ClassView<StructCell> {
-    readonly #cell: StructCell;
-
-    constructor(cell: StructCell) {
-      super(cell);
-      this.#cell = cell;
-    }
-
-    static cellOf(view: StructView): StructCell {
-      return view.#cell;
-    }
-  }
-  defineFields(StructView, schema, (field) => accessorsFor(host, schema, field, StructView.cellOf));
-  return StructView;
-});
+const traps: ProxyHandler<Target<StructCell>> = {
+  ...commonTraps,
+  get({ [CELL]: cell }, key, receiver) {
+    if (key === CELL) return cell;
+    const field = cell.find(key);
+    return field ? cell.read(field) : Reflect.get(cell.schema.Class.prototype, key, receiver);
+  },
+  set: ({ [CELL]: cell }, key, value, receiver) =>
+    receiver === cell.view ? cell.write(key, value) : Reflect.set({}, key, value, receiver),
+  defineProperty: ({ [CELL]: cell }, key, descriptor) => cell.write(key, definedValue(cell, key, descriptor)),
+  has: ({ [CELL]: cell }, key) => cell.find(key) !== undefined || key in cell.schema.Class.prototype,
+  deleteProperty: ({ [CELL]: cell }, key) => cell.find(key) === undefined,
+  ownKeys: ({ [CELL]: cell }) => (cell.isExpired ? expired() : cell.schema.fields.map(({ name }) => name)),
+  getOwnPropertyDescriptor({ [CELL]: cell }, key) {
+    const field = cell.find(key);
+    return field && dataProperty(cell.read(field));
+  },
+  getPrototypeOf: ({ [CELL]: cell }) => cell.schema.Class.prototype,
+};

@@ -2,7 +2,7 @@
 
 import { SgenError } from "../../index.js";
 import type { Ref } from "../../index.js";
-import { CELL, cellOf } from "../cell.js";
+import { CELL, cellOf, KeyedCell } from "../cell.js";
 import { describe, unsupported } from "../errors.js";
 import type { Numeric, Scalar, Scalars } from "../heap/numeric.js";
 import { numericOf, readScalars, writeScalars } from "../heap/typed-arrays.js";
@@ -12,39 +12,37 @@ import {
   commonTraps,
   dataProperty,
   definedValue,
-  TargetCell,
+  Target,
   toIndex,
 } from "./proxies.js";
-import type { Target } from "./proxies.js";
 
-export class TypedArrayCell extends TargetCell {
-  readonly numeric: Numeric = numericOf(this.host.model.m, this.ref);
+export class TypedArrayCell extends KeyedCell {
+  readonly numeric: Numeric = numericOf(this.host.m, this.ref);
   /** It never changes, so it bounds every access. */
-  readonly length: number = this.host.model.m.length(this.ref);
-  private readonly read = this.numeric.reader(this.host.model.m);
-  private readonly write = this.numeric.writer(this.host.model.m);
+  readonly length: number = this.host.m.length(this.ref);
+  private readonly read = this.numeric.reader(this.host.m);
+  private readonly write = this.numeric.writer(this.host.m);
 
   createView(): object {
-    return new Proxy(this, traps);
+    return new Proxy(new Target(this), traps);
   }
 
   at(index: number): Scalar | undefined {
-    const ref = this.poll();
-    return index >= 0 && index < this.length ? this.read(ref, index * this.numeric.size) : undefined;
+    const isElement = index >= 0 && index < this.length;
+    return this.access((ref) => (isElement ? this.read(ref, index * this.numeric.size) : undefined));
   }
 
   /** As with any typed array, a write past the end does nothing. */
   setAt(index: number, value: unknown): boolean {
     const scalar = this.numeric.convert(value);
-    const ref = this.writableRef();
-    if (index < this.length) this.write(ref, index * this.numeric.size, scalar);
+    this.overwrite((ref) => index < this.length && this.write(ref, index * this.numeric.size, scalar));
     return true;
   }
 
   slice(start = 0, end = this.length): Scalars {
     const from = clampIndex(Number(start), this.length);
     const count = Math.max(0, clampIndex(Number(end), this.length) - from);
-    return readScalars(this.host.model.m, this.poll(), from, count);
+    return this.access((ref) => readScalars(this.host.m, ref, from, count));
   }
 
   setAll(source: ArrayLike<unknown>, offset = 0): void {
@@ -52,30 +50,25 @@ export class TypedArrayCell extends TargetCell {
     const scalars: Scalars = Reflect.construct(this.numeric.array, [values]);
     const start = Math.trunc(Number(offset)) || 0;
     if (start < 0 || start + scalars.length > this.length) throw new RangeError("offset is out of bounds");
-    writeScalars(this.host.model.m, this.writableRef(), start, scalars);
+    this.overwrite((ref) => writeScalars(this.host.m, ref, start, scalars));
   }
 
-  override prepare(_: unknown, value: unknown): unknown {
+  override convert(_: unknown, value: unknown): unknown {
     return this.numeric.convert(value);
   }
 
   load(key: unknown): unknown {
-    return this.numeric.load(this.host.model.m, this.poll(), this.offsetOf(key));
+    return this.access((ref) => this.numeric.load(this.host.m, ref, this.offsetOf(key)));
   }
 
   compareAndSet(key: unknown, expected: unknown, value: unknown): boolean {
     const scalar = this.numeric.convert(value);
-    return this.numeric.compareAndSet(
-      this.host.model.m,
-      this.writableRef(),
-      this.offsetOf(key),
-      expected,
-      scalar,
-    );
+    const offset = this.offsetOf(key);
+    return this.overwrite((ref) => this.numeric.compareAndSet(this.host.m, ref, offset, expected, scalar));
   }
 
-  private writableRef(): Ref {
-    return this.host.model.writable(this.poll());
+  private overwrite<T>(write: (ref: Ref) => T): T {
+    return this.access((ref) => write(this.host.model.writable(ref)));
   }
 
   private offsetOf(key: unknown): number {
@@ -137,6 +130,13 @@ for (const [name, replacement] of Object.entries(replacements)) {
   });
 }
 
+/** `Response`, `Blob` and the like take a proxy for no typed array, and would send its text in place of its bytes. */
+function refuseConversion(): never {
+  unsupported(
+    "Native code cannot read the view of a typed array; pass view.slice(), or view.join() for text",
+  );
+}
+
 function inherited({ numeric, length }: TypedArrayCell, key: string | symbol): unknown {
   const { array, size } = numeric;
   if (key === "length") return length;
@@ -145,6 +145,7 @@ function inherited({ numeric, length }: TypedArrayCell, key: string | symbol): u
   if (key === "buffer")
     unsupported("A shared typed array has no buffer of its own; slice() gives a copy that has");
   if (key === Symbol.toStringTag) return array.name;
+  if (key === Symbol.toPrimitive) return refuseConversion;
   if (key === "constructor") return array;
   const value: unknown = methods.get(key) ?? Reflect.get(array.prototype, key);
   return methods.has(key) || typeof value !== "function" ? value : Reflect.get(Array.prototype, key);
@@ -152,22 +153,22 @@ function inherited({ numeric, length }: TypedArrayCell, key: string | symbol): u
 
 const traps: ProxyHandler<Target<TypedArrayCell>> = {
   ...commonTraps,
-  get({ cell }, key) {
+  get({ [CELL]: cell }, key) {
     if (key === CELL) return cell;
     const index = toIndex(key);
     const value = cell.at(index);
     return index < 0 ? inherited(cell, key) : value;
   },
-  set: ({ cell }, key, value, receiver) =>
+  set: ({ [CELL]: cell }, key, value, receiver) =>
     receiver === cell.view ? cell.setAt(checkIndex(key), value) : Reflect.set({}, key, value, receiver),
-  defineProperty: ({ cell }, key, descriptor) =>
+  defineProperty: ({ [CELL]: cell }, key, descriptor) =>
     cell.setAt(checkIndex(key), definedValue(cell, key, descriptor)),
-  has: ({ cell }, key) => cell.at(toIndex(key)) !== undefined || key in cell.numeric.array.prototype,
-  deleteProperty: ({ cell }, key) => cell.at(toIndex(key)) === undefined,
-  ownKeys: ({ cell }) => Object.keys(cell.slice()),
-  getOwnPropertyDescriptor({ cell }, key) {
+  has: ({ [CELL]: cell }, key) => cell.at(toIndex(key)) !== undefined || key in cell.numeric.array.prototype,
+  deleteProperty: ({ [CELL]: cell }, key) => cell.at(toIndex(key)) === undefined,
+  ownKeys: ({ [CELL]: cell }) => Object.keys(cell.slice()),
+  getOwnPropertyDescriptor({ [CELL]: cell }, key) {
     const value = cell.at(toIndex(key));
     return value === undefined ? undefined : dataProperty(value);
   },
-  getPrototypeOf: ({ cell }) => cell.numeric.array.prototype,
+  getPrototypeOf: ({ [CELL]: cell }) => cell.numeric.array.prototype,
 };

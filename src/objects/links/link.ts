@@ -1,0 +1,195 @@
+// One plain object, and the object in the heap that it was copied to.
+
+import type { Ref } from "../../index.js";
+import { Binding, cellOf } from "../cell.js";
+import type { Cell, KeyedCell } from "../cell.js";
+import { refuseStrayProperty } from "../copy/classify.js";
+import { refill } from "../copy/copy-out.js";
+import { hasVersion, ONE_WRITE } from "../heap/guard.js";
+import { ALIASED, VERSION } from "../heap/layout.js";
+import type { Kind } from "../heap/layout.js";
+import type { Located } from "../heap/words.js";
+import type { Links } from "./links.js";
+import type { Contents, Mirror } from "./mirrors.js";
+
+interface Identity {
+  readonly plain: object;
+  readonly kind: Kind;
+  readonly hash: number;
+  readonly place: number;
+  readonly depth: number;
+}
+
+/** Its methods are for a thread that is inside the heap, and may allocate. */
+export abstract class Link implements Located {
+  readonly plain: object;
+  readonly kind: Kind;
+  readonly hash: number;
+  /** Of the scope that it ends with. */
+  readonly depth: number;
+  /** In the weak array of `links`. */
+  place: number;
+  /** Another link with the same hash. */
+  next: Link | undefined = undefined;
+
+  constructor(
+    readonly links: Links,
+    identity: Identity,
+  ) {
+    this.plain = identity.plain;
+    this.kind = identity.kind;
+    this.hash = identity.hash;
+    this.depth = identity.depth;
+    this.place = identity.place;
+  }
+
+  /** 0 once the object has died. */
+  get ref(): Ref {
+    return this.links.refAt(this.place);
+  }
+
+  /** The object must be alive. */
+  protected get cell(): Cell {
+    return this.links.host.views.cellFor(this.ref, this.kind);
+  }
+
+  /** About how many values `publish` compares. */
+  abstract get weight(): number;
+  /** The values that the object held when it was last published. */
+  abstract parts(): readonly unknown[];
+  /** Writes what has changed in the plain object to the heap. */
+  abstract publish(): void;
+  /** Writes what other threads have changed in the heap to the plain object. */
+  abstract pull(): void;
+  /** The plain object, for code that has read it from a view. */
+  abstract read(): object;
+  /** For the end of the scope. */
+  abstract finish(): void;
+  /** After `finish`, whether or not that worked. */
+  abstract unbind(): void;
+  /** Runs an atomic operation on one key of the heap's object. This one is called from outside the heap. */
+  abstract operate<T>(key: unknown, operation: (cell: Cell | undefined) => T): T;
+}
+
+/** For this library's own classes, whose methods can act on the heap: the instance becomes a view for a while. */
+export class BoundLink extends Link {
+  constructor(links: Links, identity: Identity) {
+    super(links, identity);
+    const { cell } = this;
+    cell.keep(this.depth);
+    Binding.set(this.plain, cell);
+  }
+
+  get weight(): number {
+    return 1;
+  }
+
+  parts(): readonly unknown[] {
+    return [];
+  }
+
+  publish(): void {}
+
+  pull(): void {}
+
+  read(): object {
+    return this.plain;
+  }
+
+  /** The instance keeps what it holds now. */
+  finish(): void {
+    const { host } = this.links;
+    refill(host.model, this.ref, this.plain, (ref) => host.decodeAsIs(ref));
+  }
+
+  unbind(): void {
+    Binding.set(this.plain, undefined);
+  }
+
+  operate<T>(_key: unknown, operation: (cell: Cell | undefined) => T): T {
+    return operation(cellOf(this.plain));
+  }
+}
+
+/** For the language's own kinds of object, which can only be compared with what they held. */
+export class MirrorLink extends Link {
+  private contents: Contents;
+  /** Of the heap's container, when the plain object last held all of its writes. */
+  private version = 0;
+
+  constructor(
+    links: Links,
+    identity: Identity,
+    private readonly mirror: Mirror,
+  ) {
+    super(links, identity);
+    this.contents = mirror.read(this.plain);
+  }
+
+  get weight(): number {
+    return 1 + this.contents.values.length;
+  }
+
+  parts(): readonly unknown[] {
+    return this.kind === "typedArray" ? [] : [...this.contents.keys, ...Array.from(this.contents.values)];
+  }
+
+  publish(): void {
+    const { mirror, plain, contents } = this;
+    if (mirror.matches(plain, contents) || this.ref === 0) return;
+    const view = this.cell.view as object;
+    const present = mirror.read(plain);
+    this.links.writeFor(this, () => mirror.patch(view, contents, present));
+    this.contents = present;
+  }
+
+  pull(): void {
+    if (this.ref === 0 || (hasVersion(this.kind) && this.versionInHeap === this.version)) return;
+    this.publish();
+    const { mirror, plain } = this;
+    if (this.ref === 0 || (mirror.needsExtensible && !Object.isExtensible(plain))) return;
+    const version = this.versionInHeap;
+    mirror.patch(plain, this.contents, mirror.read(this.links.host.copyShallow(this.ref)));
+    this.contents = mirror.read(plain);
+    this.version = version;
+    for (const part of this.parts()) cellOf(part)?.keep(this.depth);
+  }
+
+  /** A typed array has no version to tell that it is unchanged, and is too long to compare at every read. */
+  read(): object {
+    if (this.kind !== "typedArray") this.pull();
+    return this.plain;
+  }
+
+  finish(): void {
+    this.publish();
+    if (this.ref !== 0) refuseStrayProperty(this.plain, this.kind);
+  }
+
+  unbind(): void {}
+
+  /** Only that key is published and pulled, so that the time does not depend on the object's size. */
+  operate<T>(key: unknown, operation: (cell: Cell) => T): T {
+    const { mirror, plain } = this;
+    const { host } = this.links;
+    const { m } = host;
+    const [link, cell] = m.run(() => {
+      // If the heap's object has died, this stores the plain one again, under a new link.
+      const { ref } = host.encode(plain);
+      return [this.links.linkAt(ref) as MirrorLink, host.views.cellFor(ref, this.kind)] as const;
+    });
+    if (link !== this) return link.operate(key, operation);
+    if (!mirror.matchesAt(plain, this.contents, key)) m.run(() => this.publish());
+    const wasCurrent = m.run(() => this.versionInHeap) === this.version;
+    const result = operation(cell);
+    const value = (cell as KeyedCell).load(key);
+    cellOf(value)?.keep(this.depth);
+    if (!mirror.record(plain, this.contents, key, value)) return result;
+    if (wasCurrent && m.run(() => this.versionInHeap) === this.version + ONE_WRITE) this.version += ONE_WRITE;
+    return result;
+  }
+
+  private get versionInHeap(): number {
+    return hasVersion(this.kind) ? this.links.host.m.loadI32(this.ref, VERSION) & ~ALIASED : 0;
+  }
+}
