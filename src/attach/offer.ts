@@ -55,7 +55,7 @@ export class Offer {
     const channel = new Channel(path, from);
     try {
       const request = readValue(`${path}/${REQUEST_FILE}`) as Request | undefined;
-      if (!request) return;
+      if (!request || files().existsSync(`${path}/${STOP_FILE}`)) return;
       this.sessions.set(path, undefined);
       const { version, service, parameters, endpoints } = request;
       if (version !== PROTOCOL_VERSION || !Object.hasOwn(SERVICES, service))

@@ -30,6 +30,26 @@ export function wholeNumber(option: string, least = 0): (given: string | string[
   };
 }
 
+const MS_PER_UNIT: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** The milliseconds in text such as `250ms` or `1.5s`, or NaN. */
+export function millisecondsOf(text: string): number {
+  const [, count, unit] = /^(\d*\.?\d+)(ms|s|m|h)$/.exec(text) ?? [];
+  return Number(count) * MS_PER_UNIT[unit];
+}
+
+/** An option's `coerce`, for a length of time. */
+export function duration(option: string): (given: string | string[]) => number {
+  return (given) => {
+    const ms = millisecondsOf(single(option)(given));
+    if (ms > 0) return ms;
+    throw new SgenError(
+      "BAD_ARGUMENT",
+      `--${option} takes a time with its unit, such as 250ms, 30s or 2m, not ${show(given)}`,
+    );
+  };
+}
+
 /** An option's `coerce`, for text that may be given only once. */
 export function single<Text extends string = string>(option: string): (text: Text | Text[]) => Text {
   const flag = option.length === 1 ? `-${option}` : `--${option}`;

@@ -10,6 +10,11 @@ import { flushOutput } from "./output.js";
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 
 const COMMANDS: Record<string, () => Promise<Command>> = {
+  ps: async () => (await import("./commands/ps.js")).psCommand,
+  top: async () => (await import("./commands/top.js")).topCommand,
+  snapshot: async () => (await import("./commands/snapshot.js")).snapshotCommand,
+  diff: async () => (await import("./commands/diff.js")).diffCommand,
+  profile: async () => (await import("./commands/profile.js")).profileCommand,
   record: async () => (await import("./commands/record.js")).recordCommand,
   stats: async () => (await import("./commands/stats.js")).statsCommand,
   grep: async () => (await import("./commands/grep.js")).grepCommand,
@@ -49,7 +54,7 @@ const commands = await Promise.all(loaders.map((load) => load()));
 
 const parser = yargs(words)
   .scriptName("sgen-gc")
-  .usage("$0 <command>\n\nRecords, reads and audits garbage collection logs.")
+  .usage("$0 <command>\n\nLooks into running heaps, and records, reads and audits their logs.")
   .command(commands)
   .middleware(mendArguments, true)
   .demandCommand(1, "Name a command")

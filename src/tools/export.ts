@@ -3,7 +3,7 @@ import { checkOptions } from "../platform/options.js";
 import { checkArgument } from "./arguments.js";
 import { exportMono } from "./export/mono.js";
 import { exportPerfetto } from "./export/perfetto.js";
-import type { LogCondition, LogInput, ReadOptions } from "./input.js";
+import { WINDOW_OPTIONS, type LogCondition, type LogInput, type WindowOptions } from "./input.js";
 import { writeOutputFile, type Write } from "./output-file.js";
 import { exportHeapSnapshot } from "./snapshot.js";
 
@@ -19,7 +19,7 @@ const EXPORTERS: Record<ExportFormat, Exporter> = {
 
 export const EXPORT_FORMATS = Object.keys(EXPORTERS) as ExportFormat[];
 
-export interface ExportOptions extends ReadOptions {
+export interface ExportOptions extends WindowOptions {
   format: ExportFormat;
   /** A path, or a function that receives the output piece by piece. */
   output: string | Write;
@@ -31,12 +31,15 @@ export interface ExportOptions extends ReadOptions {
 
 /** Converts a log for another tool. */
 export async function exportLog(input: LogInput, options: ExportOptions): Promise<LogCondition> {
-  checkOptions("exportLog", options, ["format", "output", "collection", "force", "onProgress"]);
+  checkOptions("exportLog", options, ["format", "output", "collection", "force", ...WINDOW_OPTIONS]);
   const { format, output } = { ...options };
   checkArgument(EXPORT_FORMATS.includes(format), `The format is one of ${EXPORT_FORMATS.join(", ")}`, format);
   checkArgument(["string", "function"].includes(typeof output), "output is a path or a function", output);
   if (options.collection !== undefined && format !== "heapsnapshot") {
     throw new SgenError("BAD_ARGUMENT", "Only a heapsnapshot is taken at a collection");
+  }
+  if (options.from !== undefined && format === "heapsnapshot") {
+    throw new SgenError("BAD_ARGUMENT", "A heapsnapshot shows one moment, so it takes --to but no --from");
   }
   const produce = (write: Write): Promise<LogCondition> => EXPORTERS[format](input, write, options);
   const { truncated, damaged, warnings } = await (typeof output === "string"

@@ -14,11 +14,18 @@ import { readEntries } from "./grep/entries.js";
 import { addressFilter, eventFilter, typeFilter, type Filter } from "./grep/filters.js";
 import { findOrigin, Follower } from "./grep/follow.js";
 import { matchOf, type GrepMatch } from "./grep/match.js";
-import type { LogCondition, LogInfo, LogInput, LogListener, ReadOptions } from "./input.js";
+import {
+  WINDOW_OPTIONS,
+  type LogCondition,
+  type LogInfo,
+  type LogInput,
+  type LogListener,
+  type WindowOptions,
+} from "./input.js";
 import { withRereadable } from "./input/rereadable.js";
 
 /** An event must fit every list that is given, and fits a list if it fits anything on it. */
-export interface GrepOptions extends ReadOptions {
+export interface GrepOptions extends WindowOptions {
   /** It holds the address, or is about an object or a range that covers it. */
   addresses?: readonly Address[];
   /** It names the type. */
@@ -47,7 +54,7 @@ export async function grepLog(
     "collections",
     "follow",
     "at",
-    "onProgress",
+    ...WINDOW_OPTIONS,
   ]);
   checkArgument(
     typeof onMatch === "function",
@@ -57,9 +64,11 @@ export async function grepLog(
   checkFilters(options);
   const address = options.follow === undefined ? undefined : parseAddress(options.follow);
   const ids = (options.collections ?? []).map(parseCollection);
+  const { onProgress } = options;
   const run = async (files: LogInput): Promise<LogCondition> => {
-    const collections = await nameCollections(files, ids, options);
-    const origin = address === undefined ? undefined : await findOrigin(files, address, options.at, options);
+    const collections = await nameCollections(files, ids, { onProgress });
+    const origin =
+      address === undefined ? undefined : await findOrigin(files, address, options.at, { onProgress });
     const search = new Search({ ...options, collections }, origin && new Follower(origin), onMatch);
     const { truncated, damaged, warnings } = await readEntries(files, search, options);
     return { truncated, damaged, warnings: [...warnings, ...search.warnings()] };
@@ -103,10 +112,19 @@ class Search implements LogListener {
   }
 
   event(event: LogEvent): void {
-    this.collections.hear(event);
-    if (this.follower && !this.follower.hear(event)) return;
+    if (!this.track(event)) return;
     for (const filter of this.filters) if (!filter.passes(event)) return;
     this.onMatch(matchOf(event, this.collections.current, this.types));
+  }
+
+  skipped(event: LogEvent): void {
+    this.track(event);
+  }
+
+  /** Returns false if an object is followed and the event is not about it. */
+  private track(event: LogEvent): boolean {
+    this.collections.hear(event);
+    return this.follower?.hear(event) ?? true;
   }
 
   gap(): void {

@@ -12,16 +12,25 @@ export type {
   Violation,
   ViolationKind,
 } from "../protocol/replay/types.js";
+export { diffSnapshots, type Growth, type SnapshotDiff } from "./diff.js";
 export { exportLog, type ExportFormat, type ExportOptions } from "./export.js";
 export { grepLog, type GrepOptions } from "./grep.js";
 export type { GrepMatch } from "./grep/match.js";
 export { readLog } from "./input.js";
-export type { LogCondition, LogInfo, LogInput, LogListener, LogSummary, ReadOptions } from "./input.js";
+export type {
+  LogCondition,
+  LogInfo,
+  LogInput,
+  LogListener,
+  LogSummary,
+  ReadOptions,
+  WindowOptions,
+} from "./input.js";
 export { recordLog, type RecordOptions, type RecordResult } from "./record.js";
 export { replayLog, type ReplayOptions, type ReplayResult } from "./replay.js";
 export { writeHeapSnapshot } from "./snapshot.js";
 export { logStats, type StatsOptions } from "./stats.js";
-export type { ByGeneration, Durations, Flow, LogStats, TypeStats } from "./stats/types.js";
+export type { ByGeneration, Durations, Flow, LateThread, LogStats, TypeStats } from "./stats/types.js";
 export { traceHeap, type HeapTrace } from "./trace/live.js";
 export { traceLog } from "./trace/log.js";
 export { traceProcess } from "./trace/process.js";

@@ -14,10 +14,15 @@ import type {
   LogListener,
   LogSummary,
   ReadOptions,
+  WindowOptions,
 } from "./input/listener.js";
 import { expandRotated, filesOf, Source, warnOfNewerRotated, type LogFile } from "./input/sources.js";
+import { TimeWindow } from "./input/window.js";
 
-export type { LogCondition, LogFile, LogInfo, LogInput, LogListener, LogSummary, ReadOptions };
+export type { LogCondition, LogFile, LogInfo, LogInput, LogListener, LogSummary, ReadOptions, WindowOptions };
+
+/** @internal */
+export const WINDOW_OPTIONS = ["from", "to", "onProgress"];
 
 type Reading = LogInfo & LogCondition & { totalEntries: number };
 /** Hands a file's bytes from `start` on to a reader. */
@@ -27,9 +32,9 @@ type Pump = (source: Source, start: number, reader: { push(bytes: Uint8Array): v
 export async function readLog(
   input: LogInput,
   listener: LogListener,
-  options?: ReadOptions,
+  options?: WindowOptions,
 ): Promise<LogSummary> {
-  checkOptions("readLog", options, ["onProgress"]);
+  checkOptions("readLog", options, WINDOW_OPTIONS);
   checkArgument(
     typeof listener?.event === "function",
     "A listener is an object with an event method",
@@ -41,9 +46,11 @@ export async function readLog(
 /** As `readLog`, for a tool that has options of its own beside these. */
 export async function feedLog(
   input: LogInput,
-  listener: LogListener,
-  { onProgress }: ReadOptions = {},
+  given: LogListener,
+  { onProgress, from, to }: WindowOptions = {},
 ): Promise<LogSummary> {
+  const window = from === undefined && to === undefined ? undefined : new TimeWindow(given, from, to);
+  const listener = window ?? given;
   const sources = filesOf(input)
     .flatMap(expandRotated)
     .map((file) => new Source(file));
@@ -68,6 +75,7 @@ export async function feedLog(
     const broken = sources.filter((source) => source.gzipFailure !== undefined);
     return {
       ...reading,
+      ...window?.info,
       files: parts.map(({ source }) => source.name),
       truncated: truncated || reading.truncated || broken.length > 0,
       warnings: [
@@ -75,6 +83,7 @@ export async function feedLog(
         ...warnings,
         ...broken.map(({ name, gzipFailure }) => `${name} is cut or damaged as gzip: ${gzipFailure}`),
         ...reading.warnings,
+        ...(window?.isEmpty ? ["The log has no event in that stretch of time"] : []),
       ],
     };
   } finally {
@@ -86,17 +95,14 @@ export async function feedLog(
 class Relay implements LogVisitor {
   private started = false;
 
-  constructor(
-    private readonly listener: LogListener,
-    private readonly isTail: boolean,
-  ) {}
+  constructor(private readonly listener: LogListener) {}
 
   get done(): boolean | undefined {
     return this.listener.done;
   }
 
   header(header: LogHeader, types: TypeTable): void {
-    if (!this.started) this.listener.start?.({ format: "sgen-gc", header, types, isTail: this.isTail });
+    if (!this.started) this.listener.start?.(infoOf(header, types));
     this.started = true;
   }
 
@@ -109,10 +115,14 @@ class Relay implements LogVisitor {
   }
 }
 
+function infoOf(header: LogHeader, types: TypeTable): LogInfo {
+  const from = header.file > 0 ? undefined : ((header.heap as { logStart?: number }).logStart ?? 0);
+  return { format: "sgen-gc", header, types, isTail: from !== 0, window: { from, to: Infinity } };
+}
+
 async function readOurs(parts: readonly Part[], listener: LogListener, pump: Pump): Promise<Reading> {
-  const isTail = parts[0].rotation !== 0;
   const names = parts.map(({ source }) => source.name);
-  const reader = new LogReader(new Relay(listener, isTail), names);
+  const reader = new LogReader(new Relay(listener), names);
   for (const { source } of parts) {
     if (listener.done) break;
     await naming(source, async () => {
@@ -121,7 +131,7 @@ async function readOurs(parts: readonly Part[], listener: LogListener, pump: Pum
     });
   }
   const { events, ...result } = reader.finish();
-  return { format: "sgen-gc", ...result, isTail, totalEntries: events };
+  return { ...result, ...infoOf(result.header, result.types), totalEntries: events };
 }
 
 async function readMono(
@@ -131,7 +141,9 @@ async function readMono(
   pump: Pump,
 ): Promise<Reading> {
   const reader = new MonoReader(header, listener);
-  const info = { format: "mono", header, types: reader.types, isTail: parts[0].kind === "none" } as const;
+  const isTail = parts[0].kind === "none";
+  const window = { from: isTail ? undefined : 0, to: Infinity };
+  const info = { format: "mono", header, types: reader.types, isTail, window } as const;
   listener.start?.(info);
   let previous = NaN;
   for (const { source, kind, rotation = NaN } of parts) {

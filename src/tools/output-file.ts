@@ -28,12 +28,14 @@ interface Protection {
   readonly input?: LogInput;
   /** Allows the output to replace any other log. */
   readonly force?: boolean;
+  /** Only this user may read the file, if it is new. */
+  readonly isPrivate?: boolean;
 }
 
 /** Writes what `produce` makes. Until that has succeeded, a file already at `path` stays whole. */
 export async function writeOutputFile<T>(
   path: string,
-  { input, force }: Protection,
+  { input, force, isPrivate }: Protection,
   produce: (write: Write) => Promise<T>,
 ): Promise<T> {
   checkArgument(path !== "", "The output is a file's name", path);
@@ -56,7 +58,9 @@ export async function writeOutputFile<T>(
   // A device or a pipe cannot be replaced.
   const draft =
     existing && !existing.isFile() ? undefined : `${target}.${crypto.randomUUID().slice(0, 8)}.tmp`;
-  const fd = writing(path, () => openSync(draft ?? target, draft ? "wx" : "w", mode));
+  const fd = writing(path, () =>
+    openSync(draft ?? target, draft ? "wx" : "w", mode ?? (isPrivate ? 0o600 : undefined)),
+  );
   const removeDraft = (): void => void (draft && rmSync(draft, { force: true }));
   process.on("exit", removeDraft);
   try {

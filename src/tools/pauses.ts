@@ -1,6 +1,6 @@
 import { Ev } from "../protocol/events.js";
 import type { LogEvent } from "../protocol/read/types.js";
-import { feedLog, type LogCondition, type LogInput, type ReadOptions } from "./input.js";
+import { feedLog, type LogCondition, type LogInput, type WindowOptions } from "./input.js";
 
 /** Times are in nanoseconds. */
 export interface Pause {
@@ -54,7 +54,7 @@ export class PauseTracker {
 export function readPauses(
   input: LogInput,
   onPause: (pause: Pause) => void,
-  options?: ReadOptions,
+  options?: WindowOptions,
 ): Promise<LogCondition> {
   const tracker = new PauseTracker();
   const event = (heard: LogEvent): void => {

@@ -52,26 +52,38 @@ export async function recordLog(command: readonly string[], options: RecordOptio
   checkCommand(command);
   const [program, ...args] = command;
   if (!program) throw new SgenError("BAD_ARGUMENT", "There is no command to record");
-  const { output, level = "full", limit } = { ...options };
-  checkArgument(typeof output === "string", "output is a path", output);
-  checkLogOption({ path: output, level, limit }, "the recording");
-  const path = resolve(output);
-  writing(output, () => checkWritable(output));
+  checkRecording({ ...options });
+  const { output, level = "full", limit } = options;
 
   const env = {
     ...process.env,
-    SGEN_GC_DEBUG: debugSetting(path, level, limit),
+    SGEN_GC_DEBUG: debugSetting(resolve(output), level, limit),
     // All the command's processes are one run, so a later one leaves an earlier one's log alone.
     SGEN_GC_LOG_OWNER: String(process.pid),
   };
-  protectOtherData(limit ? rotatedName(output, 0) : output, command, options.force);
-  const before = logsAt(path);
+  protectOtherData(options, command);
+  const written = watchLogs(output);
   const child = spawn(program, args, { env, stdio: "inherit" });
   // A command that failed to start has no process, and a signal for it would go to this one's whole group.
   if (child.pid !== undefined) options.onSpawn?.({ pid: child.pid, kill: (signal) => child.kill(signal) });
-  const status = await statusOf(child, program);
-  const written = [...logsAt(path)].filter(([name, stamp]) => before.get(name) !== stamp);
-  return { status, files: written.map(([name]) => join(dirname(output), name)).sort() };
+  return { status: await statusOf(child, program), files: written() };
+}
+
+/** @internal */
+export function checkRecording({ output, level = "full", limit }: RecordOptions): void {
+  checkArgument(typeof output === "string", "output is a path", output);
+  checkLogOption({ path: output, level, limit }, "the recording");
+  writing(output, () => checkWritable(output));
+}
+
+/** @internal Returns the function that lists the logs at or beside `output` that have been written since this call. */
+export function watchLogs(output: string): () => string[] {
+  const path = resolve(output);
+  const before = logsAt(path);
+  return () =>
+    [...logsAt(path)]
+      .flatMap(([name, stamp]) => (before.get(name) === stamp ? [] : join(dirname(output), name)))
+      .sort();
 }
 
 function checkWritable(path: string): void {
@@ -81,8 +93,9 @@ function checkWritable(path: string): void {
   accessSync(existing ? path : dirname(path), constants.W_OK);
 }
 
-/** The heap would refuse such a file too, but only after the command had started. */
-function protectOtherData(output: string, command: readonly string[], force = false): void {
+/** @internal The heap would refuse such a file too, but only after the command had started. */
+export function protectOtherData(options: RecordOptions, command: readonly string[]): void {
+  const output = options.limit ? rotatedName(options.output, 0) : options.output;
   if (!writing(output, () => holdsOtherData(output))) return;
   const existing = statSync(output, { bigint: true });
   if (command.some((word) => isSameFile(word, existing)))
@@ -90,7 +103,7 @@ function protectOtherData(output: string, command: readonly string[], force = fa
       "BAD_ARGUMENT",
       `${output} is a file that the command uses: write the log to another`,
     );
-  if (!force)
+  if (!options.force)
     throw new SgenError(
       "BAD_ARGUMENT",
       `${output} is not a log: write to another file, or use --force to replace it`,
@@ -116,13 +129,15 @@ function debugSetting(path: string, level: LogLevel, limit: Size = 0): string {
 }
 
 /** The files that may be logs of `path`, each with a stamp that changes when it is written. */
-function logsAt(path: string): Map<string, bigint | undefined> {
+function logsAt(path: string): Map<string, string> {
   const stem = basename(path);
   const names = readdirSync(dirname(path)).filter(
     (name) => name.startsWith(stem) && /^(-\d+-\d+)?(\.\d+)?$/.test(name.slice(stem.length)),
   );
-  const stampOf = (name: string): bigint | undefined =>
-    statSync(join(dirname(path), name), { bigint: true, throwIfNoEntry: false })?.mtimeNs;
+  const stampOf = (name: string): string => {
+    const stats = statSync(join(dirname(path), name), { bigint: true, throwIfNoEntry: false });
+    return `${stats?.mtimeNs} ${stats?.size}`;
+  };
   return new Map(names.map((name) => [name, stampOf(name)]));
 }
 

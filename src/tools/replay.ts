@@ -13,10 +13,13 @@ import {
   type LogListener,
   type ReadOptions,
 } from "./input.js";
+import { nanosecondsOf } from "./input/window.js";
 
 export interface ReplayOptions extends ReadOptions {
   /** A stop that falls inside a collection's pause is put off until the heap is whole again. */
   until?: ReplayStop;
+  /** Stops at this time instead: milliseconds since the heap was made, or a date. */
+  to?: number | Date;
 }
 
 export interface ReplayResult extends Verdict, LogCondition {
@@ -25,6 +28,13 @@ export interface ReplayResult extends Verdict, LogCondition {
 }
 
 class ReplayListener extends Replay implements LogListener {
+  constructor(
+    until: ReplayStop | undefined,
+    private readonly to: number | Date | undefined,
+  ) {
+    super(until);
+  }
+
   start(log: LogInfo): void {
     if (log.format === "mono") {
       throw badLog(
@@ -32,20 +42,21 @@ class ReplayListener extends Replay implements LogListener {
       );
     }
     this.header(log.header, log.types);
+    if (this.to !== undefined) this.stopAt(nanosecondsOf(this.to, "to", log));
   }
 }
 
 /** Rebuilds the heap from a full log, and audits it. A log that cannot be replayed is a `BAD_LOG` error. */
 export async function replayLog(input: LogInput, options: ReplayOptions = {}): Promise<ReplayResult> {
-  checkOptions("replayLog", options, ["until", "onProgress"]);
-  const { until } = options;
+  checkOptions("replayLog", options, ["until", "to", "onProgress"]);
+  const { until, to, onProgress } = options;
   checkArgument(
     until === undefined || (typeof until === "object" && until !== null),
     "until is { event } or { collection }",
     until,
   );
-  const replay = new ReplayListener(until);
-  const { truncated, damaged, files, warnings } = await feedLog(input, replay, options);
+  const replay = new ReplayListener(until, to);
+  const { truncated, damaged, files, warnings } = await feedLog(input, replay, { onProgress });
   const result = replay.finish();
   return { ...result, truncated, damaged, files, warnings: [...warnings, ...result.warnings] };
 }

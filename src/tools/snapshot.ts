@@ -1,14 +1,15 @@
 // Snapshots for Chrome DevTools, of a live heap and of a logged one.
 
 import { setImmediate } from "node:timers/promises";
+import { walkGraph } from "../attach/heap-graph.js";
 import { SgenError, show } from "../platform/errors.js";
 import type { Heap } from "../sgen/api/heap.js";
-import type { LogCondition, LogInput, ReadOptions } from "./input.js";
+import type { LogCondition, LogInput, WindowOptions } from "./input.js";
 import { writeOutputFile, type Write } from "./output-file.js";
 import { replayLog } from "./replay.js";
-import type { ObjectGraph } from "./snapshot/graph.js";
+import { ObjectGraph } from "./snapshot/graph.js";
 import { serializeSnapshot } from "./snapshot/serialize.js";
-import { graphOfHeap, graphOfReplay } from "./snapshot/sources.js";
+import { addBatch, graphOfReplay } from "./snapshot/sources.js";
 import { TextBatch } from "./text-batch.js";
 
 const PIECES_PER_TURN = 1 << 16;
@@ -21,17 +22,29 @@ export async function writeHeapSnapshot(heap: Heap, path: string): Promise<void>
       `A snapshot takes a heap and a path, not ${show(heap)} and ${show(path)}`,
     );
   }
-  const graph = graphOfHeap(heap);
-  await writeOutputFile(path, {}, (write) => writeGraph(graph, write));
+  const graph = new ObjectGraph();
+  walkGraph(heap, (batch) => addBatch(graph, batch));
+  await writeGraphFile(path, false, async () => graph);
+}
+
+/** @internal A live heap's snapshot holds the program's data, so a new file is private to this user. */
+export function writeGraphFile(
+  path: string,
+  force: boolean | undefined,
+  gather: () => Promise<ObjectGraph>,
+): Promise<void> {
+  return writeOutputFile(path, { force, isPrivate: true }, async (write) =>
+    writeGraph(await gather(), write),
+  );
 }
 
 export async function exportHeapSnapshot(
   input: LogInput,
   write: Write,
-  { collection, onProgress }: ReadOptions & { collection?: number },
+  { collection, to, onProgress }: WindowOptions & { collection?: number },
 ): Promise<LogCondition> {
   const until = collection === undefined ? undefined : { collection };
-  const replay = await replayLog(input, { until, onProgress });
+  const replay = await replayLog(input, { until, to, onProgress });
   if (until && !replay.stopped) {
     const { minor, major } = replay.collections;
     const reason = replay.blocked ? "events are missing" : "the log ends";

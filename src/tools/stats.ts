@@ -1,17 +1,17 @@
 import { checkOptions } from "../platform/options.js";
 import { checkArgument } from "./arguments.js";
-import { feedLog, type LogInput, type ReadOptions } from "./input.js";
+import { feedLog, type LogInput, WINDOW_OPTIONS, type WindowOptions } from "./input.js";
 import { StatsCollector } from "./stats/collector.js";
 import type { LogStats } from "./stats/types.js";
 
-export interface StatsOptions extends ReadOptions {
+export interface StatsOptions extends WindowOptions {
   /** How many types to list. The default is 10. */
   top?: number;
 }
 
 /** Sums up a log, ours or Mono's, in one pass and constant memory. */
 export async function logStats(input: LogInput, options: StatsOptions = {}): Promise<LogStats> {
-  checkOptions("logStats", options, ["top", "onProgress"]);
+  checkOptions("logStats", options, ["top", ...WINDOW_OPTIONS]);
   const { top = 10 } = options;
   checkArgument(
     top === Infinity || (Number.isInteger(top) && top >= 0),

@@ -1,6 +1,7 @@
 // Text for people. Whatever comes from a log or a command line goes through `plain` before it reaches a terminal.
 
 import stringWidth from "string-width";
+import type { StackFrame } from "../attach/call-stack.js";
 
 /** Control characters, line separators, and the marks that reorder the text around them. */
 const UNSAFE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
@@ -27,6 +28,16 @@ export function formatMs(ms: number): string {
 /** `share` runs from 0 to 1. */
 export function formatPercent(share: number): string {
   return `${(share * 100).toFixed(1)}%`;
+}
+
+export function formatThread({ thread, name }: { thread: number; name: string }): string {
+  return name === "" ? `Thread ${thread}` : `Thread ${thread} (${name})`;
+}
+
+/** A frame as V8 prints it. */
+export function formatFrame({ name, url, line, column }: StackFrame): string {
+  const place = `${url}:${line}:${column}`;
+  return name === "" ? place : `${name} (${place})`;
 }
 
 /** Lines of aligned, escaped columns. `align` has an `l` or an `r` for each column; the default is right. */

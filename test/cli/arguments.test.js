@@ -38,6 +38,6 @@ test("record says that its command goes after --", async () => {
   });
   expect({ status, stderr }).toEqual({
     status: 2,
-    stderr: "sgen-gc: error: Put the command to record after --\n",
+    stderr: "sgen-gc: error: Put the command to record after --, or give -p PID\n",
   });
 });

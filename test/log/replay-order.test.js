@@ -81,6 +81,35 @@ describe("between pauses, the order of threads does not matter", () => {
   });
 });
 
+describe("stores through raw memory", () => {
+  const made = [old(A), old(B), old(C), handle(1, A)];
+  const raw = (value) => [["store", A, 0, value]];
+
+  test.each([
+    ["another", raw(C)],
+    ["an exchange", [["exchange", A, 0, C, B]]],
+  ])("that race with %s may have lost, so neither target's death is a violation", (_, rival) => {
+    inAnyOrder([raw(B), rival], (order) => {
+      for (const dead of [B, C]) {
+        const result = replay([made, ...order, ...pause(1, [], [swept(dead)])]);
+        expect([kinds(result), result.warnings]).toEqual([[], [expect.stringContaining("raced")]]);
+      }
+    });
+  });
+
+  test.each([
+    ["in different epochs", [raw(B), "epoch", "epoch", raw(C)]],
+    ["and exchanged after their race", [raw(B), raw(C), "epoch", "epoch", [["exchange", A, 0, C, B]]]],
+    [
+      "and rewritten by the collector after their race",
+      [raw(B), raw(C), ...pause(1, [["slotUpdate", A, C]])],
+    ],
+  ])("are audited when they are %s", (_, steps) => {
+    expect(kinds(replay([made, ...steps, ...pause(1, [], [swept(B)])]))).toEqual([]);
+    expect(kinds(replay([made, ...steps, ...pause(1, [], [swept(C)])]))).toContain("reachable-freed");
+  });
+});
+
 test("in a pause, the order of parallel workers does not matter", () => {
   const young = [YOUNG, YOUNG_2].map((ref) => ["allocNursery", ref, 16, 1]);
   const before = [...young, handle(1, YOUNG), ["exchange", YOUNG, 4, YOUNG_2, 0]];

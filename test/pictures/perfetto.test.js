@@ -8,8 +8,6 @@ import { sgenGc } from "../support/cli.js";
 import { concurrentCycle, leak, record } from "./programs.js";
 import { MONO_LOGS, monoLog, scratchPath } from "./support.js";
 
-const nanoseconds = (microseconds) => Math.round(1000 * microseconds);
-
 /** Checks what the format demands: slices nest on their track, tracks have names, and each `b` has its `e`. */
 function traceOf(text) {
   const events = JSON.parse(text).traceEvents;
@@ -18,8 +16,9 @@ function traceOf(text) {
   const threads = new Map(find("M", "thread_name").map(({ tid, args }) => [tid, args.name]));
   const ends = new Map([...threads.keys()].map((tid) => [tid, []]));
   for (const slice of find("X").sort((a, b) => a.ts - b.ts || b.dur - a.dur)) {
-    const [start, open] = [nanoseconds(slice.ts), ends.get(slice.tid)];
-    const end = start + nanoseconds(slice.dur);
+    // Viewers add these in floating point, or in whole nanoseconds.
+    const [start, end, open] = [slice.ts, slice.ts + slice.dur, ends.get(slice.tid)];
+    expect([start, end].every((time) => Number.isInteger(1000 * time))).toBe(true);
     while (open.at(-1) <= start) open.pop();
     expect(end >= start && end <= (open.at(-1) ?? Infinity), JSON.stringify(slice)).toBe(true);
     open.push(end);
@@ -41,9 +40,9 @@ test.each(MONO_LOGS)(
     const { find } = await exported(monoLog(expected.name));
     const pauses = find("X", "Pause").filter(({ args }) => !args.unfinished);
     expect(pauses).toHaveLength(expected.pauses.count);
-    expect(pauses.reduce((ticks, { dur }) => ticks + nanoseconds(dur) / 100, 0)).toBe(
-      expected.pauses.totalTicks,
-    );
+    // Each length is rounded to an eighth of a microsecond.
+    const total = pauses.reduce((sum, { dur }) => sum + dur, 0);
+    expect(Math.abs(total - expected.pauses.totalTicks / 10)).toBeLessThanOrEqual(pauses.length / 8);
     expect(find("X", "Pause").length - pauses.length).toBe(Number(expected.endsInsidePause));
     expect(find("X", "Minor collection")).toHaveLength(expected.collections.minor);
     expect([...find("X", "Major collection"), ...find("b")]).toHaveLength(expected.collections.major);

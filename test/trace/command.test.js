@@ -123,10 +123,10 @@ describe("trace over a log", () => {
 
 test.each([
   [["--log", LOG], "Give a script"],
-  [["-n", "BEGIN {}"], "either --log LOG or -- COMMAND"],
+  [["-n", "BEGIN {}"], "one of -p PID, -c COMMAND, --log LOG or -- COMMAND"],
   [["-s", "absent.d", "--log", LOG], "The shipped scripts are"],
   [["-n", "gc-ned {}", ...app("plain")], 'the nearest is "sgen:::gc-end"'],
-  [["-n", "BEGIN {}", "--", "./absent"], "no such program"],
+  [["-n", "gc-end", "--", "./absent"], "no such program"],
 ])("trace %j is bad usage", async (args, message) => {
   expect(await sgen("trace", ...args)).toMatchObject({
     status: 2,

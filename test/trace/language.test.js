@@ -216,7 +216,7 @@ describe("errors", () => {
     ["BEGIN { @a = count(1) }", "takes 0 arguments, not 1"],
     ["BEGIN { @a = count(); x = @a }", "has no value"],
     ["BEGIN { @pins = count(); printa(@pin) }", 'the nearest is "@pins"'],
-    ["BEGIN { @ = lquantize(1, 0, pid) }", "are constants"],
+    ["BEGIN { @ = lquantize(1, 0, pid) }", "must be constant"],
     ["BEGIN { @ = lquantize(1, 0, 1 / 0) }", "division by zero"],
     ["BEGIN { @ = lquantize(1, 5, 5) }", "from 1 to 65535"],
     ["BEGIN { arg0 = 1 }", "cannot be assigned"],
@@ -233,7 +233,7 @@ describe("errors", () => {
     ["#pragma D opton aggsortkey\nBEGIN {}", 'expected "#pragma D option NAME"'],
     ["#pragma option aggsortkey\nBEGIN {}", 'expected "#pragma D option NAME"'],
     ["#pragma D option quiet, aggsortkey\nBEGIN {}", "one option to a line"],
-    ["#pragma D option flowindent\nBEGIN {}", 'unsupported option "flowindent"'],
+    ["#pragma D option flowindent\nBEGIN {}", 'option "flowindent" is not supported'],
   ])("%j", (script, message) => {
     expect(() => run(script)).toThrow(
       expect.objectContaining({ code: "BAD_SCRIPT", message: expect.stringContaining(message) }),

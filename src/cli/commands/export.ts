@@ -1,6 +1,6 @@
 import { EXPORT_FORMATS, exportLog, type ExportFormat } from "../../tools/export.js";
 import { defineCommand, forceOption, outputOption, single, wholeNumber } from "../command.js";
-import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
+import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../logs.js";
 import { printBytes } from "../output.js";
 import { exitOnSignal } from "../signals.js";
 
@@ -21,14 +21,17 @@ export const exportCommand = defineCommand({
         coerce: wholeNumber("collection", 1),
         describe: "For a heapsnapshot: take it after this collection, not at the end",
       },
+      ...WINDOW_FLAGS,
       output: outputOption("The file to write, or - for stdout"),
       force: forceOption("a log"),
     }),
-  async handler({ logs, format, collection, output, force }) {
+  async handler({ logs, format, collection, output, force, from, to }) {
     const toStdout = (data: Uint8Array | string): void => printBytes(Buffer.from(data));
     const options = {
       ...WITH_PROGRESS,
       format,
+      from,
+      to,
       collection,
       force,
       output: output === "-" ? toStdout : output,

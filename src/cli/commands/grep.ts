@@ -6,7 +6,7 @@ import { formatMatch, type GrepMatch } from "../../tools/grep/match.js";
 import { readPauses, type Pause } from "../../tools/pauses.js";
 import { plain } from "../../tools/text.js";
 import { defineCommand, single, SWITCH, wholeNumber } from "../command.js";
-import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
+import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../logs.js";
 import { print } from "../output.js";
 
 const LIST = { type: "string", array: true, requiresArg: true } as const;
@@ -44,15 +44,30 @@ export const grepCommand = defineCommand({
           conflicts: ["address", "type", "event", "thread", "collection", "follow"],
           describe: "A line for each pause, as Mono's sgen-grep-binprot prints it",
         },
+        ...WINDOW_FLAGS,
         json: { ...SWITCH, describe: "Print each line as JSON" },
       })
       .epilogue("An event must fit every kind of option given. Repeat an option to allow several values."),
-  async handler({ logs = [], address = [], type, event, thread, collection, follow, at, pauseTimes, json }) {
+  async handler({
+    logs = [],
+    address = [],
+    type,
+    event,
+    thread,
+    collection,
+    follow,
+    at,
+    pauseTimes,
+    json,
+    from,
+    to,
+  }) {
+    const reading = { ...WITH_PROGRESS, from, to };
     const printLine = (line: string): void => print(`${line}\n`);
     const asJson = (value: unknown): string => plain(JSON.stringify(value));
     if (pauseTimes) {
       const onPause = (pause: Pause): void => printLine(json ? asJson(inMs(pause)) : formatPause(pause));
-      return reportWarnings(await readPauses(logFiles(logs), onPause, WITH_PROGRESS));
+      return reportWarnings(await readPauses(logFiles(logs), onPause, reading));
     }
     // Mono's reader takes addresses as bare arguments.
     const bare = logs.filter((word) => /^0x[0-9a-f]+$/i.test(word) && !existsSync(word));
@@ -66,7 +81,7 @@ export const grepCommand = defineCommand({
       at,
     };
     const onMatch = (match: GrepMatch): void => printLine(json ? asJson(match) : formatMatch(match));
-    reportWarnings(await grepLog(files, { ...WITH_PROGRESS, ...query, collections: collection }, onMatch));
+    reportWarnings(await grepLog(files, { ...reading, ...query, collections: collection }, onMatch));
   },
 });
 

@@ -5,7 +5,7 @@ import { heapByType, typeLines } from "../../tools/replay/by-type.js";
 import { explain, whyLines } from "../../tools/replay/why.js";
 import { formatBytes, formatCount, formatTable, plain } from "../../tools/text.js";
 import { defineCommand, EXIT_BAD_INPUT, EXIT_VIOLATION, single, SWITCH } from "../command.js";
-import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
+import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../logs.js";
 import { printJson, printLines } from "../output.js";
 
 export const replayCommand = defineCommand({
@@ -20,6 +20,7 @@ export const replayCommand = defineCommand({
         coerce: single("until"),
         describe: "Stop after event N, or after collection:N, and show the heap by type",
       })
+      .option("to", { ...WINDOW_FLAGS.to, describe: "Stop at this time, such as 90s" })
       .option("why", {
         type: "string",
         requiresArg: true,
@@ -30,9 +31,9 @@ export const replayCommand = defineCommand({
   async handler(args) {
     const until = args.until === undefined ? undefined : parseUntil(args.until);
     const address = args.why === undefined ? undefined : parseAddress(args.why);
-    const result = await replayLog(logFiles(args.logs), { ...WITH_PROGRESS, until });
+    const result = await replayLog(logFiles(args.logs), { ...WITH_PROGRESS, until, to: args.to });
     const { heap, ...figures } = result;
-    const types = until && heapByType(heap);
+    const types = (until ?? args.to) === undefined ? undefined : heapByType(heap);
     const why = address === undefined ? undefined : explain(heap, address);
 
     // The status is set first, since a closed pipe ends the command while it prints.

@@ -4,7 +4,7 @@ import { renderReport } from "../../tools/report/html.js";
 import type { Report } from "../../tools/report/model.js";
 import { plain } from "../../tools/text.js";
 import { defineCommand, forceOption, single } from "../command.js";
-import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
+import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../logs.js";
 import { printBytes, printLines } from "../output.js";
 import { exitOnSignal } from "../signals.js";
 
@@ -22,11 +22,12 @@ export const reportCommand = defineCommand({
         coerce: single("output"),
         describe: "The file to write, or - for stdout",
       })
-      .option("force", forceOption("a log")),
-  async handler({ logs, output, force }) {
+      .option("force", forceOption("a log"))
+      .options(WINDOW_FLAGS),
+  async handler({ logs, output, force, from, to }) {
     const input = logFiles(logs);
     const produce = async (write: Write): Promise<Report> => {
-      const report = await gatherReport(input, WITH_PROGRESS);
+      const report = await gatherReport(input, { ...WITH_PROGRESS, from, to });
       write(renderReport(report));
       return report;
     };
@@ -34,9 +35,10 @@ export const reportCommand = defineCommand({
 
     exitOnSignal();
     const report = await writeOutputFile(output, { input, force }, produce);
-    const findings = report.findings.map(
-      ({ title, evidence, advice, option }) => `${title}. ${evidence} ${advice} ${option}`,
-    );
+    const findings = report.findings.flatMap(({ title, evidence, advice, option, stack = [] }) => [
+      `${title}. ${evidence} ${advice} ${option}`,
+      ...stack.map((frame) => `    at ${frame}`),
+    ]);
     printLines([...findings, `Wrote ${output}`].map(plain));
     reportWarnings(report);
   },

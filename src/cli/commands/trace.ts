@@ -1,88 +1,131 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { closeSync, existsSync, openSync, statSync, writeFileSync } from "node:fs";
 import { SgenError } from "../../platform/errors.js";
-import { systemMessageOf } from "../../protocol/errors.js";
+import { writing } from "../../protocol/errors.js";
+import { findHeaps } from "../../tools/attach/find.js";
+import { isLogFile } from "../../tools/input/identify.js";
+import { expandRotated } from "../../tools/input/sources.js";
+import { formatTable } from "../../tools/text.js";
+import { traceAttached } from "../../tools/trace/attached.js";
+import { BUILT_IN_PROBES } from "../../tools/trace/language/descriptions.js";
 import { traceLog } from "../../tools/trace/log.js";
 import { traceProcess } from "../../tools/trace/process.js";
-import type { TraceResult } from "../../tools/trace/tracer.js";
+import { Tracer, type TraceOptions, type TraceResult } from "../../tools/trace/tracer.js";
+import { PID_OPTION } from "../attaching.js";
 import { defineCommand, single, SWITCH, wordsAfterDashes } from "../command.js";
-import { logFiles, reportWarnings, WITH_PROGRESS } from "../logs.js";
-import { print } from "../output.js";
+import { diagnostics } from "../diagnostics.js";
+import { logFiles, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../logs.js";
+import { print, printLines } from "../output.js";
+import { joinClauses, readScript, splitCommand } from "../scripts.js";
 import { abortOnSignal, passSignalsOn } from "../signals.js";
 
-const SHIPPED = fileURLToPath(new URL("../../../probes", import.meta.url));
+const TEXT = { type: "string", requiresArg: true } as const;
+const TEXTS = { ...TEXT, array: true } as const;
 
-/** A name that is no file here may be that of a shipped script. */
-function readScript(name: string): string {
-  const shipped = readdirSync(SHIPPED);
-  const fallback = shipped.find((file) =>
-    [name, `${name}.d`].some((each) => each === file || each === `probes/${file}`),
-  );
-  try {
-    const bytes = readFileSync(fallback && !existsSync(name) ? join(SHIPPED, fallback) : name);
-    if (bytes.includes(0)) throw new Error("it is not UTF-8 text");
-    return new TextDecoder().decode(bytes);
-  } catch (cause) {
-    const hint = existsSync(name) ? "" : `. The shipped scripts are ${shipped.join(", ")}`;
-    throw new SgenError("BAD_SCRIPT", `Cannot read ${name}: ${systemMessageOf(cause)}${hint}`, { cause });
-  }
+/** DTrace's flags that have no meaning here. */
+const UNSUPPORTED_FLAGS = /^-[aAbCDefFgGhHiILmSUvVwX]$/;
+
+function refuseUnsupportedFlags(args: Record<string, unknown>): void {
+  const flag = Object.keys(args).find((key) => key !== "h" && UNSUPPORTED_FLAGS.test(`-${key}`));
+  if (flag) throw new Error(`DTrace's -${flag} is not supported (see sgen-gc trace --help)`);
 }
 
-/** The first signal is for the command, whose end runs END. A second one gives up on what is left to read. */
-function traceWithSignals(command: string[], script: string): Promise<TraceResult> {
-  abortOnSignal();
-  return traceProcess(command, script, { write: print, onSpawn: passSignalsOn() });
+/** Prints the probes that the script names, or without one all of them. */
+async function listProbes(
+  script: string | undefined,
+  options: TraceOptions,
+  pid: number | undefined,
+): Promise<void> {
+  const tracer = new Tracer(script ?? ":::", options, true);
+  const declared = pid === undefined ? [] : (await findHeaps(pid)).flatMap(({ status }) => status.probes);
+  const rows = [...BUILT_IN_PROBES, ...declared].flatMap((probe, i) =>
+    tracer.wants(probe) ? [[String(i + 1), probe.provider, probe.name]] : [],
+  );
+  printLines(formatTable([["ID", "PROVIDER", "NAME"], ...rows], "rrl"));
+}
+
+/** Appends, as DTrace's `-o` does. */
+async function appendingTo(
+  path: string,
+  trace: (write: (text: string) => void) => Promise<TraceResult>,
+): Promise<TraceResult> {
+  if (writing(path, () => statSync(path, { throwIfNoEntry: false }))?.isFile() && (await isLogFile(path)))
+    throw new SgenError("BAD_ARGUMENT", `${path} is a log: write to another file`);
+  const fd = writing(path, () => openSync(path, "a"));
+  return trace((text) => writing(path, () => writeFileSync(fd, text))).finally(() => closeSync(fd));
 }
 
 export const traceCommand = defineCommand({
   command: "trace [more..]",
-  describe: "Run a D script over a command or a log",
+  describe: "Run a D script over a running process, a command or a log",
   builder: (yargs) =>
     yargs
-      .usage("$0 trace (-n SCRIPT | -s FILE) (--log LOG... | -- COMMAND...)")
+      .usage("$0 trace (-n SCRIPT | -s FILE) [ARG...] (-p PID | -c COMMAND | --log LOG... | -- COMMAND...)")
+      .middleware(refuseUnsupportedFlags, true)
       .positional("more", {
         type: "string",
         array: true,
-        describe: "With --log, the log's other rotated files",
+        describe: "The script's $1, $2 and so on. With --log, the names of files are more of the log",
       })
       .options({
-        n: { type: "string", requiresArg: true, array: true, conflicts: "s", describe: "The script itself" },
-        s: {
-          type: "string",
-          requiresArg: true,
-          coerce: single("s"),
-          describe: "A script's file, or the name of a shipped one",
-        },
-        log: {
-          type: "string",
-          requiresArg: true,
-          array: true,
-          describe: "A log, ours or Mono's. - is stdin",
-        },
-        q: { ...SWITCH, describe: "Accepted for DTrace's sake: the output is always quiet" },
+        n: { ...TEXTS, conflicts: "s", describe: "The script itself" },
+        s: { ...TEXT, coerce: single("s"), describe: "A script's file, or the name of a shipped one" },
+        P: { ...TEXTS, conflicts: "s", describe: "Print every firing of this provider's probes" },
+        pid: PID_OPTION,
+        c: { ...TEXT, coerce: single("c"), describe: "A command to run, as one word" },
+        log: { ...TEXTS, describe: "A log, ours or Mono's. - is stdin" },
+        from: { ...WINDOW_FLAGS.from, implies: "log" },
+        to: { ...WINDOW_FLAGS.to, implies: "log" },
+        l: { ...SWITCH, describe: "List the probes that match, and run nothing" },
+        o: { ...TEXT, coerce: single("o"), describe: "Append the output to this file" },
+        x: { ...TEXTS, describe: "Set an option, as #pragma D option does" },
+        Z: { ...SWITCH, describe: "Allow descriptions that match no probe" },
+        q: { ...SWITCH, describe: "Print nothing for a clause that has no statements" },
       })
-      .example("$0 trace -s pauses.d -- node app.js", "")
+      .example("$0 trace -s pauses.d -p 1234", "")
+      .example("$0 trace -s pauses.d -c 'node app.js'", "")
       .example("$0 trace -n 'gc-end { @[arg0] = count(); }' --log app.log", ""),
-  async handler(args) {
-    const { n: texts, s: file, log, more = [] } = args;
-    const command = wordsAfterDashes(args);
-    const script = file === undefined ? texts?.join("\n") : readScript(file);
-    if (script === undefined) throw new Error("Give a script with -n SCRIPT or -s FILE");
-    if (log ? command.length > 0 : command.length === 0 || more.length > 0)
-      throw new Error("Give either --log LOG or -- COMMAND");
+  async handler(flags) {
+    const { n = [], P = [], s: file, pid, c, log, from, to, x = [], more = [] } = flags;
+    const texts = [...P.map((provider) => `${provider}:::`), ...n];
+    const script = file !== undefined ? readScript(file) : texts.length > 0 ? joinClauses(texts) : undefined;
+    const logs = more.filter((word) => log && expandRotated(word).some((part) => existsSync(part as string)));
+    const args = more.filter((word) => !logs.includes(word));
+    const options = [...x, ...(flags.Z ? ["zdefs"] : []), ...(flags.q ? ["quiet"] : [])];
+    if (flags.l) return listProbes(script, { args, options }, pid);
 
-    const signal = log && abortOnSignal();
-    const tracing = log
-      ? traceLog(logFiles([...log, ...more]), script, { write: print, signal, ...WITH_PROGRESS })
-      : traceWithSignals(command, script);
-    const result = await tracing.catch((error: unknown) => {
+    const dashed = wordsAfterDashes(flags);
+    if (script === undefined) throw new Error("Give a script with -n SCRIPT or -s FILE");
+    if ([pid, c, log, dashed[0]].filter((source) => source !== undefined).length !== 1)
+      throw new Error("Give one of -p PID, -c COMMAND, --log LOG or -- COMMAND");
+
+    // With a command, the first signal is for the command, whose end runs END.
+    const signal = abortOnSignal();
+    const trace = (write: (text: string) => void): Promise<TraceResult> => {
+      const common = { write, args, options };
+      if (log)
+        return traceLog(logFiles([...log, ...logs]), script, {
+          ...common,
+          ...WITH_PROGRESS,
+          from,
+          to,
+          signal,
+        });
+      const onAttach = (): void => diagnostics.info(`tracing process ${pid}`);
+      if (pid !== undefined) return traceAttached(pid, script, { ...common, signal, onAttach });
+      return traceProcess(c === undefined ? dashed : splitCommand(c), script, {
+        ...common,
+        onSpawn: passSignalsOn(),
+      });
+    };
+    const result = await (
+      flags.o === undefined || flags.o === "-" ? trace(print) : appendingTo(flags.o, trace)
+    ).catch((error: unknown) => {
       const isInFile = file !== undefined && error instanceof SgenError && error.code === "BAD_SCRIPT";
       throw isInFile ? new SgenError("BAD_SCRIPT", `${file}: ${error.message}`) : error;
     });
     reportWarnings(result);
     process.exitCode = result.status;
     // An abandoned read from a pipe would keep the process alive.
-    if (signal?.aborted) process.exit();
+    if (log && signal.aborted) process.exit();
   },
 });

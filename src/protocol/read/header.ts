@@ -106,6 +106,7 @@ const isHeader = shaped({
     cardSize: (value) => isSize(value) && (value as number) >= 16,
     sticky: isFlag,
     startTime: Number.isFinite,
+    logStart: (value) => value === undefined || Number.isFinite(value),
   }),
   events: listOf(isTableEntry),
 });

@@ -4,6 +4,7 @@ import { hex } from "../../platform/errors.js";
 import { CollectionAudit } from "./collection.js";
 import type { HeapModel } from "./model.js";
 import { CELL, COPIED, Flag, HEADER } from "./objects.js";
+import { Races, UNKNOWN } from "./races.js";
 import { RememberedSet } from "./remembered.js";
 import { Rewrites } from "./rewrites.js";
 import { Tracer } from "./tracer.js";
@@ -15,6 +16,7 @@ const INHERITED = Flag.armed | Flag.finalized;
 export class Auditor {
   readonly remembered: RememberedSet;
   readonly rewrites: Rewrites;
+  readonly races = new Races();
   /** The tracing pause under way. */
   collection: CollectionAudit | undefined;
   /** More than one thread has logged, so an event can arrive before one that it depends on. */
@@ -48,11 +50,23 @@ export class Auditor {
     this.remembered.note(holder, holder + offset, value);
   }
 
+  /** A store that does not say what it replaced. In a shared heap it was made through raw memory, and may have raced. */
+  plainStore(holder: number, offset: number, value: number): void {
+    if (!this.accepts(holder)) return;
+    const slot = holder + offset;
+    this.model.words.set(slot, this.shared && this.races.isContested(slot, true) ? UNKNOWN : value);
+    this.remembered.note(holder, slot, value);
+  }
+
   /** Exchanges on one slot give the same result in any order, since each cancels the value of the one before. */
   exchange(holder: number, offset: number, value: number, previous: number): void {
+    const { words } = this.model;
+    const slot = holder + offset;
+    if (this.races.occurred && words.get(slot) === UNKNOWN) return this.plainStore(holder, offset, value);
     if (!this.accepts(holder)) return;
-    this.model.words.xor(holder + offset, value ^ previous);
-    this.remembered.note(holder, holder + offset, value);
+    if (this.shared && this.races.isContested(slot, false)) words.set(slot, UNKNOWN);
+    else words.xor(slot, value ^ previous);
+    this.remembered.note(holder, slot, value);
   }
 
   move(destination: number, source: number, size: number, type: number): void {

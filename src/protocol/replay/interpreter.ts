@@ -44,10 +44,12 @@ export class Interpreter {
       this.auditor.shared ||= this.thread >= 0;
       this.thread = event.thread;
       this.stacks = this.model.roots.stacksOf(event.thread);
+      this.auditor.races.switchTo(event.thread);
     }
     if (event.epoch !== this.epoch) {
       this.epoch = event.epoch;
       this.auditor.settle();
+      this.auditor.races.beginEpoch(event.thread);
     }
     const { values } = event;
     this.handlers[event.spec.id]?.(values[0], values[1], values[2], values[3], values[4], values[5]);
@@ -69,7 +71,7 @@ export class Interpreter {
       auditor.allocate(ref, size, type, Flag.fixed);
       model.frozen.add(ref);
     });
-    this.on(Ev.store, (holder, offset, value) => auditor.store(holder, offset, value));
+    this.on(Ev.store, (holder, offset, value) => auditor.plainStore(holder, offset, value));
     this.on(Ev.exchange, (holder, offset, value, previous) =>
       auditor.exchange(holder, offset, value, previous),
     );

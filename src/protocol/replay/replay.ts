@@ -9,6 +9,10 @@ import type { ReplayStop, Verdict } from "./types.js";
 import { HeapView } from "./view.js";
 import { Violations } from "./violations.js";
 
+const RACE_WARNING =
+  "Threads raced to write a slot through raw memory, and the log does not say which won. " +
+  "Objects that only such a slot refers to may be missing from the live ones";
+
 /** Give it to a reader, and call `finish` when that has ended. */
 export class Replay implements LogVisitor {
   done = false;
@@ -16,6 +20,7 @@ export class Replay implements LogVisitor {
   private interpreter: Interpreter | undefined;
   private readonly lastEvent: number = Infinity;
   private readonly lastCollection: number = Infinity;
+  private lastTime = Infinity;
   private stopped = false;
   private blocked = false;
 
@@ -30,6 +35,11 @@ export class Replay implements LogVisitor {
     }
     if ("event" in until) this.lastEvent = stop;
     else this.lastCollection = stop;
+  }
+
+  /** Also stops before the first event that is later than this, in nanoseconds. */
+  stopAt(time: number): void {
+    this.lastTime = time;
   }
 
   header({ level, file, heap }: LogHeader, types: TypeTable): void {
@@ -47,6 +57,10 @@ export class Replay implements LogVisitor {
   event(event: LogEvent): void {
     const { interpreter } = this;
     if (!interpreter) return;
+    if (event.timestamp > this.lastTime && !interpreter.auditor.collection) {
+      this.done = this.stopped = true;
+      return;
+    }
     interpreter.apply(event);
     const { minor, major } = interpreter.collections;
     if (
@@ -84,7 +98,7 @@ export class Replay implements LogVisitor {
       collections,
       stopped,
       blocked: this.blocked,
-      warnings: this.warnings(),
+      warnings: [...this.warnings(), ...(auditor.races.occurred ? [RACE_WARNING] : [])],
       heap,
     };
   }

@@ -4,6 +4,7 @@
 import { TOMBSTONE } from "../../client/types.js";
 import { hex } from "../../platform/errors.js";
 import { describeRoot, type HeapModel } from "./model.js";
+import { UNKNOWN } from "./races.js";
 import { SLOT } from "./roots.js";
 import type { Violations } from "./violations.js";
 
@@ -57,7 +58,7 @@ export class Rewrites {
     const { model } = this;
     const old = model.words.get(slot);
     model.words.set(slot, value);
-    if (this.isSame(old, value)) return;
+    if (old === UNKNOWN || this.isSame(old, value)) return;
     const place = (): string => model.describeSlot(slot);
     const holder = model.objects.containing(slot);
     const entry = holder === 0 ? 0 : model.entryAt(holder, slot);

@@ -41,6 +41,14 @@ const PHASES: readonly [begin: EventSpec, end: EventSpec, name: string][] = [
 ];
 const COLLECTIONS = ["Minor collection", "Major collection"];
 
+/**
+ * Viewers add a slice's start and length, some in floating point and some in whole nanoseconds. Eighths of a microsecond
+ * are exact in both, so a slice that ends with its parent never seems to outlast it.
+ */
+function microseconds(nanoseconds: number): number {
+  return Math.round((8 * nanoseconds) / NS_PER_US) / 8;
+}
+
 export async function exportPerfetto(
   input: LogInput,
   write: Write,
@@ -111,11 +119,15 @@ class PerfettoWriter implements LogListener {
     } else if (spec === Ev.pinStats) {
       this.counter("Pinned objects", timestamp, { nursery: args.nurseryObjects, major: args.majorObjects });
     } else if (spec === Ev.threadAttach && !this.isMono) {
-      this.threadNames.set(values[0], `${args.collector ? "Collector worker" : "Thread"} ${values[0]}`);
+      this.nameThread(args);
       this.instant({ ...span(spec.name), thread: values[0] });
     } else {
       this.instant(span(spec.name));
     }
+  }
+
+  skipped(event: LogEvent): void {
+    if (event.spec === Ev.threadAttach && !this.isMono) this.nameThread(this.argumentsOf(event));
   }
 
   monoEntry(entry: MonoEntry): void {
@@ -161,26 +173,31 @@ class PerfettoWriter implements LogListener {
     if (span === undefined) return;
     this.asynchronous.delete(key);
     const common = { cat: "gc", name: span.name, id: hex(this.nextId++), tid: span.thread };
-    this.emit({ ph: "b", ...common, ts: span.start / NS_PER_US, args: { ...span.args, ...lastArgs } });
-    this.emit({ ph: "e", ...common, ts: Math.max(end, span.start) / NS_PER_US });
+    this.emit({ ph: "b", ...common, ts: microseconds(span.start), args: { ...span.args, ...lastArgs } });
+    this.emit({ ph: "e", ...common, ts: microseconds(Math.max(end, span.start)) });
   }
 
   private slice({ name, thread, start, args }: Span, end: number, lastArgs: Args): void {
-    const times = { ts: start / NS_PER_US, dur: Math.max(end - start, 0) / NS_PER_US };
+    const times = { ts: microseconds(start), dur: microseconds(Math.max(end, start)) - microseconds(start) };
     this.emit({ ph: "X", cat: "gc", name, tid: thread, ...times, args: { ...args, ...lastArgs } });
   }
 
   private instant({ name, thread, start, args }: Span): void {
-    this.emit({ ph: "i", s: "t", cat: "gc", name, tid: thread, ts: start / NS_PER_US, args });
+    this.emit({ ph: "i", s: "t", cat: "gc", name, tid: thread, ts: microseconds(start), args });
   }
 
   private counter(name: string, timestamp: number, args: Args): void {
-    this.emit({ ph: "C", cat: "gc", name, ts: timestamp / NS_PER_US, args });
+    this.emit({ ph: "C", cat: "gc", name, ts: microseconds(timestamp), args });
   }
 
   private emit(record: object): void {
     this.write(this.separator + JSON.stringify({ pid: 1, ...record }));
     this.separator = ",\n";
+  }
+
+  private nameThread({ thread, collector, name }: Args): void {
+    const title = `${collector ? "Collector worker" : "Thread"} ${thread}`;
+    this.threadNames.set(Number(thread), name && !collector ? `${title} (${name})` : title);
   }
 
   private stackOf(thread: number): Span[] {

@@ -12,7 +12,7 @@ import {
   type LogInput,
   type LogListener,
   type LogSummary,
-  type ReadOptions,
+  type WindowOptions,
 } from "../input.js";
 
 /** Their ids are Mono's type numbers. A `type` field holds the address of a vtable. */
@@ -37,7 +37,7 @@ export const KNOWN_SPECS = { "sgen-gc": EVENTS, mono: MONO_SPECS };
 export function readEntries(
   input: LogInput,
   listener: LogListener,
-  options: ReadOptions,
+  options: WindowOptions,
 ): Promise<LogSummary> {
   return feedLog(input, new EntryRelay(listener), options);
 }
@@ -57,6 +57,10 @@ class EntryRelay implements LogListener {
 
   event(event: LogEvent): void {
     if (!(event instanceof MonoEvent)) this.listener.event(event);
+  }
+
+  skipped(event: LogEvent): void {
+    if (!(event instanceof MonoEvent)) this.listener.skipped?.(event);
   }
 
   monoEntry(entry: MonoEntry, number: number): void {

@@ -11,8 +11,10 @@ export type LogInput = LogFile | readonly LogFile[];
 export type LogInfo = {
   /** It grows as the log is read. For Mono, each vtable is a type whose name is its address. */
   readonly types: TypeTable;
-  /** The log's first rotated file is not among those read. */
+  /** The heap has a history before the first event: the log began late, or its first file or first events are left out. */
   readonly isTail: boolean;
+  /** The stretch of time that is read, in nanoseconds. `from` is undefined if only the first event tells it. */
+  readonly window: { readonly from: number | undefined; readonly to: number };
 } & (
   | { readonly format: "sgen-gc"; readonly header: LogHeader }
   | { readonly format: "mono"; readonly header: MonoFormat }
@@ -25,6 +27,8 @@ export interface LogListener {
   event(event: LogEvent): void;
   /** @internal Every entry of a Mono log, numbered from 0 as Mono's reader does. */
   monoEntry?(entry: MonoEntry, number: number): void;
+  /** @internal An event outside the window of time that was asked for. */
+  skipped?(event: LogEvent): void;
   /** Events are missing at this point. */
   gap?(reason: string): void;
   /** Once this is true, reading stops. */
@@ -34,6 +38,14 @@ export interface LogListener {
 export interface ReadOptions {
   /** In stored bytes. The total is unknown for a stream. */
   onProgress?: (bytesRead: number, totalBytes: number | undefined) => void;
+}
+
+/** Each time is in milliseconds since the heap was made, as `grep` prints it, or is a date. */
+export interface WindowOptions extends ReadOptions {
+  /** Leaves out the events before this time. */
+  from?: number | Date;
+  /** Leaves out the events after this time. */
+  to?: number | Date;
 }
 
 /** What reading found wrong. */

@@ -23,6 +23,13 @@ interface HeapFigures {
   readonly promotedBytes: number;
 }
 
+/** What one major left alive in the old generation. */
+export interface LiveSet {
+  /** The major's number among all the collections that have ended. */
+  readonly collection: number;
+  bytes: number;
+}
+
 export class CollectionRecorder {
   // prettier-ignore
   readonly rows: Collections = {
@@ -31,13 +38,19 @@ export class CollectionRecorder {
   };
   readonly sizes: Sizes = { timeMs: [], nursery: [], major: [], large: [], committed: [] };
   readonly pins: Pins = { timeMs: [], nursery: [], major: [] };
-  /** The old generation at its smallest after each major, since the sweep gives blocks back only later. */
-  readonly troughs: { readonly collection: number; bytes: number }[] = [];
+  /** The log begins after the heap did, so the heap's totals include what the log does not cover. */
+  isTail = false;
+  first: HeapFigures | undefined;
   latest: HeapFigures | undefined;
   pinnedNurseryBytes = 0;
   /** How often the nursery was left with no room. */
   degraded = 0;
 
+  private readonly marked: LiveSet[] = [];
+  /** For a log without marked bytes: the old generation at its smallest after each major. */
+  private readonly troughs: LiveSet[] = [];
+  /** The latest trough still counts blocks that a lazy sweep has yet to free. */
+  private awaitsSweep = false;
   private ended = 0;
   /** The row of the collection that is under way, by generation. */
   private readonly open: (number | undefined)[] = [];
@@ -48,10 +61,20 @@ export class CollectionRecorder {
   private chargedUntil: number | undefined;
   private lastInPause: number | undefined;
 
+  /** One for each major. */
+  get liveSets(): readonly LiveSet[] {
+    if (this.marked.length > 0) return this.marked;
+    return this.awaitsSweep ? this.troughs.slice(0, -1) : this.troughs;
+  }
+
   event({ spec, values, timestamp }: LogEvent): void {
     const ms = timestamp / NS_PER_MS;
     const generation = Math.sign(values[0]);
+    if (spec.name === "gc-heap-marked") this.marked.push({ collection: this.ended + 1, bytes: values[0] });
     switch (spec) {
+      case Ev.sweepBegin:
+        this.awaitsSweep = values[1] === 0;
+        break;
       case Ev.worldStopBegin:
         this.chargedUntil = ms;
         this.lastInPause = undefined;
@@ -138,7 +161,9 @@ export class CollectionRecorder {
   private measure(ms: number, values: Float64Array): void {
     const entries = Ev.heapStats.fields.map(([name], i) => [name, values[i]]);
     const now = (this.latest = Object.fromEntries(entries) as HeapFigures);
+    this.first ??= now;
     if (now.generation === 1) this.troughs.push({ collection: this.ended + 1, bytes: Infinity });
+    else this.awaitsSweep = false;
     const trough = this.troughs.at(-1);
     if (trough) trough.bytes = Math.min(trough.bytes, now.majorBytes + now.largeBytes);
     this.sizes.timeMs.push(roundMs(ms));

@@ -4,20 +4,22 @@ import { GIB, MIB } from "../../memory/geometry.js";
 import type { Config } from "../../sgen/options/config.js";
 import { formatSize } from "../../sgen/options/values.js";
 import type { LogStats } from "../stats/types.js";
-import { formatBytes, formatCount, formatPercent } from "../text.js";
+import { formatBytes, formatCount, formatPercent, formatThread } from "../text.js";
 import { configOf } from "../tune/sweep.js";
 import type { CollectionRecorder } from "./collections.js";
 import type { Finding } from "./model.js";
+import { shortTime } from "./short-time.js";
+import { startOfRise } from "./trend.js";
 
 /** The share of all allocation that is promoted and then dies. */
 const EARLY_PROMOTION = 0.1;
 /** On average in a collection: objects in the nursery, or their share of it. */
 const HEAVY_PIN_OBJECTS = 200;
 const HEAVY_PIN_SHARE = 0.05;
-/** The least number of majors, and the growth over each half of them. */
-const GROWTH_MAJORS = 4;
-const GROWTH_FACTOR = 1.2;
-const GROWTH_BYTES = MIB;
+/** Waiting for threads matters if one wait is very long, or if one is long and waiting is most of the pause time. */
+const VERY_LONG_WAIT_MS = 100;
+const LONG_WAIT_MS = 20;
+const WAITING_SHARE = 0.5;
 /** The share of the run, over at least this many pauses. */
 const PAUSED_SHARE = 0.25;
 const PAUSED_COUNT = 20;
@@ -47,15 +49,20 @@ function largerNursery({ latest }: CollectionRecorder, stats: LogStats): string 
 }
 
 const earlyPromotion: Rule = (record, stats) => {
-  const last = record.latest;
-  if (last === undefined) return undefined;
-  const died = last.promotedBytes - last.majorBytes;
-  if (died <= EARLY_PROMOTION * last.allocatedBytes) return undefined;
+  const { first, latest: last, isTail } = record;
+  if (!first || !last) return undefined;
+  const [allocated, promoted] = (["allocatedBytes", "promotedBytes"] as const).map(
+    (key) => last[key] - (isTail ? first[key] : 0),
+  );
+  // What was promoted and is not part of the major heap's growth has died.
+  const smallest = isTail ? record.sizes.major.reduce((least, bytes) => Math.min(least, bytes)) : 0;
+  const died = promoted - (last.majorBytes - smallest);
+  if (died <= EARLY_PROMOTION * allocated || stats.collectionsEnded.major === 0) return undefined;
   const ageing = stats.params?.includes("minor=split") ? "" : ",minor=split";
   return {
     title: "Early promotion",
     evidence:
-      `${formatPercent(last.promotedBytes / last.allocatedBytes)} of the allocated bytes were promoted, ` +
+      `${formatPercent(promoted / allocated)} of the allocated bytes were promoted, ` +
       `and majors then found at least ${formatBytes(died)} of them dead.`,
     advice: "Give objects longer to die young:",
     option: largerNursery(record, stats) + ageing,
@@ -91,25 +98,58 @@ const heavyPinning: Rule = (record, stats) => {
   };
 };
 
-const growingLiveSet: Rule = ({ troughs }) => {
-  if (troughs.length < GROWTH_MAJORS) return undefined;
+const growingLiveSet: Rule = ({ liveSets }, { level }) => {
   // A program that drops everything and collects as it exits has still grown until then.
-  const [previous, final] = troughs.slice(-2);
-  const majors = final.bytes < previous.bytes / 2 ? troughs.slice(0, -1) : troughs;
-  const [first, middle, last] = [majors[0], majors[majors.length >> 1], majors[majors.length - 1]];
-  const isSteady = middle.bytes >= GROWTH_FACTOR * first.bytes && last.bytes >= GROWTH_FACTOR * middle.bytes;
-  if (!isSteady || last.bytes - first.bytes < GROWTH_BYTES) return undefined;
-  const growth = `from ${formatBytes(first.bytes)} to ${formatBytes(last.bytes)}`;
+  const [previous, final] = liveSets.slice(-2);
+  const majors = final && final.bytes < previous.bytes / 2 ? liveSets.slice(0, -1) : liveSets;
+  const start = startOfRise(majors.map(({ bytes }) => bytes));
+  if (start === undefined) return undefined;
+  const last = majors[majors.length - 1];
+  const growth = `from ${formatBytes(majors[start].bytes)} to ${formatBytes(last.bytes)}`;
   return {
     title: "A growing live set",
-    evidence: `What a major leaves of the old generation grew ${growth} over ${majors.length} majors.`,
-    advice: "To see what holds it, export a full log with",
-    option: `--format heapsnapshot --collection ${last.collection}`,
+    evidence: `What survives a major grew ${growth} over the last ${majors.length - start} majors, and has not levelled off.`,
+    ...(level === "full"
+      ? {
+          advice: "To see what holds it, export this log with",
+          option: `--format heapsnapshot --collection ${last.collection}`,
+        }
+      : {
+          advice: "To see what holds it, take two snapshots of the process and compare them:",
+          option: "sgen-gc diff A B",
+        }),
+  };
+};
+
+const lateThread: Rule = (_, { pauses, timeToSafepoint: waits, lateThreads: [latest], format }) => {
+  const share = waits.totalMs / pauses.totalMs;
+  if (waits.maxMs < (share >= WAITING_SHARE ? LONG_WAIT_MS : VERY_LONG_WAIT_MS)) return undefined;
+  const culprit = latest
+    ? `${formatThread(latest)} was late ${counted(latest.count, "time")}, by ${shortTime(latest.totalMs)} in all.`
+    : "The log does not say which thread.";
+  return {
+    title: "A late thread",
+    evidence:
+      `${formatPercent(share)} of the pause time went on waiting for threads to reach a safepoint, ` +
+      `for up to ${shortTime(waits.maxMs)} at once. ${culprit}`,
+    ...(format === "mono"
+      ? {
+          advice: "No collector option helps. Look for threads that get no processor time, with",
+          option: "top -H",
+        }
+      : {
+          advice: "No collector option helps. Move the slow work out of the heap's scope, or wrap it in",
+          option: "mutator.blocking()",
+        }),
+    ...(latest?.stack && { stack: latest.stack.split("\n") }),
   };
 };
 
 const muchTimePaused: Rule = (record, stats) => {
-  if (stats.pausedShare < PAUSED_SHARE || stats.pauses.count < PAUSED_COUNT) return undefined;
+  // Waiting for a late thread has a finding of its own, and more memory would not shorten it.
+  const waitingMs = lateThread(record, stats) ? stats.timeToSafepoint.totalMs : 0;
+  const share = stats.pausedShare - waitingMs / stats.durationMs;
+  if (!(share >= PAUSED_SHARE) || stats.pauses.count < PAUSED_COUNT) return undefined;
   const { minor, major } = stats.pausesByGeneration;
   const culprit = minor.totalMs >= major.totalMs ? "minor" : "major";
   const areAskedFor = (stats.triggers[culprit].explicit ?? 0) > stats.collections[culprit] / 2;
@@ -140,6 +180,6 @@ function counted(count: number, noun: string): string {
 }
 
 export function findingsOf(record: CollectionRecorder, stats: LogStats): Finding[] {
-  const rules = [growingLiveSet, earlyPromotion, degradedMode, heavyPinning, muchTimePaused];
+  const rules = [lateThread, growingLiveSet, earlyPromotion, degradedMode, heavyPinning, muchTimePaused];
   return rules.flatMap((rule) => rule(record, stats) ?? []);
 }

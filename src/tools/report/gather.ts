@@ -10,7 +10,7 @@ import {
   type LogInput,
   type LogListener,
   type LogSummary,
-  type ReadOptions,
+  type WindowOptions,
 } from "../input.js";
 import { PauseTracker } from "../pauses.js";
 import { StatsCollector } from "../stats/collector.js";
@@ -21,7 +21,7 @@ import { findingsOf } from "./findings.js";
 import { HeapMapRecorder } from "./heap-map.js";
 import type { Absent, Pauses, Report, TypeRow } from "./model.js";
 
-export async function gatherReport(input: LogInput, options?: ReadOptions): Promise<Report> {
+export async function gatherReport(input: LogInput, options?: WindowOptions): Promise<Report> {
   const gatherer = new Gatherer();
   return gatherer.result(await feedLog(input, gatherer, options));
 }
@@ -45,14 +45,15 @@ class Gatherer implements LogListener {
   private readonly pinsByType = new Map<number, { pinned: number; pinnedBytes: number; cemented: number }>();
   private readonly youngBytes = new Map<number, number>();
   private map: HeapMapRecorder | undefined;
-  private endMs = 0;
   private isWhole = true;
 
   readonly monoEntry = this.stats.monoEntry.bind(this.stats);
+  readonly skipped = this.stats.skipped.bind(this.stats);
 
   start({ format, header, isTail }: LogInfo): void {
     if (format === "sgen-gc" && header.level === "full") this.map = new HeapMapRecorder(header.heap);
     if (isTail) this.gap();
+    this.record.isTail = isTail;
   }
 
   event(event: LogEvent): void {
@@ -68,7 +69,6 @@ class Gatherer implements LogListener {
       if (spec === Ev.pinned) tally.pinnedBytes += values[1];
     }
     if (!spec.timed) return;
-    this.endMs = Math.max(this.endMs, event.timestamp / NS_PER_MS);
     this.record.event(event);
     const pause = this.tracker.hear(event);
     if (pause === undefined) return;
@@ -97,6 +97,7 @@ class Gatherer implements LogListener {
   result(log: LogSummary): Report {
     const { record, pauses } = this;
     const stats = this.stats.result(log, Infinity);
+    const { start, end } = this.stats.span(log);
     const isMono = log.format === "mono";
     const noPause = "The log has no complete pause.";
     const noCollection = "The log has no complete collection.";
@@ -121,7 +122,7 @@ class Gatherer implements LogListener {
         : `sgen-gc log, ${log.header.level}, begun at ${new Date(log.header.heap.startTime).toJSON()}`,
       params: stats.params ?? "",
       warnings: this.isWhole || !this.map ? log.warnings : [...log.warnings, partial],
-      run: { startMs: Math.max(Math.floor(this.endMs - stats.durationMs), 0), endMs: Math.ceil(this.endMs) },
+      run: { startMs: Math.floor(start / NS_PER_MS), endMs: Math.ceil(end / NS_PER_MS) },
       figures: figuresOf(stats),
       findings: findingsOf(record, stats),
       sizes: unless(!record.latest, record.sizes, isMono ? "A Mono log has no heap sizes." : noCollection),

@@ -23,6 +23,8 @@ export interface Finding {
   readonly advice: string;
   /** What to type. */
   readonly option: string;
+  /** The frames of the place in the program that it is about. */
+  readonly stack?: readonly string[];
 }
 
 /** One row for each collection, and for each request that came to nothing. Null is "not recorded". */

@@ -1,19 +1,12 @@
-// The object graph as it is gathered, from a heap or a log. Columns, since a Map stops at 2^24 entries.
+// The object graph as it is gathered, from a heap or a log. It is kept in columns, since a Map stops at 2^24 entries.
 
+import { Label, LABEL_BITS, LABEL_MASK, type TypeShape } from "../../attach/heap-graph.js";
 import { GRANULE_SHIFT } from "../../memory/geometry.js";
-
-/** What names an object and its slots. Both a live type and a logged one are this. */
-export interface TypeShape {
-  readonly name: string;
-  readonly namespace: string;
-  readonly size: number;
-  readonly elementSize: number;
-  readonly elementRefs: readonly number[];
-}
 
 interface Root {
   readonly target: number;
   readonly weak: boolean;
+  readonly name?: string;
 }
 
 export interface Ephemeron {
@@ -48,23 +41,29 @@ export class ObjectGraph {
   readonly roots = new Map<string, Root[]>();
   readonly ephemerons: Ephemeron[] = [];
 
+  /** The text of the labels, which clients' namers gave. */
+  readonly names: string[] = [];
+
   // By object.
   readonly addresses = new Column();
   readonly typeIds = new Column();
   readonly sizes = new Column();
+  readonly objectLabels = new Column();
   private readonly firstReferences = new Column();
 
   // By reference.
   readonly targets = new Column();
   readonly offsets = new Column();
+  readonly referenceLabels = new Column();
 
-  addRoot(group: string, target: number, weak = false): void {
+  addRoot(group: string, target: number, weak = false, name?: string): void {
     const roots = this.roots.get(group) ?? [];
     this.roots.set(group, roots);
-    roots.push({ target, weak });
+    roots.push({ target, weak, name });
   }
 
-  addObject(address: number, typeId: number, size: number): void {
+  addObject(address: number, typeId: number, size: number, label = 0): void {
+    this.objectLabels.push(label);
     this.addresses.push(address);
     this.typeIds.push(typeId);
     this.sizes.push(size);
@@ -72,9 +71,16 @@ export class ObjectGraph {
   }
 
   /** Belongs to the latest object. An offset of -1 becomes `BY_VALUE`. */
-  addReference(target: number, offset: number): void {
+  addReference(target: number, offset: number, label = 0): void {
+    this.referenceLabels.push(label);
     this.targets.push(target);
     this.offsets.push(offset);
+  }
+
+  /** A label's name, or its element's index. Undefined for no label. */
+  nameOf(label: number): string | number | undefined {
+    if (label === 0) return undefined;
+    return (label & LABEL_MASK) === Label.index ? label >>> LABEL_BITS : this.names[label >>> LABEL_BITS];
   }
 
   /** An object's references run from this to the same of the next object. */

@@ -1,8 +1,9 @@
 // V8's `.heapsnapshot`: a schema, a flat list of nodes, their edges in the same order, and a table of strings.
 // Node 0 is the root, then come `(GC roots)`, one node for each group of roots, and the objects.
 
+import { Label, LABEL_MASK, type TypeShape } from "../../attach/heap-graph.js";
 import { qualifiedName } from "../../client/definition.js";
-import { ABSENT, BY_VALUE, type Ephemeron, type ObjectGraph, type TypeShape } from "./graph.js";
+import { ABSENT, BY_VALUE, type Ephemeron, type ObjectGraph } from "./graph.js";
 import { findReachable, type Reachable } from "./reachable.js";
 
 // prettier-ignore
@@ -15,6 +16,8 @@ const META = {
   edge_types: [EDGE_TYPES, "string_or_number", "node"],
 };
 const FIRST_GROUP = 2;
+/** Strings beyond this many are written again each time, since a Map has a limit and a heap's contents have none. */
+const MAX_INTERNED = 1 << 22;
 
 interface Node {
   readonly type: (typeof NODE_TYPES)[number];
@@ -34,8 +37,13 @@ interface Edge {
 /** The file's text, in small pieces. Nodes are made anew for each section, so that none is kept. */
 export function* serializeSnapshot(graph: ObjectGraph): Generator<string> {
   const reachable = findReachable(graph);
-  const strings = new Map<string, number>();
-  const intern = (text: string): number => strings.get(text) ?? strings.set(text, strings.size).size - 1;
+  const strings: string[] = [];
+  const places = new Map<string, number>();
+  const intern = (text: string): number => {
+    const place = places.get(text) ?? strings.push(text) - 1;
+    if (places.size < MAX_INTERNED) places.set(text, place);
+    return place;
+  };
 
   const snapshot = { meta: META, node_count: 0, edge_count: 0, trace_function_count: 0 };
   for (const { edges } of nodesOf(graph, reachable)) {
@@ -60,7 +68,7 @@ export function* serializeSnapshot(graph: ObjectGraph): Generator<string> {
     }
   }
   yield `],\n"strings":[`;
-  for (const [text, index] of strings) yield `${index === 0 ? "" : ",\n"}${JSON.stringify(text)}`;
+  for (const [index, text] of strings.entries()) yield `${index === 0 ? "" : ",\n"}${JSON.stringify(text)}`;
   yield "]}\n";
 }
 
@@ -76,8 +84,10 @@ function* nodesOf(graph: ObjectGraph, reachable: Reachable): Generator<Node> {
   yield synthetic(1, "(GC roots)", toGroups);
   for (const [group, [name, roots]] of groups.entries()) {
     const edges: Edge[] = [];
-    roots.forEach(({ target, weak }, i) =>
-      edgesTo(target, weak ? "weak" : "element", weak ? `${i}` : i, edges),
+    roots.forEach(({ target, weak, name }, i) =>
+      weak
+        ? edgesTo(target, "weak", name ?? `${i}`, edges)
+        : edgesTo(target, edgeType(name ?? i), name ?? i, edges),
     );
     yield synthetic(FIRST_GROUP + group, name, edges);
   }
@@ -88,20 +98,33 @@ function* nodesOf(graph: ObjectGraph, reachable: Reachable): Generator<Node> {
     const edges: Edge[] = [];
     const end = graph.firstReference(object + 1);
     for (let i = graph.firstReference(object); i < end; i++) {
-      const slot = slotName(type, graph.offsets.items[i]);
-      edgesTo(graph.targets.items[i], typeof slot === "number" ? "element" : "property", slot, edges);
+      const given = graph.nameOf(graph.referenceLabels.items[i]);
+      const name = given === undefined || given === "" ? slotName(type, graph.offsets.items[i]) : given;
+      if (given === "") edgesTo(graph.targets.items[i], "internal", String(name), edges);
+      else edgesTo(graph.targets.items[i], edgeType(name), name, edges);
     }
     for (const entry of reachable.ephemerons.get(address) ?? []) {
       const isOwnKey = entry.key === entry.table;
       if (entry.table === address && !isOwnKey) edgesTo(entry.key, "weak", "key", edges);
       edgesTo(entry.value, "internal", isOwnKey ? "value" : ephemeronName(entry), edges);
     }
-    const name = type ? qualifiedName(type) : "(unknown type)";
-    yield { type: "object", name, id: address, size: graph.sizes.items[object], edges };
+    const label = graph.objectLabels.items[object];
+    const name = String(graph.nameOf(label) ?? (type ? qualifiedName(type) : "(unknown type)"));
+    yield {
+      type: (label & LABEL_MASK) === Label.text ? "string" : "object",
+      name,
+      id: address,
+      size: graph.sizes.items[object],
+      edges,
+    };
   }
 }
 
-/** Its id is odd, and so no object's, whose id is its address. */
+function edgeType(name: Edge["name"]): Edge["type"] {
+  return typeof name === "number" ? "element" : "property";
+}
+
+/** Its id is odd, so it differs from every object's id, which is an aligned address. */
 function synthetic(ordinal: number, name: string, edges: readonly Edge[]): Node {
   return { type: "synthetic", name, id: 2 * ordinal + 1, size: 0, edges };
 }

@@ -1,10 +1,19 @@
 // A live heap and a replayed one, each as an object graph.
 
+import {
+  Label,
+  LABEL_BITS,
+  LABEL_MASK,
+  OBJECT_WORDS,
+  REFERENCE_WORDS,
+  type GraphBatch,
+} from "../../attach/heap-graph.js";
 import type { HandleKind } from "../../protocol/events.js";
 import type { ReplayedHeap, ReplayedRoot } from "../../protocol/replay/types.js";
-import type { Heap } from "../../sgen/api/heap.js";
 import { isRef } from "../event-fields.js";
 import { ObjectGraph } from "./graph.js";
+
+export const NAMED_ROOTS = "(Named handles)";
 
 const ROOT_GROUPS: Record<Exclude<ReplayedRoot["kind"], "handle">, string> = {
   stack: "Root stack",
@@ -23,23 +32,33 @@ function handleGroup(kind: HandleKind = "normal"): string {
   return `(Handles, ${kind})`;
 }
 
-/** The world is stopped for the walk only. */
-export function graphOfHeap(heap: Heap): ObjectGraph {
-  const graph = new ObjectGraph();
-  heap.walk({
-    root: (ref, kind, thread) => graph.addRoot(rootGroup(kind, thread), ref),
-    finalizerQueue: (ref) => graph.addRoot(rootGroup("finalizer-queue"), ref),
+export function addBatch(graph: ObjectGraph, { types, roots, ephemerons, words, names }: GraphBatch): void {
+  for (const [id, type] of types) graph.types.set(id, type);
+  for (const { kind, target, thread, handleKind, name } of roots) {
     // Only a collection asks the client about a toggle handle, so here it counts as strong.
-    handle: (_, kind, target) => graph.addRoot(handleGroup(kind), target, kind.startsWith("weak")),
-    // A key that is no object never dies, so the table alone keeps its value.
-    ephemeron: (table, key, value) => graph.ephemerons.push({ table, key: isRef(key) ? key : table, value }),
-    object(ref, type, size, references, offsets) {
-      graph.types.set(type.id, type);
-      graph.addObject(ref, type.id, size);
-      references.forEach((target, i) => graph.addReference(target, offsets[i]));
-    },
-  });
-  return graph;
+    const isWeak = handleKind?.startsWith("weak") ?? false;
+    const group =
+      kind !== "handle"
+        ? rootGroup(kind, thread)
+        : name === undefined
+          ? handleGroup(handleKind)
+          : NAMED_ROOTS;
+    graph.addRoot(group, target, isWeak, name);
+  }
+  // A key that is no object never dies, so the table alone keeps its value.
+  for (const { table, key, value } of ephemerons)
+    graph.ephemerons.push({ table, key: isRef(key) ? key : table, value });
+
+  // A batch numbers its names from 0.
+  const shift = graph.names.length << LABEL_BITS;
+  const renumbered = (label: number): number => ((label & LABEL_MASK) > Label.index ? label + shift : label);
+  for (const name of names) graph.names.push(name);
+  for (let at = 0; at < words.length;) {
+    graph.addObject(words[at], words[at + 1], words[at + 2], renumbered(words[at + 3]));
+    const end = at + OBJECT_WORDS + REFERENCE_WORDS * words[at + 4];
+    for (at += OBJECT_WORDS; at < end; at += REFERENCE_WORDS)
+      graph.addReference(words[at], words[at + 1], renumbered(words[at + 2]));
+  }
 }
 
 export function graphOfReplay(heap: ReplayedHeap): ObjectGraph {

@@ -1,12 +1,12 @@
 import { Ev, OUTCOMES, TRIGGERS } from "../../protocol/events.js";
 import type { MonoEntry } from "../../protocol/mono/decoder.js";
 import type { LogEvent } from "../../protocol/read/types.js";
-import { NS_PER_MS, NS_PER_SECOND } from "../../protocol/time.js";
+import { NS_PER_MS, NS_PER_SECOND, NS_PER_US } from "../../protocol/time.js";
 import { generationName, isAllocation, nameAt, typeName } from "../event-fields.js";
 import type { LogListener, LogSummary } from "../input.js";
 import { PauseTracker } from "../pauses.js";
 import { DurationTally } from "./durations.js";
-import type { Flow, LogStats, TypeStats } from "./types.js";
+import type { Flow, LateThread, LogStats, TypeStats } from "./types.js";
 import { UtilisationTracker } from "./utilisation.js";
 
 class Counter extends Map<string, number> {
@@ -37,6 +37,7 @@ class Generation {
 interface Totals {
   readonly allocated: number;
   readonly promoted: number;
+  readonly timestamp: number;
 }
 
 /** Sums up a log's events. Its memory grows with the number of types, and not with the number of events. */
@@ -48,12 +49,14 @@ export class StatsCollector implements LogListener {
   private workerEntries = 0;
   private firstTime = Infinity;
   private lastTime = 0;
+  private lastSkippedTime = 0;
 
   private readonly generations = { minor: new Generation(), major: new Generation() };
   private readonly outcomes = new Map<string, Counter>();
   private readonly tracker = new PauseTracker();
   private readonly pauses = new DurationTally();
   private readonly timeToSafepoint = new DurationTally();
+  private readonly lateThreads = new Map<number, LateThread>();
   private readonly utilisation = new UtilisationTracker();
 
   private readonly types = new Map<number, TypeTally>();
@@ -79,6 +82,16 @@ export class StatsCollector implements LogListener {
     else if (spec === Ev.cemented) this.pins.cemented++;
   }
 
+  skipped({ timestamp }: LogEvent): void {
+    this.lastSkippedTime = Math.max(this.lastSkippedTime, timestamp);
+  }
+
+  /** The stretch of time that the figures cover, in nanoseconds. */
+  span({ window }: LogSummary): { start: number; end: number } {
+    const end = this.lastSkippedTime > window.to ? window.to : this.lastTime;
+    return { start: Math.min(window.from ?? this.firstTime, end), end };
+  }
+
   monoEntry({ spec, worker }: MonoEntry): void {
     this.monoCounts.add(spec.name);
     if (worker !== 0) this.workerEntries++;
@@ -91,9 +104,11 @@ export class StatsCollector implements LogListener {
   /** `top` is how many types to list. */
   result(log: LogSummary, top: number): LogStats {
     const { minor, major } = this.generations;
-    const duration = Math.max(0, this.lastTime - (log.isTail ? this.firstTime : 0));
+    const { start, end } = this.span(log);
+    const duration = end - start;
     const pauses = this.pauses.result();
     const types = this.typeStats(log);
+    const allocated = types.reduce((sum, { bytes }) => sum + bytes, 0);
     return {
       format: log.format,
       files: log.files,
@@ -108,14 +123,12 @@ export class StatsCollector implements LogListener {
       pauses,
       pausesByGeneration: { minor: minor.pauses.result(), major: major.pauses.result() },
       timeToSafepoint: this.timeToSafepoint.result(),
+      lateThreads: [...this.lateThreads.values()].sort((a, b) => b.totalMs - a.totalMs),
       pausedShare: duration === 0 ? 0 : (pauses.totalMs * NS_PER_MS) / duration,
       mmu: this.utilisation.result(duration),
       // A full log also counts what came after the last collection.
-      allocation: flow(
-        types.reduce((sum, { bytes }) => sum + bytes, 0) || this.total("allocated", log),
-        duration,
-      ),
-      promotion: flow(this.total("promoted", log), duration),
+      allocation: allocated > 0 ? flow(allocated, duration) : this.flowOf("allocated", log, duration),
+      promotion: this.flowOf("promoted", log, duration),
       peakCommittedBytes: this.peakCommittedBytes,
       pins: this.pins,
       topTypes: types.slice(0, top),
@@ -145,7 +158,8 @@ export class StatsCollector implements LogListener {
       const counts = this.outcomes.get(trigger) ?? new Counter();
       this.outcomes.set(trigger, counts);
       counts.add(nameAt(OUTCOMES, values[2]));
-    } else if (spec === Ev.pinStats) {
+    } else if (spec.name === "gc-thread-late") this.noteLateThread(event);
+    else if (spec === Ev.pinStats) {
       const [nurseryObjects, nurseryBytes, majorObjects, majorBytes] = values;
       this.pins.objects += nurseryObjects + majorObjects;
       this.pins.bytes += nurseryBytes + majorBytes;
@@ -153,9 +167,22 @@ export class StatsCollector implements LogListener {
     } else if (spec === Ev.heapStats) {
       const [, , , , , committed, allocated, promoted] = values;
       this.peakCommittedBytes = Math.max(this.peakCommittedBytes ?? 0, committed);
-      this.lastTotals = { allocated, promoted };
+      this.lastTotals = { allocated, promoted, timestamp };
       this.firstTotals ??= this.lastTotals;
     }
+  }
+
+  private noteLateThread({ values: [thread, waitedUs], texts: [, , name, stack] }: LogEvent): void {
+    const ms = (waitedUs * NS_PER_US) / NS_PER_MS;
+    const before = this.lateThreads.get(thread) ?? { count: 0, totalMs: 0, maxMs: 0, stack };
+    const longest = ms > before.maxMs ? { maxMs: ms, stack } : { maxMs: before.maxMs, stack: before.stack };
+    this.lateThreads.set(thread, {
+      thread,
+      name,
+      count: before.count + 1,
+      totalMs: before.totalMs + ms,
+      ...longest,
+    });
   }
 
   private type(id: number): TypeTally {
@@ -185,14 +212,16 @@ export class StatsCollector implements LogListener {
     return counter;
   }
 
-  /** The totals run from the heap's start, which the tail of a rotated log does not. */
-  private total(key: keyof Totals, log: LogSummary): number | undefined {
-    if (!this.firstTotals || !this.lastTotals) return undefined;
-    return this.lastTotals[key] - (log.isTail ? this.firstTotals[key] : 0);
+  /** The totals count from the heap's start. In a tail, only what lies between its first and last collection is known. */
+  private flowOf(key: "allocated" | "promoted", { isTail }: LogSummary, duration: number): Flow | null {
+    const { firstTotals: first, lastTotals: last } = this;
+    if (!first || !last) return null;
+    return isTail
+      ? flow(last[key] - first[key], last.timestamp - first.timestamp)
+      : flow(last[key], duration);
   }
 }
 
-function flow(bytes: number | undefined, duration: number): Flow | null {
-  if (bytes === undefined) return null;
-  return { bytes, bytesPerSecond: duration === 0 ? 0 : Math.round((bytes * NS_PER_SECOND) / duration) };
+function flow(bytes: number, duration: number): Flow {
+  return { bytes, bytesPerSecond: duration <= 0 ? 0 : Math.round((bytes * NS_PER_SECOND) / duration) };
 }

@@ -1,4 +1,4 @@
-import { formatBytes, formatCount, formatMs, formatPercent, formatTable } from "../text.js";
+import { formatBytes, formatCount, formatMs, formatPercent, formatTable, formatThread } from "../text.js";
 import type { Durations, Flow, LogStats } from "./types.js";
 
 type Row = string[];
@@ -10,6 +10,7 @@ export function formatStats(stats: LogStats): string[] {
     titled(["Collections", "trigger", "count"], triggers(stats), "ll"),
     titled(["Requests", "outcome", "count"], outcomes(stats), "ll"),
     titled(["Pauses", "count", "total", "mean", "p50", "p90", "p99", "max"], pauses(stats)),
+    titled(["Late threads", "count", "total", "max", "stopped at"], lateThreads(stats), "lrrrl"),
     titled(["Window", ...stats.mmu.map(({ windowMs }) => `${windowMs} ms`)], utilisation(stats)),
     titled(["Type", "objects", "allocated", "promoted", "pins"], types(stats)),
   ];
@@ -75,6 +76,15 @@ function pauses(stats: LogStats): Row[] {
       formatCount(count),
       ...[totalMs, meanMs, p50Ms, p90Ms, p99Ms, maxMs].map(formatMs),
     ]);
+}
+
+function lateThreads(stats: LogStats): Row[] {
+  return stats.lateThreads.map((late) => [
+    formatThread(late),
+    formatCount(late.count),
+    ...[late.totalMs, late.maxMs].map(formatMs),
+    late.stack.split("\n")[0],
+  ]);
 }
 
 function utilisation({ mmu }: LogStats): Row[] {

@@ -30,13 +30,24 @@ export interface TypeStats {
   readonly pins: number;
 }
 
+/** A thread that kept pauses waiting, because it was slow to reach a safepoint. */
+export interface LateThread {
+  readonly thread: number;
+  readonly name: string;
+  readonly count: number;
+  readonly totalMs: number;
+  readonly maxMs: number;
+  /** Where it stopped after its longest delay, one frame a line. */
+  readonly stack: string;
+}
+
 export interface LogStats {
   readonly format: "sgen-gc" | "mono";
   readonly files: readonly string[];
-  /** Of our logs. */
+  /** These are for our logs only. */
   readonly level?: "light" | "full";
   readonly params?: string;
-  /** Of Mono's. */
+  /** These are for Mono's logs only. */
   readonly protocolVersion?: number;
   readonly pointerSize?: number;
   readonly workerEntries?: number;
@@ -55,6 +66,8 @@ export interface LogStats {
   readonly pauses: Durations;
   readonly pausesByGeneration: ByGeneration<Durations>;
   readonly timeToSafepoint: Durations;
+  /** With the longest total first. Empty if the log does not name them. */
+  readonly lateThreads: readonly LateThread[];
   /** From 0 to 1, as is `utilisation`. */
   readonly pausedShare: number;
   /** The least share that the program had of any stretch of time, for each length that fits in the log. */

@@ -51,10 +51,16 @@ export abstract class Feed {
     else if (isAllocation(spec) && this.wanted.has(Ev.allocationTick)) this.allocation(event);
   }
 
+  /** A probe that was declared outside the window exists all the same. */
+  skipped({ spec, texts: [provider, name] }: LogEvent): void {
+    if (spec === Ev.probeDeclare || spec === Ev.probeFire) this.tracer.wants({ provider, name });
+  }
+
   private argumentsOf(event: LogEvent): Firing["args"] {
-    const values: (number | bigint)[] = [];
+    const values: (number | bigint | string)[] = [];
     for (let i = 0; i < event.spec.fields.length; i++) {
-      values.push(Number.isSafeInteger(event.values[i]) ? event.values[i] : exactValue(event, i));
+      if (event.spec.fields[i][1] === "string") values.push(event.texts[i]);
+      else values.push(Number.isSafeInteger(event.values[i]) ? event.values[i] : exactValue(event, i));
     }
     return argumentsOf(event.spec, values, this.typeOf);
   }

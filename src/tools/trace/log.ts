@@ -3,9 +3,9 @@
 import { once } from "node:events";
 import { checkOptions } from "../../platform/options.js";
 import { OWN_PROVIDER } from "../../probes/catalog.js";
-import { feedLog, type LogInfo, type LogInput, type ReadOptions } from "../input.js";
+import { feedLog, WINDOW_OPTIONS, type LogInfo, type LogInput, type WindowOptions } from "../input.js";
 import { Feed, needsFullLog } from "./feed.js";
-import { Tracer, type TraceOptions, type TraceResult } from "./tracer.js";
+import { TRACE_OPTIONS, Tracer, type TraceOptions, type TraceResult } from "./tracer.js";
 
 class LogFeed extends Feed {
   constructor(
@@ -19,9 +19,10 @@ class LogFeed extends Feed {
     return super.done || this.signal?.aborted === true;
   }
 
-  start({ format, types }: LogInfo): void {
+  start({ format, header, types }: LogInfo): void {
     this.types = types;
-    if (!this.done) this.tracer.begin({ pid: 0, name: format });
+    const startTime = format === "mono" ? undefined : header.heap.startTime;
+    if (!this.done) this.tracer.begin({ pid: 0, name: format, startTime });
   }
 }
 
@@ -34,9 +35,9 @@ async function aborted(signal: AbortSignal): Promise<undefined> {
 export async function traceLog(
   input: LogInput,
   script: string,
-  options: TraceOptions & ReadOptions & { signal?: AbortSignal } = {},
+  options: TraceOptions & WindowOptions & { signal?: AbortSignal } = {},
 ): Promise<TraceResult> {
-  checkOptions("traceLog", options, ["write", "onProgress", "signal"]);
+  checkOptions("traceLog", options, [...TRACE_OPTIONS, ...WINDOW_OPTIONS, "signal"]);
   const tracer = new Tracer(script, options);
   const feed = new LogFeed(tracer, options.signal);
   const reading = feedLog(input, feed, options);

@@ -15,12 +15,10 @@ import { checkCommand } from "../arguments.js";
 import { recordLog, type RecordOptions } from "../record.js";
 import { Feed, needsFullLog } from "./feed.js";
 import { FolderReader } from "./folder-reader.js";
-import { Tracer, type TraceOptions, type TraceResult } from "./tracer.js";
+import { THREADS_PER_HEAP, TRACE_OPTIONS, Tracer, type TraceOptions, type TraceResult } from "./tracer.js";
 
 const FILE_LIMIT = "128m";
 const POLL_MS = 20;
-/** The nth heap's threads have a `tid` from n times this, counting heaps from 0. */
-const THREADS_PER_HEAP = 1_000_000;
 
 /** The environment has one level for all its logs, so a full log that it already asks for stays full. */
 function levelFor(tracer: Tracer): LogLevel {
@@ -46,41 +44,48 @@ class HeapFeed extends Feed {
   }
 }
 
-function readersFor(tracer: Tracer): () => LogReader {
-  const startTime = Date.now();
+function readersFor(tracer: Tracer, startTime: number): () => LogReader {
   let heaps = 0;
   return () => new LogReader(new HeapFeed(tracer, heaps++, startTime));
 }
 
 /** Until the command has ended and all is read, or the script exits. */
-async function follow(tracer: Tracer, logs: FolderReader, command: Promise<unknown>): Promise<void> {
+async function follow(
+  tracer: Tracer,
+  logs: FolderReader,
+  command: Promise<unknown>,
+  startTime: number,
+): Promise<void> {
   let ended = false;
   const end = (): boolean => (ended = true);
   command.then(end, end);
   while (!tracer.done) {
     if (logs.step()) await setImmediate();
     else if (ended) return;
-    else await setTimeout(POLL_MS);
+    else {
+      tracer.reach((Date.now() - startTime) * NS_PER_MS);
+      await setTimeout(POLL_MS);
+    }
   }
 }
 
-/** `command` is a program and its arguments. No shell sees them. If the script calls `exit`, it gets SIGTERM. */
+/** `command` is a program and its arguments. If the script calls `exit`, it gets SIGTERM. */
 export async function traceProcess(
   command: readonly string[],
   script: string,
   options: TraceOptions & Pick<RecordOptions, "onSpawn"> = {},
 ): Promise<TraceResult> {
-  checkOptions("traceProcess", options, ["write", "onSpawn"]);
+  checkOptions("traceProcess", options, [...TRACE_OPTIONS, "onSpawn"]);
   checkCommand(command);
   const tracer = new Tracer(script, options);
   const level = levelFor(tracer);
   // The command has no process id yet, since what BEGIN prints must come before its own output.
-  const target = { pid: 0, name: basename(command[0] ?? "") };
+  const target = { pid: 0, name: basename(command[0] ?? ""), startTime: Date.now() };
   tracer.begin(target);
   if (tracer.done) return tracer.end();
 
   const folder = mkdtempSync(join(tmpdir(), "sgen-gc-trace-"));
-  const logs = new FolderReader(folder, readersFor(tracer));
+  const logs = new FolderReader(folder, readersFor(tracer, target.startTime));
   let stopCommand = (): unknown => undefined;
   const cleanUp = (): void => {
     stopCommand();
@@ -101,7 +106,7 @@ export async function traceProcess(
       },
     });
     try {
-      await follow(tracer, logs, recording);
+      await follow(tracer, logs, recording, target.startTime);
     } finally {
       stopCommand();
     }

@@ -2,14 +2,39 @@
 
 import { SgenError, show } from "../../platform/errors.js";
 import type { ProbeInfo } from "../../probes/probes.js";
+import { checkArgument } from "../arguments.js";
 import { Fault, type Firing, type Machine, type Target } from "./compile/code.js";
 import { Program, type CompiledClause } from "./compile/program.js";
-import { BEGIN, END, RUNTIME_PROBES, type Description, type ProbeId } from "./language/descriptions.js";
-import { located, quote } from "./language/scanner.js";
+import {
+  BEGIN,
+  END,
+  ERROR,
+  RUNTIME_PROBES,
+  type Description,
+  type ProbeId,
+} from "./language/descriptions.js";
+import { parseScript } from "./language/parser.js";
+import { located, quote, refuse } from "./language/scanner.js";
 
 export interface TraceOptions {
   /** Receives the output as it is made. Without it, the output is collected in the result. */
   write?: (text: string) => void;
+  /** The values of `$1`, `$2` and so on. */
+  args?: readonly string[];
+  /** Options of D, as `#pragma D option` takes them, such as `"aggsortkey"`. */
+  options?: readonly string[];
+}
+
+/** @internal */
+export const TRACE_OPTIONS = ["write", "args", "options"];
+
+/** @internal The nth heap's threads have a `tid` from n times this, counting heaps from 0. */
+export const THREADS_PER_HEAP = 1_000_000;
+
+interface Timer {
+  readonly probe: ProbeId;
+  readonly interval: number;
+  due: number;
 }
 
 export interface TraceResult {
@@ -36,12 +61,29 @@ export class Tracer {
   private readonly warnings = new Map<string, number>();
   private collected = "";
   private latest = 0;
+  /** One for each `tick-` probe. They start at the first time that is reached. */
+  private readonly timers: Timer[];
+  private hasStartedTimers = false;
 
-  constructor(script: string, { write }: TraceOptions = {}) {
+  /** `hasStacks` says whether the firings will come with their stacks. */
+  constructor(script: string, { write, args = [], options = [] }: TraceOptions = {}, hasStacks = false) {
     if (typeof script !== "string")
       throw new SgenError("BAD_ARGUMENT", `A script is a string, not ${show(script)}`);
-    this.program = new Program(script, this.machine);
+    for (const [name, list] of Object.entries({ args, options }))
+      checkArgument(
+        Array.isArray(list) && list.every((each) => typeof each === "string"),
+        `${name} is a list of strings`,
+        list,
+      );
+    this.program = new Program(parseScript(script, args, options), this.machine);
+    const stackUse = this.program.clauses.find((clause) => clause.stackUse)?.stackUse;
+    if (stackUse && !hasStacks)
+      refuse(stackUse, "logs hold no stacks, so ustack() needs a running process: use -p PID");
     this.descriptions = this.program.clauses.flatMap(({ descriptions }) => descriptions);
+    const ticks = this.descriptions.flatMap(({ builtIn: [probe], interval }) =>
+      interval ? [[probe.name, { probe, interval, due: Infinity }] as const] : [],
+    );
+    this.timers = [...new Map(ticks).values()];
     this.write = write ?? ((text) => (this.collected += text));
     this.warnOfSilent((probe) => RUNTIME_PROBES.includes(probe), "it belongs to Mono's runtime");
   }
@@ -56,6 +98,14 @@ export class Tracer {
     return this.clausesOf(probe).length > 0;
   }
 
+  needsStack(probe: ProbeId): boolean {
+    return this.clausesOf(probe).some(({ stackUse }) => stackUse);
+  }
+
+  get hasTicks(): boolean {
+    return this.timers.length > 0;
+  }
+
   begin(target: Target, thread = 0): void {
     this.machine.target = target;
     this.run({ ...BEGIN, args: [], thread, timestamp: this.latest });
@@ -65,9 +115,11 @@ export class Tracer {
     if (!this.done) this.run(firing);
   }
 
-  /** Time has passed, though no probe of the script's has fired. `END` fires at the latest time. */
+  /** Moves the clock on, and fires the ticks that are due. `END` fires at the latest time that was reached. */
   reach(timestamp: number): void {
-    if (timestamp > this.latest) this.latest = timestamp;
+    if (timestamp <= this.latest) return;
+    if (this.timers.length > 0) this.tick(timestamp);
+    this.latest = timestamp;
   }
 
   end(status = 0, thread = 0): TraceResult {
@@ -102,6 +154,17 @@ export class Tracer {
       ?.refuse(known);
   }
 
+  private tick(now: number): void {
+    if (!this.hasStartedTimers) for (const timer of this.timers) timer.due = now + timer.interval;
+    this.hasStartedTimers = true;
+    while (!this.done) {
+      const next = this.timers.reduce((soonest, timer) => (timer.due < soonest.due ? timer : soonest));
+      if (next.due > now) return;
+      this.run({ ...next.probe, args: [], thread: 0, timestamp: next.due });
+      next.due += next.interval;
+    }
+  }
+
   private clausesOf(probe: ProbeId): readonly CompiledClause[] {
     let byName = this.clauses.get(probe.provider);
     if (!byName) this.clauses.set(probe.provider, (byName = new Map()));
@@ -118,8 +181,9 @@ export class Tracer {
   private run(firing: Firing): void {
     const { machine } = this;
     const exitedBefore = this.done;
+    const failed: CompiledClause[] = [];
     machine.firing = firing;
-    this.reach(firing.timestamp);
+    this.latest = Math.max(this.latest, firing.timestamp);
     this.program.variables.beginFiring();
     for (const clause of this.clausesOf(firing)) {
       machine.output = "";
@@ -129,8 +193,13 @@ export class Tracer {
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
         this.warn(located(error.at, `${error.message}, in ${quote(firing.name)}`));
+        failed.push(clause);
       }
       if (this.done && !exitedBefore) return;
     }
+    if (firing.provider === ERROR.provider && firing.name === ERROR.name) return;
+    // As in DTrace, arg1 of ERROR identifies the clause that failed.
+    for (const clause of failed)
+      this.run({ ...firing, ...ERROR, args: [0, this.program.clauses.indexOf(clause) + 1] });
   }
 }

@@ -23,9 +23,10 @@ function figure({ label, value, detail }: Figure): HTMLElement {
   );
 }
 
-function finding({ title, evidence, advice, option }: Finding): HTMLElement {
+function finding({ title, evidence, advice, option, stack = [] }: Finding): HTMLElement {
+  const frames = stack.map((frame) => element("div", "", element("code", "", `at ${frame}`)));
   const remedy = element("p", "", `${advice} `, element("code", "", option));
-  return element("article", "", element("h3", "", title), element("p", "", evidence), remedy);
+  return element("article", "", element("h3", "", title), element("p", "", evidence), remedy, ...frames);
 }
 
 function header({ files, source, params, warnings, figures }: Report): HTMLElement {

@@ -4,12 +4,13 @@ import { nearestName } from "../../../platform/nearest.js";
 import { quote, refuse } from "../language/scanner.js";
 import type { Call, Expression, ExpressionOf } from "../language/syntax.js";
 import type { Type } from "../language/types.js";
+import { refuseName } from "../language/unsupported.js";
 import { Histogram, SCALARS } from "../output/accumulators.js";
 import { Aggregation, type Shape } from "../output/aggregation.js";
-import { linearScale, POWERS_OF_TWO } from "../output/histogram.js";
+import { linearScale, logLinearScale, POWERS_OF_TWO } from "../output/histogram.js";
 import { checkArity, Fault, integerOf, type Code } from "./code.js";
 
-export const AGGREGATING_FUNCTIONS = [...SCALARS.keys(), "quantize", "lquantize"];
+export const AGGREGATING_FUNCTIONS = [...SCALARS.keys(), "quantize", "lquantize", "llquantize"];
 const MAX_LEVELS = 65535;
 
 type Compile = (expression: Expression) => Code;
@@ -18,8 +19,9 @@ function isConstant({ kind, operands }: Expression): boolean {
   return ["literal", "unary", "binary", "cast"].includes(kind) && operands.every(isConstant);
 }
 
-function constant(expression: Expression, compile: Compile): bigint {
-  if (!isConstant(expression)) refuse(expression.at, "the bounds and step of lquantize are constants");
+/** `what` names the expression in an error. */
+export function constant(expression: Expression, what: string, compile: Compile): bigint {
+  if (!isConstant(expression)) refuse(expression.at, `${what} must be constant`);
   try {
     return integerOf(compile(expression))();
   } catch (error) {
@@ -39,14 +41,12 @@ function functionOf(call: Call, compile: Compile): Omit<Shape, "keyTypes"> & { w
     checkArity(call, 1, 2);
     return { signature: name, create: () => new Histogram(POWERS_OF_TWO), weight: operands[1] };
   }
-  if (name !== "lquantize") {
-    refuse(
-      at,
-      `unknown aggregating function ${quote(name)}; the nearest is "${nearestName(name, AGGREGATING_FUNCTIONS)}"`,
-    );
-  }
+  if (name === "llquantize") return logLinear(call, compile);
+  if (name !== "lquantize") refuseName(at, "aggregating function", name, AGGREGATING_FUNCTIONS);
   checkArity(call, 3, 5);
-  const [base, limit, step = 1n] = operands.slice(1, 4).map((operand) => constant(operand, compile));
+  const [base, limit, step = 1n] = operands
+    .slice(1, 4)
+    .map((operand) => constant(operand, "the bounds and step of lquantize", compile));
   const levels = step > 0n ? Number((limit - base) / step) : 0;
   if (levels < 1 || levels > MAX_LEVELS) {
     refuse(at, `lquantize needs from 1 to ${MAX_LEVELS} positive steps between its lower and upper bounds`);
@@ -54,6 +54,23 @@ function functionOf(call: Call, compile: Compile): Omit<Shape, "keyTypes"> & { w
   const scale = linearScale(base, step, levels);
   const signature = `lquantize from ${base} to ${limit} by ${step}`;
   return { signature, create: () => new Histogram(scale), weight: operands[4] };
+}
+
+function logLinear(call: Call, compile: Compile): Omit<Shape, "keyTypes"> & { weight?: Expression } {
+  const { at, operands } = call;
+  checkArity(call, 5, 6);
+  const [factor, low, high, steps] = operands
+    .slice(1, 5)
+    .map((operand) => constant(operand, "the scale of llquantize", compile));
+  if (factor < 2n || low < 0n || high < low || high > 63n || factor ** (high + 1n) >= 2n ** 63n)
+    refuse(at, "llquantize needs a factor from 2 up, and magnitudes from low to high that fit in 64 bits");
+  const divides = (order: bigint): boolean => steps >= factor ** order || factor ** order % steps === 0n;
+  const orders = Array.from({ length: Number(high - low) + 1 }, (_, i) => low + BigInt(i + 1));
+  if (steps < factor || steps > MAX_LEVELS || steps % factor !== 0n || !orders.every(divides))
+    refuse(at, "the steps of llquantize are a multiple of its factor, and divide a power of it evenly");
+  const scale = logLinearScale(factor, low, high, steps);
+  const signature = `llquantize by ${factor} from ${low} to ${high} in ${steps} steps`;
+  return { signature, create: () => new Histogram(scale), weight: operands[5] };
 }
 
 export function sameKeys(a: readonly Type[], b: readonly Type[]): boolean {

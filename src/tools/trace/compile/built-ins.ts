@@ -1,6 +1,7 @@
 // The variables and functions that every script has.
 
-import { plain } from "../../text.js";
+import { NS_PER_MS } from "../../../protocol/time.js";
+import { formatFrame, plain } from "../../text.js";
 import type { Description } from "../language/descriptions.js";
 import type { Position } from "../language/scanner.js";
 import { INT, INT64, UINT64, type Type, type Value } from "../language/types.js";
@@ -9,9 +10,10 @@ import { Fault, integerOf, stringOf, type Code, type Machine } from "./code.js";
 const MAX_STRING_LENGTH = 65536;
 const MAX_ARGUMENTS = 10;
 
-const VARIABLES = new Map<string, [Type, (machine: Machine) => Value]>([
+const VARIABLES = new Map<string, [Type, (machine: Machine, at: Position) => Value]>([
   // Never 0, since scripts test a saved timestamp to see if there is one.
   ["timestamp", [UINT64, ({ firing }) => BigInt(Math.max(Math.round(firing.timestamp), 1))]],
+  ["walltimestamp", [INT64, wallTimestamp]],
   ["tid", [INT64, ({ firing }) => BigInt(firing.thread)]],
   ["probename", ["string", ({ firing }) => plain(firing.name)]],
   ["probeprov", ["string", ({ firing }) => plain(firing.provider)]],
@@ -24,7 +26,20 @@ const VARIABLES = new Map<string, [Type, (machine: Machine) => Value]>([
 ]);
 const ARGUMENTS = Array.from({ length: MAX_ARGUMENTS }, (_, i) => `arg${i}`);
 
-export const BUILT_IN_VARIABLES = [...VARIABLES.keys(), ...ARGUMENTS];
+export const BUILT_IN_VARIABLES = [...VARIABLES.keys(), ...ARGUMENTS, "args"];
+
+function wallTimestamp({ target, firing }: Machine, at: Position): bigint {
+  if (target.startTime === undefined) throw new Fault(at, "this log does not record the time of day");
+  return BigInt(Math.round(target.startTime * NS_PER_MS)) + BigInt(Math.round(firing.timestamp));
+}
+
+/** A stack as DTrace prints it: a blank line, and then one indented line for each frame. */
+export function stackText({ firing }: Machine, depth: number): string {
+  const lines = (firing.stack ?? [])
+    .slice(0, depth)
+    .map((frame) => `              ${plain(formatFrame(frame))}\n`);
+  return `\n${lines.join("")}`;
+}
 
 function argumentType(index: number, descriptions: readonly Description[]): Type {
   if (descriptions.some(({ open }) => open)) return "unknown";
@@ -40,7 +55,7 @@ export function builtInVariable(
   descriptions: readonly Description[],
 ): Code | undefined {
   const [type, read] = VARIABLES.get(name) ?? [];
-  if (type && read) return { at, type, run: () => read(machine) };
+  if (type && read) return { at, type, run: () => read(machine, at) };
   const index = ARGUMENTS.indexOf(name);
   if (index < 0) return undefined;
   const run = (): Value => {

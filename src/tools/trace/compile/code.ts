@@ -1,5 +1,6 @@
 // A script is compiled to closures over one `Machine`.
 
+import type { StackFrame } from "../../../attach/call-stack.js";
 import type { ProbeFiring } from "../../../probes/firings.js";
 import { quote, refuse, type Position } from "../language/scanner.js";
 import type { Call } from "../language/syntax.js";
@@ -8,12 +9,16 @@ import type { Type, Value } from "../language/types.js";
 /** As `ProbeFiring`, but a Mono log's 64-bit addresses come as bigints. */
 export interface Firing extends Omit<ProbeFiring, "args"> {
   readonly args: readonly (Value | number)[];
+  /** Only where a clause asks for it, in a live process. */
+  readonly stack?: readonly StackFrame[];
 }
 
 /** The traced program, as a script sees it. */
 export interface Target {
   readonly pid: number;
   readonly name: string;
+  /** When `timestamp` was 0, in milliseconds since 1970. A Mono log does not say. */
+  readonly startTime?: number;
 }
 
 /** What a running script reads and changes, besides its variables and aggregations. */

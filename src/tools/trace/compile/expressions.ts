@@ -1,13 +1,13 @@
 // Checks the types of one clause's expressions, and compiles them.
 
-import { nearestName } from "../../../platform/nearest.js";
 import type { Description } from "../language/descriptions.js";
-import { quote, refuse } from "../language/scanner.js";
+import { quote, refuse, type Position } from "../language/scanner.js";
 import type { Call, Expression, ExpressionOf } from "../language/syntax.js";
 import { commonType, wrap, type Type, type Value } from "../language/types.js";
+import { refuseName } from "../language/unsupported.js";
 import { tupleKey } from "../output/aggregation.js";
-import { AGGREGATING_FUNCTIONS } from "./aggregating.js";
-import { BUILT_IN_VARIABLES, builtInVariable, callSubroutine, SUBROUTINES } from "./built-ins.js";
+import { AGGREGATING_FUNCTIONS, constant } from "./aggregating.js";
+import { BUILT_IN_VARIABLES, builtInVariable, callSubroutine, stackText, SUBROUTINES } from "./built-ins.js";
 import { checkArity, integerOf, stringOf, type Code, type Machine } from "./code.js";
 import { binary, unary } from "./operators.js";
 import type { Variable, Variables } from "./variables.js";
@@ -25,7 +25,12 @@ function readerAs(type: Type, code: Code): () => Value {
   return type === "string" ? stringOf(code) : integerOf(code);
 }
 
+export const STACK_FUNCTIONS = ["ustack", "jstack"];
+
 export class ExpressionCompiler {
+  /** Where the clause first asks for a stack, if it does. */
+  stackUse: Position | undefined;
+
   constructor(
     readonly machine: Machine,
     private readonly variables: Variables,
@@ -103,21 +108,40 @@ export class ExpressionCompiler {
         operands.map((operand) => this.compile(operand)),
       );
     }
+    if (STACK_FUNCTIONS.includes(name)) {
+      checkArity(call, 0, 2);
+      this.stackUse ??= at;
+      const depth = operands.length > 0 ? this.integer(operands[0]) : () => 0n;
+      return { at, type: "string", run: () => stackText(this.machine, Number(depth()) || Infinity) };
+    }
     if (AGGREGATING_FUNCTIONS.includes(name))
       refuse(at, `${name} is assigned to an aggregation: @name = ${name}(…)`);
     if (ACTIONS.includes(name)) refuse(at, `${name} has no value, so it is a statement of its own`);
-    if (name === "copyin") refuse(at, "scripts cannot read memory, so there is no copyin");
-    const nearest = nearestName(name, [...SUBROUTINES.keys(), ...AGGREGATING_FUNCTIONS, ...ACTIONS]);
-    refuse(at, `unknown function ${quote(name)}; the nearest is "${nearest}"`);
+    refuseName(at, "function", name, [
+      ...SUBROUTINES.keys(),
+      ...STACK_FUNCTIONS,
+      ...AGGREGATING_FUNCTIONS,
+      ...ACTIONS,
+    ]);
   }
 
   private read(expression: ExpressionOf<"variable">): Code {
     const { at, scope, name, operands } = expression;
+    if (scope === "global" && name === "args") return this.argument(expression);
     const builtIn = scope === "global" && builtInVariable(at, name, this.machine, this.descriptions);
     if (builtIn) return operands.length === 0 ? builtIn : refuse(at, `${name} is not an array`);
     const { variable, key } = this.place(expression);
     // Its first assignment may come later in the text.
     return { at, type: variable.type ?? "unknown", run: () => variable.get(key()) };
+  }
+
+  private argument({ at, operands }: ExpressionOf<"variable">): Code {
+    const index =
+      operands.length === 1 ? constant(operands[0], "the index of args", (each) => this.compile(each)) : -1;
+    return (
+      builtInVariable(at, `arg${index}`, this.machine, this.descriptions) ??
+      refuse(at, "args takes one index from 0 to 9")
+    );
   }
 
   private place({ at, scope, name, operands }: ExpressionOf<"variable">): {

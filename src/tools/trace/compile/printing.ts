@@ -35,10 +35,10 @@ function sizeOf(size: number | "*", nextArgument: () => Code): () => number {
   };
 }
 
-function convert({ flags, letter, ...sizes }: Conversion, nextArgument: () => Code): Text {
+function convert({ flags, letter, bits, ...sizes }: Conversion, nextArgument: () => Code): Text {
   const width = sizeOf(sizes.width, nextArgument);
   const precision = sizeOf(sizes.precision ?? -1, nextArgument);
-  const layout = (): Layout => ({ flags, letter, width: width(), precision: precision() });
+  const layout = (): Layout => ({ flags, letter, bits, width: width(), precision: precision() });
   const code = nextArgument();
   if (letter === "s") {
     const read = stringOf(code);

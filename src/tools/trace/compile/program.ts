@@ -1,13 +1,14 @@
 // Compiles a whole script: its clauses, their statements and the actions in them.
 
+import { plain } from "../../text.js";
 import { Description } from "../language/descriptions.js";
-import { parseScript } from "../language/parser.js";
-import type { Call, Clause, Expression, Statement } from "../language/syntax.js";
+import type { Position } from "../language/scanner.js";
+import type { Call, Clause, Expression, Script, Statement } from "../language/syntax.js";
 import { defaultLine, sortedLines, type Aggregation, type Order } from "../output/aggregation.js";
 import { Aggregations } from "./aggregating.js";
 import { BUILT_IN_VARIABLES } from "./built-ins.js";
 import { checkArity, Fault, type Code, type Machine } from "./code.js";
-import { ExpressionCompiler } from "./expressions.js";
+import { ExpressionCompiler, STACK_FUNCTIONS } from "./expressions.js";
 import { printa, printf } from "./printing.js";
 import { Variables } from "./variables.js";
 
@@ -15,23 +16,27 @@ type Action = () => void;
 
 export interface CompiledClause {
   readonly descriptions: readonly Description[];
+  /** Where it first asks for a stack, if it does. */
+  readonly stackUse: Position | undefined;
   readonly run: Action;
 }
 
 export class Program {
   readonly clauses: readonly CompiledClause[];
   readonly variables = new Variables();
-  /** Whether a description may match no client's probe. */
+  /** Whether a description may match no probe. */
   readonly allowsUnmatched: boolean;
   private readonly aggregations = new Aggregations();
+  private readonly isQuiet: boolean;
+  private hasPrintedHeading = false;
   private readonly order: Order;
   private readonly postponed: Action[] = [];
 
   constructor(
-    source: string,
+    { clauses, declarations, options }: Script,
     private readonly machine: Machine,
   ) {
-    const { clauses, declarations, options } = parseScript(source);
+    this.isQuiet = options.has("quiet");
     this.allowsUnmatched = options.has("zdefs");
     this.order = { byKey: options.has("aggsortkey"), reversed: options.has("aggsortrev") };
     for (const declaration of declarations) this.variables.declare(declaration);
@@ -50,12 +55,25 @@ export class Program {
   }
 
   private clause({ descriptions: tokens, predicate, body }: Clause): CompiledClause {
-    const descriptions = tokens.map((token) => new Description(token));
+    const descriptions = tokens.map((token) => new Description(token, this.allowsUnmatched));
     const compiler = new ExpressionCompiler(this.machine, this.variables, descriptions);
-    const statements = predicate
-      ? [{ kind: "if", condition: predicate, whenTrue: body, whenFalse: [] } as const]
-      : body;
-    return { descriptions, run: this.block(statements, compiler) };
+    const condition = predicate && compiler.compile(predicate).run;
+    const action = body.length > 0 || this.isQuiet ? this.block(body, compiler) : () => this.printFiring();
+    return {
+      descriptions,
+      stackUse: compiler.stackUse,
+      run: condition ? () => condition() && action() : action,
+    };
+  }
+
+  /** The default action, of a clause that has no statements. */
+  private printFiring(): void {
+    const { thread, name, args } = this.machine.firing;
+    const line = (tid: string, probe: string, rest: string): string =>
+      `${`${tid.padStart(7)} ${probe.padStart(40)} ${rest}`.trimEnd()}\n`;
+    if (!this.hasPrintedHeading) this.machine.output += line("TID", "FUNCTION:NAME", "ARGUMENTS");
+    this.hasPrintedHeading = true;
+    this.machine.output += line(String(thread), plain(`:${name}`), plain(args.join(" ")));
   }
 
   private block(statements: readonly Statement[], compiler: ExpressionCompiler): Action {
@@ -87,6 +105,7 @@ export class Program {
       (text: () => unknown): Action =>
       () =>
         (machine.output += String(text()));
+    if (STACK_FUNCTIONS.includes(call.name)) return printing(compile(call).run);
     switch (call.name) {
       case "printf":
         checkArity(call, 1, Infinity);

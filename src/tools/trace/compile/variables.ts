@@ -1,9 +1,9 @@
 // Globals, thread-local `self->` variables and clause-local `this->` ones. Any of them can be an associative array.
 
-import { nearestName } from "../../../platform/nearest.js";
 import { quote, refuse, type Position } from "../language/scanner.js";
 import type { Declaration, Scope } from "../language/syntax.js";
 import { register, wrap, type Type, type Value } from "../language/types.js";
+import { refuseName } from "../language/unsupported.js";
 
 export class Variable {
   /** From its declaration, or else from its first assignment in the text. */
@@ -57,9 +57,7 @@ export class Variables {
   checkAssigned(builtIn: readonly string[]): void {
     const assigned = [...this.byName].flatMap(([name, { type }]) => (type ? name : []));
     for (const [name, { type, firstUse }] of this.byName) {
-      if (type) continue;
-      const nearest = nearestName(name, [...assigned, ...builtIn]);
-      refuse(firstUse, `unknown variable ${quote(name)}; the nearest is "${nearest}"`);
+      if (!type) refuseName(firstUse, "variable", name, [...assigned, ...builtIn]);
     }
   }
 

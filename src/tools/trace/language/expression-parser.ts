@@ -1,9 +1,10 @@
 // Parses C's expressions by precedence climbing.
 
-import { literalOf } from "./literals.js";
-import { refuse, type Position, type Scanner, type Token } from "./scanner.js";
+import { argumentOf, literalOf } from "./literals.js";
+import { quote, refuse, type Position, type Scanner, type Token } from "./scanner.js";
 import { MAX_NESTING, type Expression } from "./syntax.js";
 import { INT, isTypeWord, namedType, UINT64, type Type } from "./types.js";
+import { UNSUPPORTED_KEYWORDS } from "./unsupported.js";
 
 const LOOSEST_FIRST = ["||", "^^", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %"];
 const PRECEDENCE = new Map(
@@ -11,12 +12,17 @@ const PRECEDENCE = new Map(
 );
 const ASSIGNMENT = /^(<<|>>|[-+*/%&|^]|)=$/;
 
-export class ExpressionParser {
+export abstract class ExpressionParser {
+  /** What each `inline` name stands for. */
+  protected readonly inlines = new Map<string, Expression>();
   private depth = 0;
   /** A chain such as `1 + 1 + 1` nests in the tree without nesting in the parser. */
   private readonly heights = new Map<Expression, number>();
 
   constructor(protected readonly scanner: Scanner) {}
+
+  /** The script's argument with this number, or undefined if it is missing and has a default. */
+  protected abstract argument(at: Position, number: number): string | undefined;
 
   protected nested<T>(parse: () => T): T {
     if (++this.depth > MAX_NESTING) tooDeep(this.scanner.peek());
@@ -123,6 +129,17 @@ export class ExpressionParser {
     const name = at.text;
     if (at.kind === "aggregation") return this.node({ kind: "aggregation", at, name, operands: this.keys() });
     if (at.kind !== "name") return { kind: "literal", at, ...literalOf(at), operands: [] };
+    if (UNSUPPORTED_KEYWORDS.test(name) && scanner.peek().text === "(")
+      refuse(at, `${quote(name)} is not supported: D has no loops, and branches only with if and ?:`);
+    const [, dollars, number] = /^(\$\$?)([1-9]\d*)$/.exec(name) ?? [];
+    if (dollars) {
+      const text = this.argument(at, Number(number));
+      const literal =
+        dollars === "$" ? argumentOf(at, text ?? "0") : ({ value: text ?? "", type: "string" } as const);
+      return { kind: "literal", at, ...literal, operands: [] };
+    }
+    const inlined = this.inlines.get(name);
+    if (inlined) return inlined;
     if (name === "self" || name === "this") {
       scanner.expect("->");
       return this.node({ kind: "variable", at, scope: name, name: this.name().text, operands: this.keys() });
@@ -136,7 +153,7 @@ export class ExpressionParser {
     return this.scanner.accept("[") ? this.list(() => this.inner(), "]") : [];
   }
 
-  private node(expression: Expression): Expression {
+  protected node(expression: Expression): Expression {
     const below = expression.operands.reduce((most, each) => Math.max(most, this.heights.get(each) ?? 0), 0);
     if (below >= MAX_NESTING) tooDeep(expression.at);
     this.heights.set(expression, below + 1);

@@ -4,7 +4,7 @@ import { INT, type Type, type Value } from "./types.js";
 const INTEGER = /^(?:0x([\da-f]+)|(0[0-7]*)|([1-9]\d*))(u?l{0,2}|l{1,2}u)$/i;
 const ESCAPES = new Map(Object.entries({ a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" }));
 
-function integer(token: Token): { value: Value; type: Type } {
+function integer(token: Token): { value: bigint; type: Type } {
   const [, hex, octal, decimal, suffix] =
     INTEGER.exec(token.text) ?? refuse(token, `${quote(token.text)} is not an integer`);
   const value = BigInt(hex ? `0x${hex}` : octal ? `0o${octal}` : decimal);
@@ -28,4 +28,12 @@ export function literalOf(token: Token): { value: Value; type: Type } {
   if (token.kind === "string") return { value: text, type: "string" };
   if (text.length !== 1) refuse(token, "single quotes hold one character; a string takes double quotes");
   return { value: BigInt(text.charCodeAt(0)), type: INT };
+}
+
+/** A script's argument as a value: an integer if it is written as one, and otherwise a string. */
+export function argumentOf(at: Token, text: string): { value: Value; type: Type } {
+  const digits = text.replace(/^-/, "");
+  if (!INTEGER.test(digits)) return { value: text, type: "string" };
+  const { value, type } = integer({ ...at, text: digits });
+  return { value: digits === text ? value : -value, type };
 }

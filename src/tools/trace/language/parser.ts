@@ -1,16 +1,16 @@
 // Parses a script: directives, declarations, and clauses of the form `descriptions /predicate/ { statements }`.
 
-import { nearestName } from "../../../platform/nearest.js";
 import { ExpressionParser } from "./expression-parser.js";
-import { quote, refuse, Scanner, type Token } from "./scanner.js";
+import { OUTSIDE_SCRIPT, quote, refuse, Scanner, type Position, type Token } from "./scanner.js";
 import type { Clause, Declaration, Expression, Scope, Script, Statement } from "./syntax.js";
 import { isTypeWord } from "./types.js";
+import { refuseName, UNSUPPORTED_KEYWORDS } from "./unsupported.js";
 
-/** The first three have an effect. The rest are always on, or tune buffers that do not exist here. */
+/** Those on the first line have an effect. The rest are always on, or tune buffers that do not exist here. */
 // prettier-ignore
 const OPTIONS = [
-  "aggsortkey", "aggsortrev", "zdefs",
-  "quiet", "defaultargs", "destructive", "aggrate", "aggsize", "bufpolicy", "bufresize", "bufsize", "cleanrate",
+  "aggsortkey", "aggsortrev", "zdefs", "quiet", "defaultargs",
+  "destructive", "aggrate", "aggsize", "bufpolicy", "bufresize", "bufsize", "cleanrate",
   "dynvarsize", "nspec", "specsize", "statusrate", "strsize", "switchrate",
 ];
 
@@ -21,6 +21,17 @@ class Parser extends ExpressionParser {
   private readonly declarations: Declaration[] = [];
   private readonly options = new Set<string>();
 
+  private argumentsUsed = 0;
+
+  constructor(
+    source: string,
+    private readonly args: readonly string[],
+    options: readonly string[],
+  ) {
+    super(new Scanner(source));
+    for (const option of options) this.option(OUTSIDE_SCRIPT, option.split("=")[0]);
+  }
+
   script(): Script {
     const { scanner, declarations, options } = this;
     const clauses: Clause[] = [];
@@ -29,12 +40,41 @@ class Parser extends ExpressionParser {
       const word = directive ? undefined : scanner.peekDescription();
       if (directive) this.directive(directive);
       else if (word === "self" || word === "this") this.declaration(scanner.take().text as Scope);
+      else if (word === "inline") this.inline();
+      else if (word !== undefined && UNSUPPORTED_KEYWORDS.test(word))
+        refuse(scanner.peek(), `${quote(word)} is not supported: values are integers and strings`);
       else if (word !== undefined && isTypeWord(word)) this.declaration("global");
       else if (word === undefined && scanner.accept(";")) continue;
       else if (word === undefined && clauses.length > 0 && scanner.peek().kind === "end") break;
       else clauses.push(this.clause());
     }
+    const extra = this.args.at(this.argumentsUsed);
+    if (extra !== undefined)
+      refuse(OUTSIDE_SCRIPT, `the script has no $${this.argumentsUsed + 1} for the argument ${quote(extra)}`);
     return { clauses, declarations, options };
+  }
+
+  protected argument(at: Position, number: number): string | undefined {
+    this.argumentsUsed = Math.max(this.argumentsUsed, number);
+    if (number <= this.args.length || this.options.has("defaultargs")) return this.args[number - 1];
+    refuse(at, `$${number} has no value: give it after the script, or set the option defaultargs`);
+  }
+
+  private inline(): void {
+    const { scanner } = this;
+    scanner.take();
+    const type = this.type();
+    const at = this.name();
+    if (this.inlines.has(at.text)) refuse(at, `${quote(at.text)} is declared twice`);
+    scanner.expect("=");
+    this.inlines.set(at.text, this.node({ kind: "cast", at, type, operands: [this.expression()] }));
+    scanner.expect(";");
+  }
+
+  private description(): Token {
+    const at = this.scanner.description();
+    const text = at.text.replace(/\$\$?([1-9]\d*)/g, (_, number) => this.argument(at, Number(number)) ?? "");
+    return { ...at, text };
   }
 
   private directive(at: Token): void {
@@ -49,9 +89,11 @@ class Parser extends ExpressionParser {
     const option =
       /^D\s+option\s+(\w+)(?:=\S*)?;?$/.exec(words)?.[1] ??
       refuse(at, 'expected "#pragma D option NAME", with one option to a line');
-    if (!OPTIONS.includes(option)) {
-      refuse(at, `unsupported option ${quote(option)}; the nearest is "${nearestName(option, OPTIONS)}"`);
-    }
+    this.option(at, option);
+  }
+
+  private option(at: Position, option: string): void {
+    if (!OPTIONS.includes(option)) refuseName(at, "option", option, OPTIONS);
     this.options.add(option);
   }
 
@@ -66,8 +108,8 @@ class Parser extends ExpressionParser {
 
   private clause(): Clause {
     const { scanner } = this;
-    const descriptions = [scanner.description()];
-    while (scanner.accept(",")) descriptions.push(scanner.description());
+    const descriptions = [this.description()];
+    while (scanner.accept(",")) descriptions.push(this.description());
     let predicate: Expression | undefined;
     if (scanner.accept("/")) {
       predicate = this.expression();
@@ -106,6 +148,7 @@ class Parser extends ExpressionParser {
   }
 }
 
-export function parseScript(source: string): Script {
-  return new Parser(new Scanner(source)).script();
+/** `args` are the values of `$1`, `$2` and so on. `options` are set as `#pragma D option` would set them. */
+export function parseScript(source: string, args: readonly string[], options: readonly string[]): Script {
+  return new Parser(source, args, options).script();
 }

@@ -12,8 +12,11 @@ export interface Token extends Position {
   readonly text: string;
 }
 
+/** The position of what was given beside the script, such as an option. */
+export const OUTSIDE_SCRIPT: Position = { line: 0, column: 0 };
+
 export function located({ line, column }: Position, message: string): string {
-  return `line ${line}, column ${column}: ${message}`;
+  return line === 0 ? message : `line ${line}, column ${column}: ${message}`;
 }
 
 export function refuse(at: Position, message: string): never {
@@ -22,7 +25,7 @@ export function refuse(at: Position, message: string): never {
 
 const BLANK = /\s+|\/\/.*|\/\*[^]*?\*\//y;
 const DIRECTIVE = /#.*/y;
-const DESCRIPTION = /[\w$*?:.-]+/y;
+const DESCRIPTION = /(?:[\w$*?:.-]|\[!?[\w.-]+\])+/y;
 const TOKENS: readonly [Token["kind"], RegExp][] = [
   ["name", /[a-z_$][\w$]*/iy],
   ["aggregation", /@\w*/y],
@@ -83,7 +86,7 @@ export class Scanner {
     return this.takeMatch(DIRECTIVE);
   }
 
-  /** What comes next, cut as a probe description. */
+  /** What comes next, cut as a probe description. A declaration's first word is cut the same way. */
   peekDescription(): string | undefined {
     return this.match(DESCRIPTION);
   }

@@ -93,9 +93,11 @@ export function sortedLines(aggregations: readonly Aggregation[], order: Order):
 
 export function defaultLine({ keys, results }: Line, keyTypes: readonly Type[]): string {
   const integer = (value: bigint, bits: number): string => ` ${String(value).padStart(INTEGER_WIDTHS[bits])}`;
+  // A stack ends its own last line.
+  const text = (key: string): string => (key.endsWith("\n") ? key : `  ${key.padEnd(STRING_WIDTH)}`);
   const cells = [
     ...keys.map((key, i) =>
-      typeof key === "string" ? `  ${key.padEnd(STRING_WIDTH)}` : integer(key, asInteger(keyTypes[i]).bits),
+      typeof key === "string" ? text(key) : integer(key, asInteger(keyTypes[i]).bits),
     ),
     ...results.map((result) => (typeof result === "string" ? result : integer(result, 64))),
   ];

@@ -1,4 +1,4 @@
-// The buckets of `quantize` and `lquantize`, and DTrace's way of drawing them.
+// The buckets of `quantize`, `lquantize` and `llquantize`, and DTrace's way of drawing them.
 
 /** Buckets are numbered from 0 to `last`. */
 export interface Scale {
@@ -45,6 +45,26 @@ export function linearScale(base: bigint, step: bigint, levels: number): Scale {
     bucketOf: (value) => (value < base ? 0 : Math.min(Number((value - base) / step) + 1, last)),
     valueOf: (bucket) => (bucket === 0 ? base - 1n : bucket === last ? start(last) + 1n : start(bucket)),
     label: (bucket) => (bucket === 0 ? `< ${base}` : `${bucket === last ? ">= " : ""}${start(bucket)}`),
+  };
+}
+
+/** Each power of `factor` from `low` to `high` is cut into equal steps, of which the next power holds `steps`. */
+export function logLinearScale(factor: bigint, low: bigint, high: bigint, steps: bigint): Scale {
+  // Bucket `i + 1` begins at `starts[i]`.
+  const starts: bigint[] = [];
+  for (let order = low; order <= high; order++) {
+    const end = factor ** (order + 1n);
+    const step = end > steps ? end / steps : 1n;
+    for (let start = factor ** order; start < end; start += step) starts.push(start);
+  }
+  const last = starts.push(factor ** (high + 1n));
+  return {
+    last,
+    whenEmpty: 1,
+    bucketOf: (value) => starts.findLastIndex((start) => start <= value) + 1,
+    valueOf: (bucket) => (bucket === 0 ? starts[0] - 1n : starts[bucket - 1]),
+    label: (bucket) =>
+      bucket === 0 ? `< ${starts[0]}` : `${bucket === last ? ">= " : ""}${starts[bucket - 1]}`,
   };
 }
 

@@ -1,0 +1,24 @@
+import { snapshotAttached } from "../../tools/attach/snapshot.js";
+import { HEAP_OPTION, PID_OPTION } from "../attaching.js";
+import { defineCommand, forceOption, outputOption } from "../command.js";
+import { diagnostics } from "../diagnostics.js";
+import { reportWarnings } from "../logs.js";
+import { exitOnSignal } from "../signals.js";
+
+export const snapshotCommand = defineCommand({
+  command: "snapshot",
+  describe: "Write a heap snapshot of a running process",
+  builder: (yargs) =>
+    yargs.options({
+      pid: { ...PID_OPTION, demandOption: true },
+      heap: HEAP_OPTION,
+      output: outputOption("The .heapsnapshot to write"),
+      force: forceOption("a log"),
+    }),
+  async handler({ pid, heap, output, force }) {
+    if (output === "-") throw new Error("-o takes a file, not -");
+    exitOnSignal();
+    reportWarnings({ warnings: await snapshotAttached(pid, { output, heap, force }) });
+    diagnostics.info(`wrote ${output}`);
+  },
+});
