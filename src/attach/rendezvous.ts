@@ -16,27 +16,41 @@ export interface Session {
   readonly tool: number;
 }
 
-/** For code that runs only in Node. */
+/** Only code that runs in Node may call this. */
 export function files(): typeof import("node:fs") {
   return builtin("node:fs") as typeof import("node:fs");
 }
 
-/** TMPDIR is ignored, because a service and its operator's shell seldom agree on it. */
-export function rendezvousFolder(): string {
-  const parent = process.env.SGEN_GC_ATTACH_DIR || (process.geteuid ? "/tmp" : builtin("node:os")?.tmpdir());
-  return `${parent}/sgen-gc-${process.geteuid?.() ?? "attach"}`;
+/**
+ * TMPDIR is ignored, because a service and its operator's shell seldom agree on it. Another user can take the folder's
+ * name in /tmp first, and both sides then turn to the home folder.
+ */
+export function rendezvousFolder(): { path: string; state: "private" | "missing" | "foreign" } {
+  const os = process.getBuiltinModule("node:os");
+  const name = `sgen-gc-${process.geteuid?.() ?? "attach"}`;
+  const shared = examine(
+    `${process.env.SGEN_GC_ATTACH_DIR || (process.geteuid ? "/tmp" : os.tmpdir())}/${name}`,
+  );
+  return shared.state === "foreign" ? examine(`${os.homedir()}/.${name}`) : shared;
+}
+
+function examine(path: string): ReturnType<typeof rendezvousFolder> {
+  const stats = files().lstatSync(path, { throwIfNoEntry: false });
+  return {
+    path,
+    state: !stats ? "missing" : stats.isDirectory() && isPrivate(stats) ? "private" : "foreign",
+  };
 }
 
 /** Windows has no owner or mode to check, but gives each user a temporary folder of their own. */
-export function isPrivate({ uid, mode }: Stats): boolean {
+function isPrivate({ uid, mode }: Stats): boolean {
   return !process.geteuid || (uid === process.geteuid() && (mode & 0o077) === 0);
 }
 
 /** Every session in the folder. There are none if it is missing, is a link, or is open to another user. */
 export function allSessions(): Session[] {
-  const folder = rendezvousFolder();
-  const stats = files().lstatSync(folder, { throwIfNoEntry: false });
-  if (!stats?.isDirectory() || !isPrivate(stats)) return [];
+  const { path: folder, state } = rendezvousFolder();
+  if (state !== "private") return [];
   return files()
     .readdirSync(folder)
     .flatMap((name) => {

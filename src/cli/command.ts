@@ -1,7 +1,7 @@
 import type { CommandModule } from "yargs";
 import { SgenError, show } from "../platform/errors.js";
 
-/** Exit statuses besides 0. A command sets `process.exitCode` for the first, and throws for the second. */
+/** A command reports a violation by setting `process.exitCode`, and reports bad input by throwing. */
 export const EXIT_VIOLATION = 1;
 export const EXIT_BAD_INPUT = 2;
 

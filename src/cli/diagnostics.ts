@@ -1,4 +1,4 @@
-// Everything on stderr: one-line messages, and a progress line that gives way to them.
+// Writes to stderr: one-line messages, and a progress line that is erased before each message.
 
 import { plain } from "../tools/text.js";
 

@@ -7,7 +7,7 @@ import { millisecondsOf, single } from "./command.js";
 import { clearProgress, diagnostics, showProgress } from "./diagnostics.js";
 import { flushOutput } from "./output.js";
 
-/** For a command such as `stats [logs..]`. */
+/** The positional argument of a command such as `stats [logs..]`. */
 export const LOGS_POSITIONAL = {
   type: "string",
   array: true,

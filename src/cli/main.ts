@@ -48,7 +48,7 @@ function refusePositionalFlags(): true {
 
 const given = process.argv.slice(2).map((word) => (word === "-" ? DASH : word));
 const words = given[0] === "help" ? [...given.slice(1, 2), "--help"] : given;
-// Loading is most of a short command's time, so the others are loaded only to be listed or suggested.
+// Loading modules takes most of a short run, so all the commands are loaded only for help or for an unknown command.
 const loaders = Object.hasOwn(COMMANDS, words[0]) ? [COMMANDS[words[0]]] : Object.values(COMMANDS);
 const commands = await Promise.all(loaders.map((load) => load()));
 

@@ -35,7 +35,7 @@ export function printBytes(bytes: Uint8Array): void {
       done += writeSync(STDOUT, bytes, done);
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
-      // The reader has all that it wants, as with `| head`.
+      // The reader has closed the pipe, as `| head` does, which is not an error.
       if (code === "EPIPE" || code === "ECONNRESET") process.exit();
       if (code !== "EAGAIN")
         throw new SgenError("LOG_FAILED", `Cannot write the output: ${messageOf(error)}`);

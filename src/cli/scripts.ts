@@ -8,7 +8,7 @@ import { systemMessageOf } from "../protocol/errors.js";
 
 const SHIPPED = fileURLToPath(new URL("../../probes", import.meta.url));
 
-/** A name that is no file here may be that of a shipped script. */
+/** Reads the file with this name, or the shipped script with this name if there is no such file. */
 export function readScript(name: string): string {
   const shipped = readdirSync(SHIPPED);
   const fallback = shipped.find((file) =>

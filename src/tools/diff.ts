@@ -38,7 +38,7 @@ export interface SnapshotDiff {
   readonly types: readonly { readonly name: string; readonly objects: number; readonly bytes: number }[];
 }
 
-/** Something of each snapshot. */
+/** One value for each of the two snapshots. */
 type Pair<T> = readonly [before: T, after: T];
 
 /** All the objects that one path leads to. */
@@ -105,7 +105,7 @@ class GrowthSearch {
     );
   }
 
-  /** Whether members of the average size, as many as it has gained, make up half of its growth. */
+  /** Whether the new members, taken at the average member's size, account for at least half of the growth. */
   private explainsGrowth(members: Branch): boolean {
     const [before, after] = members.nodes;
     return (
@@ -139,7 +139,7 @@ class GrowthSearch {
     });
   }
 
-  /** Those that have grown by a fair share of `total`, which by default is the growth of them all. */
+  /** Returns the branches whose growth is a significant share of `total`, which by default is their combined growth. */
   private significant(branches: readonly Branch[], total?: number): Branch[] {
     const growths = branches.map((branch) => Math.max(this.growthOf(branch), 0));
     const least = SIGNIFICANT_SHARE * (total ?? growths.reduce((sum, growth) => sum + growth, 0));

@@ -5,7 +5,7 @@ import { IMMEDIATE_BITS } from "../client/layout.js";
 import { Ev, EVENTS, type EventSpec } from "../protocol/events.js";
 import type { TypeTable } from "../protocol/read/types.js";
 
-/** Each has the fields address, size and type. */
+/** Every allocation event has the fields address, size and type. */
 const ALLOCATIONS: readonly EventSpec[] = [
   Ev.allocNursery,
   Ev.allocLarge,

@@ -24,19 +24,19 @@ import {
 } from "./input.js";
 import { withRereadable } from "./input/rereadable.js";
 
-/** An event must fit every list that is given, and fits a list if it fits anything on it. */
+/** An event must match every list that is given. It matches a list if it matches any item of the list. */
 export interface GrepOptions extends WindowOptions {
-  /** It holds the address, or is about an object or a range that covers it. */
+  /** Matches an event that holds the address, or concerns an object or a range that covers it. */
   addresses?: readonly Address[];
-  /** It names the type. */
+  /** Matches an event that names the type. */
   types?: readonly string[];
   events?: readonly string[];
   threads?: readonly number[];
   /** `"minor:3"` and `"major:0"` by index, or a number for the nth to end, from 1. */
   collections?: readonly CollectionId[];
-  /** It is about the first object to be at this address, wherever that object is at the time. */
+  /** Matches the events of the first object to occupy this address, wherever that object is at the time. */
   follow?: Address;
-  /** Follows instead the object that is at the address at the event with this number. */
+  /** Makes `follow` choose the object that occupies the address at the event with this number. */
   at?: number;
 }
 

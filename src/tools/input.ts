@@ -28,7 +28,7 @@ type Reading = LogInfo & LogCondition & { totalEntries: number };
 /** Hands a file's bytes from `start` on to a reader. */
 type Pump = (source: Source, start: number, reader: { push(bytes: Uint8Array): void }) => Promise<void>;
 
-/** What cannot be read at all is a `BAD_LOG` error. Anything less is a warning in the result. */
+/** Throws `BAD_LOG` for input that cannot be read at all. Lesser problems become warnings in the result. */
 export async function readLog(
   input: LogInput,
   listener: LogListener,
@@ -43,7 +43,7 @@ export async function readLog(
   return feedLog(input, listener, options);
 }
 
-/** As `readLog`, for a tool that has options of its own beside these. */
+/** Works like `readLog`, for a tool that has options of its own beside these. */
 export async function feedLog(
   input: LogInput,
   given: LogListener,
@@ -91,7 +91,7 @@ export async function feedLog(
   }
 }
 
-/** A class, because V8 makes an object literal with a getter a dictionary, which halved the speed of reading. */
+/** This is a class because V8 stores an object literal that has a getter as a dictionary, which halves the speed. */
 class Relay implements LogVisitor {
   private started = false;
 

@@ -9,14 +9,14 @@ export interface Pause {
   stopped: number;
   end: number;
   generation: number;
-  /** It starts, updates or finishes a concurrent major. */
+  /** Whether the pause starts, updates or finishes a concurrent major. */
   concurrent: boolean;
   finish: boolean;
 }
 
 /** Pairs the events of each pause. One whose start or end is not in the log is left out. */
 export class PauseTracker {
-  /** By the thread that stops the world. */
+  /** The pauses under way, keyed by the thread that stopped the world. */
   private readonly open = new Map<number, Pause>();
 
   /** Returns the pause that `event` ends, if any. */

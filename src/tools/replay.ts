@@ -23,7 +23,7 @@ export interface ReplayOptions extends ReadOptions {
 }
 
 export interface ReplayResult extends Verdict, LogCondition {
-  /** In the order that they were read in. */
+  /** The names of the files, in the order in which they were read. */
   readonly files: readonly string[];
 }
 

@@ -8,7 +8,7 @@ export function isSameFile(file: LogFile, other: BigIntStats): boolean {
 }
 
 function statsOf(file: LogFile): BigIntStats | undefined {
-  // A stream from `node:fs` has one or both.
+  // A stream from `node:fs` has a descriptor, a path, or both.
   const { fd, path } = (typeof file === "string" ? { path: file } : file) as { fd?: unknown; path?: unknown };
   try {
     if (typeof fd === "number") return fstatSync(fd, { bigint: true });

@@ -31,9 +31,9 @@ export interface TuneResult {
     readonly objects: number;
     readonly collections: Measurement["collections"];
   };
-  /** Best first. */
+  /** The best candidate comes first. */
   readonly candidates: readonly TuneCandidate[];
-  /** Those under which the program could not finish, for lack of memory, say. */
+  /** The candidates under which the program could not finish, for example for lack of memory. */
   readonly failures: readonly { readonly params: string; readonly error: string }[];
   readonly truncated: boolean;
   readonly warnings: readonly string[];

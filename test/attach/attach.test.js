@@ -9,7 +9,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { serialize } from "node:v8";
 import { describe, expect, test, vi } from "vitest";
@@ -135,20 +135,22 @@ describe.concurrent("attaching", () => {
   test.for([
     ["open to others", (path) => (mkdirSync(path), chmodSync(path, 0o777))],
     ["a link", (path) => (mkdirSync(`${path}-real`, { mode: 0o700 }), symlinkSync(`${path}-real`, path))],
-  ])("neither side uses a folder that is %s", async ([, make], context) => {
-    const { run, target, rendezvous } = sandbox(context);
+  ])("both sides pass over a folder that is %s", async ([, make], context) => {
+    const { run, target, cwd, rendezvous } = sandbox(context);
     make(rendezvous);
     const { pid } = await target("busy");
     const session = join(rendezvous, `${pid}.${process.pid}.x`);
     mkdirSync(session, { mode: 0o700 });
     const request = { version: 1, service: "status", parameters: { intervalMs: 1000 } };
     writeFileSync(join(session, "request"), serialize(request), { mode: 0o600 });
+    expect(JSON.parse((await run("ps", "--json")).stdout)).toMatchObject([{ pid }]);
+    expect(readdirSync(session)).toEqual(["request"]);
+
+    chmodSync(join(cwd, `.${basename(rendezvous)}`), 0o777);
     expect(await run("top", "-p", pid)).toMatchObject({
       status: 2,
       stderr: expect.stringContaining("only this user can enter"),
     });
-    await setTimeout(300);
-    expect(readdirSync(session)).toEqual(["request"]);
   });
 
   test("a process with a heap ends by itself, and one that has ended is named", async (context) => {

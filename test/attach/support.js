@@ -14,7 +14,7 @@ const TARGET = fileURLToPath(new URL("target.js", import.meta.url));
  */
 export function sandbox(context) {
   const cwd = mkdtempSync(join(tmpdir(), "sgen-attach-"));
-  const env = { ...process.env, SGEN_GC_ATTACH_DIR: cwd };
+  const env = { ...process.env, SGEN_GC_ATTACH_DIR: cwd, HOME: cwd };
   const children = [];
   context.onTestFinished(async () => {
     await Promise.all(children.map((child) => child.kill("SIGKILL") && once(child, "exit")));

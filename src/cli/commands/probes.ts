@@ -21,7 +21,7 @@ export const probesCommand = defineCommand({
       .positional("patterns", { type: "string", array: true, describe: "Names, with * and ? as wildcards" })
       .option("json", { ...SWITCH, describe: "Print JSON, with a summary of each probe" }),
   handler({ patterns, json }) {
-    // A script's spelling works too.
+    // A full description, as a script would write it, is accepted too.
     const names =
       patterns?.map((pattern) => pattern.replace(/^(sgen|mono)?(\$target|\*)?:::/, "") || "*") ?? [];
     const { matches } = select(names.length > 0 ? names : ["*"], COLLECTOR_PROBES);

@@ -98,7 +98,7 @@ export const traceCommand = defineCommand({
     if ([pid, c, log, dashed[0]].filter((source) => source !== undefined).length !== 1)
       throw new Error("Give one of -p PID, -c COMMAND, --log LOG or -- COMMAND");
 
-    // With a command, the first signal is for the command, whose end runs END.
+    // When a command is traced, the first signal goes to the command, and END runs once the command has exited.
     const signal = abortOnSignal();
     const trace = (write: (text: string) => void): Promise<TraceResult> => {
       const common = { write, args, options };

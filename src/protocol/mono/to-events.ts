@@ -51,7 +51,7 @@ export class MonoEventMapper {
 
   entry(entry: MonoEntry, number: number): void {
     const { name } = entry.spec;
-    // Only these timestamps are in order.
+    // Only the timestamps of the world's stops and restarts are in order.
     if (name.startsWith("world_")) {
       this.timestamp = Math.max(this.timestamp, Number(fieldOf(entry, "timestamp")) * NS_PER_TICK);
       this.flush();

@@ -26,7 +26,7 @@ export function startsLikeLog(bytes: Uint8Array): boolean {
 
 interface ParsedHeader extends StoredHeader {
   readonly version: { major: number; minor: number };
-  /** In bytes, the preamble included. */
+  /** The header's size in bytes, including the preamble. */
   readonly size: number;
 }
 

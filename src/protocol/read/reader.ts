@@ -15,13 +15,13 @@ const NEEDS_MORE = 0;
 
 /**
  * Reads a log from bytes that arrive in pieces of any size. It keeps one chunk at most.
- * What cannot be read at all throws `BAD_LOG`; anything less becomes a warning in the result.
+ * It throws `BAD_LOG` for input that cannot be read at all. Lesser problems become warnings in the result.
  */
 export class LogReader {
   private readonly decoder: EventDecoder;
   private first: LogHeader | undefined;
   private current: LogHeader | undefined;
-  /** Each thread's last chunk. */
+  /** The sequence number of each thread's last chunk. */
   private readonly sequences = new Map<number, number>();
 
   /** Bytes that do not yet make a whole header or chunk, and the offset of the first in its file. */
@@ -45,7 +45,7 @@ export class LogReader {
     this.decoder = new EventDecoder(visitor);
   }
 
-  /** The first file's, once it has been read. */
+  /** The first file's header, once it has been read. */
   get header(): LogHeader | undefined {
     return this.first;
   }
@@ -98,7 +98,7 @@ export class LogReader {
     return { header: this.first, types, events: this.decoder.event.number, truncated, damaged, warnings };
   }
 
-  /** Reads one thing from the start of `bytes`, and returns its size. */
+  /** Reads one header or chunk from the start of `bytes`, and returns its size. */
   private step(bytes: Uint8Array): number {
     if (this.state === "header") return this.readHeader(bytes);
     if (bytes.length < F.CHUNK_HEADER_SIZE) return NEEDS_MORE;
@@ -151,7 +151,7 @@ export class LogReader {
     return parsed.size;
   }
 
-  /** False if it is malformed. A kind from a newer release is skipped. */
+  /** Returns false if the chunk is malformed. A kind from a newer release is skipped. */
   private readChunk(header: DataView, payload: Uint8Array): boolean {
     this.state = "chunks";
     switch (header.getUint32(F.CHUNK_KIND, true)) {

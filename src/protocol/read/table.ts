@@ -22,7 +22,7 @@ const KNOWN = new Map(EVENTS.map((spec) => [spec.name, spec]));
 
 export class SpecTable {
   private readonly decodings = new Map<string, Decoding>();
-  /** An event that this release knows has the very spec in `EVENTS`. The ids of the others follow. */
+  /** An event that this release knows gets its own spec from `EVENTS`. Unknown events get the ids after those. */
   private nextId = EVENTS.length;
 
   /** Equal entries give the same spec, in whichever file they stand. */

@@ -7,7 +7,7 @@ import type { HeapInfo, LogLevel } from "../log-writer.js";
 export interface LogEvent {
   /** The same object for all events of one name. For an event of a newer release, it is made from the log. */
   readonly spec: EventSpec;
-  /** By index in `spec.fields`. A field that the log lacks is 0. A newer log's index can lie beyond a list of names. */
+  /** One value for each of `spec.fields`, or 0 if the log lacks it. A newer log's index can lie beyond a list of names. */
   readonly values: Float64Array;
   /** The `string` fields, by the same index. */
   readonly texts: readonly string[];
@@ -44,7 +44,7 @@ export interface LogVisitor {
 }
 
 export interface Damage {
-  /** Which of the files read, from 0. */
+  /** The index of the damaged file among those that were read. */
   readonly input: number;
   /** The bytes that were skipped. */
   readonly offset: number;
@@ -52,7 +52,7 @@ export interface Damage {
 }
 
 export interface ReadResult {
-  /** The first file's. */
+  /** The first file's header. */
   readonly header: LogHeader;
   readonly types: TypeTable;
   readonly events: number;

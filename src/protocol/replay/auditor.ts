@@ -10,7 +10,7 @@ import { Rewrites } from "./rewrites.js";
 import { Tracer } from "./tracer.js";
 import type { Violations } from "./violations.js";
 
-/** What a copy inherits from its source. */
+/** The flags that a copy inherits from its source. */
 const INHERITED = Flag.armed | Flag.finalized;
 
 export class Auditor {
@@ -121,7 +121,7 @@ export class Auditor {
     if (model.queued.delete(model.objects.resolve(address))) return;
     this.whenSettled(() => {
       const ref = model.objects.resolve(address);
-      // A skip is also logged for a thread that was killed as it took an entry, and that may have logged it already.
+      // A thread that is killed while taking an entry gets a skip logged for it, even if it had already logged the entry.
       if (model.queued.delete(ref) || !ran) return;
       const subject = `The finalizer of ${model.describe(address)} ran`;
       if (model.objects.flags(ref) & Flag.finalized)
@@ -186,7 +186,7 @@ export class Auditor {
     this.remembered.prune();
   }
 
-  /** At the end of a whole log: checks what was stored since the last collection. */
+  /** Called at the end of a complete log. Checks the stores made since the last collection. */
   checkEnd(): void {
     this.settle();
     this.checkPinnedHandles();

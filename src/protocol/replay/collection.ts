@@ -87,12 +87,12 @@ export class CollectionAudit {
     tracer.drain();
   }
 
-  /** A minor knows nothing of which old objects are dead. */
+  /** A minor does not find out which old objects are dead, so it must treat them all as alive. */
   mustSpare(ref: number): boolean {
     return this.minor && !this.model.isYoung(ref);
   }
 
-  /** After the sweep. */
+  /** Called after the sweep, to check that no weak reference dangles. */
   finish(): void {
     this.endMarking();
     this.checkWeakReferences();

@@ -8,7 +8,7 @@ import { Flag } from "./objects.js";
 import type { Stacks } from "./roots.js";
 import type { Violations } from "./violations.js";
 
-/** It gets the event's values. */
+/** A handler's arguments are the event's values. */
 type Handler = (...values: number[]) => void;
 
 export class Interpreter {
@@ -22,7 +22,7 @@ export class Interpreter {
   private stacks: Stacks;
   private epoch = 0;
   private skipsConservative = false;
-  /** What the `gc-edge` events of the moment describe: an object with its snapshot, or a range. */
+  /** What the current run of `gc-edge` events describes: an object with its snapshot, or a range. */
   private edgeHolder = 0;
   private edges: Snapshot | undefined;
 

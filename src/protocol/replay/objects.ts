@@ -14,25 +14,25 @@ const FORWARD = 12;
 
 export const Flag = {
   exists: 1,
-  /** Copied in this pause: nothing may refer to it afterwards. */
+  /** The object was copied in this pause, and nothing may refer to it afterwards. */
   moved: 2,
-  /** Copied while the program ran: it stands for its copy until it is swept. */
+  /** The object was copied while the program ran, and forwards to its copy until it is swept. */
   forwards: 4,
   /** The ref is in the upper half of its cell. The flag has the value of that address bit, so the two compare directly. */
   upper: 8,
-  /** Reached by the trace under way. */
+  /** The current trace has reached the object. */
   marked: 16,
-  /** It may not move in this pause. */
+  /** The object may not move in this pause. */
   pinned: 32,
-  /** It may never move. */
+  /** The object may never move. */
   fixed: 64,
-  /** The copy that this pause made. */
+  /** The object is a copy that this pause made. */
   fresh: 128,
-  /** In a sticky heap: it has not yet survived a collection. */
+  /** The object is in a sticky heap, and has not yet survived a collection. */
   young: 256,
-  /** Its finalizer may be queued. */
+  /** The object is registered for finalization, so its finalizer may be queued. */
   armed: 512,
-  /** It has been on a finalizer queue. */
+  /** The object has been on a finalizer queue. */
   finalized: 1024,
 } as const;
 
@@ -43,7 +43,7 @@ export class ObjectTable {
   /** For each page, the last object that reached into it from an earlier one. It may be gone. */
   private readonly intruders = new Uint32Array(PAGE_COUNT);
 
-  /** 0 unless `ref` is exactly an object's address. */
+  /** Returns 0 unless `ref` is exactly an object's address. */
   flags(ref: number): number {
     const flags = this.records.get(cellOf(ref) + FLAGS);
     return (flags & Flag.upper) === (ref & (CELL - 1)) ? flags : 0;

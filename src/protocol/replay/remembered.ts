@@ -8,15 +8,15 @@ import type { Violations } from "./violations.js";
 import { Words } from "./words.js";
 
 export class RememberedSet {
-  /** Holder, slot, holder, slot… A holder is an object or a barriered range. */
+  /** A flat list of pairs of holder and slot. A holder is an object or a barriered range. */
   private slots: number[] = [];
   /** A bit for each slot in the list. */
   private readonly listed = new Words();
   /** A byte for each card. Untouched pages of it cost nothing. */
   private readonly cards: Uint8Array;
-  /** The cards to clean: first, end, first, end… */
+  /** The ranges of cards to clean, as a flat list of pairs of first and end. */
   private dirtied: number[] = [];
-  /** Cemented until a moment ago, so the slots that refer to them have no cards yet. */
+  /** Objects that were cemented until the last reset, so that the slots that refer to them have no dirty cards yet. */
   private readonly released = new Set<number>();
 
   constructor(
@@ -76,7 +76,7 @@ export class RememberedSet {
     }
   }
 
-  /** As tracing begins: checks that each old-to-young reference has a dirty card, and then cleans them all. */
+  /** Called as tracing begins. Checks that each old-to-young reference has a dirty card, and cleans every card. */
   consumeCards(): void {
     const { model } = this;
     this.eachEdge({

@@ -16,7 +16,7 @@ export interface Cleared {
   readonly event: number;
 }
 
-/** They are held back until `apply`, by which time every copy that they name has been made. */
+/** Rewrites are held back until `apply`, by which time every copy that they name has been made. */
 export class Rewrites {
   // Flat records, each of which ends with the value and the event's number.
   private slots: number[] = [];

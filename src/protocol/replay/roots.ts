@@ -8,7 +8,7 @@ export const SLOT = 4;
 
 export interface Stacks {
   readonly precise: number[];
-  /** By index. It is sparse, since a frame's size costs nothing in the log. */
+  /** The slots by index. The map is sparse, because a frame's size costs nothing in the log. */
   readonly conservative: Map<number, number>;
   conservativeSize: number;
 }

@@ -9,12 +9,12 @@ import type { Violations } from "./violations.js";
 /** The parent of an object that a root refers to. */
 export const NO_PARENT = 0;
 
-/** Only one at a time can be in use, from its first mark until `clear`. */
+/** Tracers share the objects' mark flags, so only one can be in use, from its first mark until `clear`. */
 export class Tracer implements EdgeVisitor {
-  /** In the order found, and beside each the object that led to it. */
+  /** The objects in the order in which they were reached. `parents` has the object that led to each. */
   readonly reached: number[] = [];
   readonly parents: number[] = [];
-  /** Ephemeron entries by their key, which is not yet known to be alive: table, slot, table, slot… */
+  /** For each ephemeron key that is not yet known to be alive, its entries as a flat list of pairs of table and slot. */
   readonly waiting = new Map<number, number[]>();
   private readonly forwarders: number[] = [];
   private scanned = 0;
@@ -23,7 +23,7 @@ export class Tracer implements EdgeVisitor {
     private readonly model: HeapModel,
     /** Every old object counts as alive, and is not entered. */
     private readonly youngOnly = false,
-    /** Hears of references to no object, or to where one was before this pause. */
+    /** Called for a reference to no object, or to where an object was before this pause. */
     private readonly violations?: Violations,
   ) {}
 

@@ -27,7 +27,7 @@ export interface Violation {
 
 export interface ReplayedObject {
   readonly address: number;
-  /** The header included. */
+  /** The size includes the header. */
   readonly size: number;
   readonly type: number;
 }
@@ -47,7 +47,7 @@ export interface ReplayedRoot {
   readonly target: number;
   /** False for a weak handle, and for a toggle handle that is weak at present. */
   readonly strong: boolean;
-  /** 0 for a root that no thread owns. */
+  /** This is 0 for a root that no thread owns. */
   readonly thread: number;
   /** The place on a stack, the address of a range's slot, or a handle's number. */
   readonly index: number;
@@ -66,7 +66,7 @@ export interface ReplayedHeap {
   readonly types: TypeTable;
   /** Every object not yet freed, by ascending address. */
   objects(): Iterable<ReplayedObject>;
-  /** Those that the program's strong roots reach. */
+  /** The objects that the program's strong roots reach. */
   liveObjects(): Iterable<ReplayedObject>;
   /** The object that this address points at or into. */
   objectAt(address: number): ReplayedObject | undefined;
@@ -78,7 +78,7 @@ export interface ReplayedHeap {
 }
 
 export interface Verdict {
-  /** The first thousand. */
+  /** The first thousand violations. */
   readonly violations: readonly Violation[];
   readonly violationCount: number;
   /** Objects that the program's strong roots reach at the end, and their bytes. */

@@ -97,7 +97,7 @@ export class HeapView implements ReplayedHeap {
     return undefined;
   }
 
-  /** Cementing is the collector's own affair: it keeps an object, but the program cannot reach it that way. */
+  /** Cementing keeps an object alive, but the program cannot reach the object through it, so it is left out. */
   private programRoots(): ReplayedRoot[] {
     return this.roots().filter(({ kind, strong }) => strong && kind !== "cemented");
   }

@@ -89,7 +89,7 @@ function rotatedFiles(path: string): string[] {
     .map((name) => path + name.slice(base.length));
 }
 
-/** Undefined unless the file begins with a sound header. */
+/** Returns undefined unless the file begins with a sound header. */
 function headerOf(path: string): StoredHeader | undefined {
   try {
     return parseHeader(startOf(path));

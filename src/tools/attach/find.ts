@@ -11,17 +11,29 @@ const EVERY_PROCESS_MS = 1200;
 const FIRST_ANSWER_MS = 5000;
 
 export interface FoundHeap {
-  /** The best thread to ask: one that can name objects, and then the main thread, which no pool terminates. */
+  /** The thread to ask. It is the main thread if that has answered, since no pool terminates it. */
   readonly endpoint: Endpoint;
   readonly status: Status;
+  /** The thread that has the most namers, and so takes the best snapshot. */
+  readonly naming: Endpoint;
+}
+
+interface Answer {
+  readonly endpoint: Endpoint;
+  readonly status: Status;
+}
+
+function heapOf(answers: readonly Answer[]): FoundHeap {
+  const mainFirst = answers.toSorted((a, b) => Number(b.status.isMainThread) - Number(a.status.isMainThread));
+  const [naming] = mainFirst.toSorted((a, b) => b.status.namers - a.status.namers);
+  return { ...mainFirst[0], naming: naming.endpoint };
 }
 
 async function rollCall(
   target: Target,
   limitMs: number,
 ): Promise<{ heaps: FoundHeap[]; warnings: string[] }> {
-  const best = new Map<string, FoundHeap>();
-  const rank = ({ namers, isMainThread }: Status): number => 2 * Math.sign(namers) + Number(isMainThread);
+  const answers = new Map<string, Answer[]>();
   let deadline = performance.now() + limitMs;
   const warnings = await Session.run(
     target,
@@ -30,17 +42,16 @@ async function rollCall(
     {
       onData(status, endpoint) {
         const key = `${endpoint.pid} ${endpoint.heap}`;
-        const rival = best.get(key);
-        if (!rival || rank(status) > rank(rival.status)) best.set(key, { endpoint, status });
+        answers.set(key, [...(answers.get(key) ?? []), { endpoint, status }]);
         deadline = Math.max(target === EVERY_PROCESS ? deadline : 0, performance.now() + OTHER_THREADS_MS);
       },
       shouldStop: () => performance.now() > deadline,
       skipsLastData: true,
     },
   );
-  const heaps = [...best.values()].sort(
-    (a, b) => a.endpoint.pid - b.endpoint.pid || b.status.now - a.status.now,
-  );
+  const heaps = [...answers.values()]
+    .map(heapOf)
+    .sort((a, b) => a.endpoint.pid - b.endpoint.pid || b.status.now - a.status.now);
   return { heaps, warnings };
 }
 

@@ -14,7 +14,7 @@ export interface ProfiledSite extends Site {
 }
 
 export interface Profile {
-  /** With the most live bytes first. */
+  /** The site with the most live bytes comes first. */
   readonly sites: readonly ProfiledSite[];
   readonly warnings: readonly string[];
 }
@@ -28,7 +28,7 @@ class Tally {
   dropped = 0;
   /** Threads that allocate at the same place share a site. */
   readonly sites = new Map<string, ProfiledSite>();
-  /** By heap and then by handle: the samples that are not known to have died. */
+  /** The samples that are not known to have died, keyed by heap and then by handle. */
   readonly live = new Map<string, Map<number, Sample>>();
   private readonly sitesByThread = new Map<string, ProfiledSite[]>();
 
@@ -90,7 +90,7 @@ export async function profileAttached(
   return { sites, warnings };
 }
 
-/** Resolves to the warnings. */
+/** Has the process collect, and drops the samples whose objects have died. Resolves to the warnings. */
 async function keepSurvivors(pid: number, { live }: Tally): Promise<string[]> {
   const doubt = "so some objects that count as live may be garbage";
   if (!isRunning(pid)) return [`There was no last collection, ${doubt}`];

@@ -1,6 +1,6 @@
 // A tool's side of one session: it posts a request, reads the answers, and removes its folder however it ends.
 
-import { lstatSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import {
@@ -41,7 +41,7 @@ export function endpointKey({ pid, heap, thread }: Endpoint): string {
 
 export class Session<Data> {
   private readonly warnings: string[] = [];
-  /** By the stem of a channel's files: the number of its next message. */
+  /** The number of each channel's next message, keyed by the stem of the channel's file names. */
   private readonly cursors = new Map<string, number>();
   private readonly running = new Set<string>();
   /** The chosen threads that have neither started a stream nor ended. */
@@ -148,11 +148,12 @@ export class Session<Data> {
 
 /** The outer folder is left in place, so that no other user can take its name later. */
 function makeSessionFolder(target: Target): string {
-  const folder = Rendezvous.rendezvousFolder();
+  const { path: folder, state } = writing("the folder for attaching", Rendezvous.rendezvousFolder);
   return writing(folder, () => {
-    if (!lstatSync(folder, { throwIfNoEntry: false })) mkdirSync(folder, { mode: 0o700, recursive: true });
-    const stats = lstatSync(folder);
-    if (!stats.isDirectory() || !Rendezvous.isPrivate(stats)) {
+    if (state === "missing") mkdirSync(folder, { mode: 0o700, recursive: true });
+    // Another user may have made it just before this call did.
+    const made = Rendezvous.rendezvousFolder();
+    if (made.path !== folder || made.state !== "private") {
       const advice = "remove it, or set SGEN_GC_ATTACH_DIR for both the process and this command";
       throw new Error(`it is not a folder that only this user can enter; ${advice}`);
     }
@@ -162,7 +163,7 @@ function makeSessionFolder(target: Target): string {
   });
 }
 
-/** The process may be adding a file at that moment. */
+/** It tries again after a failure, because the process may add a file while the folder is being removed. */
 function removeFolder(path: string): void {
   for (let attempts = 5; ; attempts--) {
     try {

@@ -17,7 +17,7 @@ export async function snapshotAttached(
       pid,
       "snapshot",
       {},
-      { endpoints: [found.endpoint], onData: (batch) => addBatch(graph, batch) },
+      { endpoints: [found.naming], onData: (batch) => addBatch(graph, batch) },
     );
     warnings.push(...found.warnings);
     return graph;

@@ -12,7 +12,7 @@ export interface TopLine {
   readonly usedBytes: number;
   readonly committedBytes: number;
   readonly threads: number;
-  /** The rest is for the interval that ends at `time`. */
+  /** This field and those below describe the interval that ends at `time`. */
   readonly intervalMs: number;
   readonly allocatedBytesPerSecond: number;
   readonly promotedBytesPerSecond: number;

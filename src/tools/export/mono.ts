@@ -1,4 +1,4 @@
-// Our events as Mono's entries, where they correspond.
+// Converts our events to Mono's entries, where Mono has an equivalent.
 
 import { HEADER_SIZE } from "../../client/layout.js";
 import { SgenError } from "../../platform/errors.js";
@@ -34,7 +34,7 @@ export async function exportMono(input: LogInput, write: Write, options: ReadOpt
 class MonoTranslator implements LogListener {
   /** Worker numbers, by thread. */
   private readonly workers = new Map<number, number>();
-  /** Mono states a generation as a pause begins, where we have only the request's. */
+  /** Mono logs a generation as a pause begins. At that point our log has only the generation that was requested. */
   private generation = 0;
   /** The thread whose pause is open. It keeps its worker number, by which a reader pairs the pause's ends. */
   private stopper: number | undefined;
@@ -53,7 +53,7 @@ class MonoTranslator implements LogListener {
     }
     if (spec === Ev.worldStopBegin) this.stopper = event.thread;
     if (spec === Ev.worldRestartEnd) {
-      // Mono's reader would make a pause of an end whose start is missing.
+      // An end whose start is missing is left out, because Mono's reader would count it as a pause.
       if (this.stopper === undefined) return;
       this.stopper = undefined;
     }

@@ -66,7 +66,7 @@ class PerfettoWriter implements LogListener {
   private types: TypeTable = new Map();
   /** Each thread's open slices, outermost first. */
   private readonly stacks = new Map<number, Span[]>();
-  /** Those that any thread may end, by name. */
+  /** The open slices that any thread may end, keyed by name. */
   private readonly asynchronous = new Map<string, Span>();
   private readonly threadNames = new Map<number, string>();
   /** Mono names a thread by its address, and only when it stops the world. */
@@ -140,7 +140,7 @@ class PerfettoWriter implements LogListener {
     }
   }
 
-  /** Whatever is open is cut short, since its end may be among the missing events. */
+  /** Closes every open slice, because its end may be among the missing events. */
   gap(): void {
     for (const stack of this.stacks.values()) {
       for (const span of stack.splice(0).reverse()) this.slice(span, this.latest, { unfinished: 1 });

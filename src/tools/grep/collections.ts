@@ -50,7 +50,7 @@ export class Collections {
     this.open.minor = this.open.major = undefined;
   }
 
-  /** A number here is one that `nameCollections` did not find. */
+  /** A name that is still a number is one that `nameCollections` did not find in the log. */
   filter(wanted: readonly CollectionId[]): Filter {
     for (const id of wanted) this.unseen.add(id);
     const isWanted = (name?: string): boolean => name !== undefined && wanted.includes(name);
@@ -61,7 +61,7 @@ export class Collections {
   }
 }
 
-/** Replaces numbers by names. That takes a reading of its own, since a concurrent major's number shows only at its end. */
+/** Replaces numbers by names. This needs its own pass, because a concurrent major is numbered when it ends. */
 export async function nameCollections(
   input: LogInput,
   ids: readonly CollectionId[],

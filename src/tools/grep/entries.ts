@@ -15,7 +15,7 @@ import {
   type WindowOptions,
 } from "../input.js";
 
-/** Their ids are Mono's type numbers. A `type` field holds the address of a vtable. */
+/** The ids of these specs are Mono's entry type numbers. A `type` field holds the address of a vtable. */
 export const MONO_SPECS: readonly EventSpec[] = MONO_ENTRIES.map(({ type, name, fields }) => ({
   id: type,
   name,
@@ -33,7 +33,7 @@ function monoField([name, kind]: MonoEntrySpec["fields"][number]): Field {
 
 export const KNOWN_SPECS = { "sgen-gc": EVENTS, mono: MONO_SPECS };
 
-/** As `feedLog`, but `event` hears every entry of a Mono log, as an event of `MONO_SPECS`. */
+/** Works like `feedLog`, but `event` hears every entry of a Mono log, as an event of `MONO_SPECS`. */
 export function readEntries(
   input: LogInput,
   listener: LogListener,

@@ -1,4 +1,4 @@
-// Which memory an event is about.
+// Works out which ranges of memory an event concerns.
 
 import { HEADER_SIZE, SLOT_SIZE } from "../../client/layout.js";
 import { Ev, type EventSpec } from "../../protocol/events.js";
@@ -38,7 +38,7 @@ export class Extent {
   of(event: LogEvent): Range {
     const { length, end, offset, bias = 0, unit = 1 } = this.shape;
     const base = exactValue(event, this.base);
-    // Null is no object, whatever size stands beside it.
+    // A null address is not an object, whatever the event's size field says.
     if (base === 0n && bias !== 0) return new Range(0n);
     const start = base + BigInt(bias) + (offset === undefined ? 0n : exactValue(event, offset));
     if (end !== undefined) return new Range(start, exactValue(event, end));
@@ -57,10 +57,10 @@ export class Extent {
   }
 }
 
-/** The addresses that are not where `size` bytes start, in events that have a size. */
+/** The address fields to which an event's `size` field does not apply. */
 const SLOTS = ["gc-global-remset-add.slot", "gc-weak-update.link", "ptr_update.ptr"];
 
-/** One for each address field, in order, and then one for the slot that an object and an offset name. */
+/** Returns an extent for each address field, in order, and then one for the slot if the event has an offset. */
 export function extentsOf(spec: EventSpec): Extent[] {
   const [size, length, offset] = ["size", "length", "offset"].map((name) => fieldIndex(spec, name));
   const bias = MONO_SPECS.includes(spec) ? 0 : -HEADER_SIZE;

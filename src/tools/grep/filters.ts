@@ -13,7 +13,7 @@ import { extentsOf, Range } from "./extents.js";
 
 export interface Filter {
   passes(event: LogEvent): boolean;
-  /** After the search: what to say of names that the log never used. */
+  /** Called after the search. Returns the warnings about names that the log never used. */
   warnings?(): string[];
 }
 
@@ -48,7 +48,7 @@ export function eventFilter(patterns: readonly string[], { format }: LogInfo): F
   };
 }
 
-/** By name, with or without the namespace. For Mono, by the address of the vtable. */
+/** Matches a type by its name, with or without the namespace. A Mono type is matched by its vtable's address. */
 export function typeFilter(wanted: readonly string[], { format, types }: LogInfo): Filter {
   const fields = perSpec((spec) =>
     spec === Ev.typeDefine ? [0] : spec.fields.flatMap(([, kind], i) => (kind === "type" ? [i] : [])),

@@ -14,10 +14,10 @@ import { extentsOf, Range, type Extent } from "./extents.js";
 interface Effect {
   /** The event is about any object that overlaps one of these. */
   readonly extents: readonly Extent[];
-  /** An object is here now, and was at `from` if it moved. */
+  /** The event puts an object at this extent. If the object moved, `from` is its old extent. */
   readonly to?: Extent;
   readonly from?: Extent;
-  /** Whatever was here is gone. */
+  /** The event frees every object in this extent. */
   readonly frees?: Extent;
 }
 
@@ -38,11 +38,11 @@ function effectOf(spec: EventSpec): Effect {
 interface Sighting {
   readonly number: number;
   readonly range: Range;
-  /** Where that event moved it from. */
+  /** The range that the object occupied before, if that event moved it. */
   readonly from?: Range;
 }
 
-/** The earliest sighting of the object that is at `address` at event `at`, or else of the first that ever is. */
+/** Finds where an object first appears: the one at `address` at event `at`, or without `at` the first one there. */
 export async function findOrigin(
   input: LogInput,
   address: bigint,

@@ -18,9 +18,9 @@ export interface Part {
 
 interface Plan {
   readonly parts: readonly Part[];
-  /** Undefined for a log of ours. */
+  /** This is undefined unless Mono wrote the log. */
   readonly monoFormat: MonoFormat | undefined;
-  /** A file ends inside its header. */
+  /** Whether one of the files ends inside its header. */
   readonly truncated: boolean;
   readonly warnings: string[];
 }

@@ -9,7 +9,7 @@ import type { LogFile } from "./sources.js";
 export type LogInput = LogFile | readonly LogFile[];
 
 export type LogInfo = {
-  /** It grows as the log is read. For Mono, each vtable is a type whose name is its address. */
+  /** The table grows as the log is read. For Mono, each vtable is a type whose name is its address. */
   readonly types: TypeTable;
   /** The heap has a history before the first event: the log began late, or its first file or first events are left out. */
   readonly isTail: boolean;
@@ -36,7 +36,7 @@ export interface LogListener {
 }
 
 export interface ReadOptions {
-  /** In stored bytes. The total is unknown for a stream. */
+  /** The counts are of bytes as stored, before inflating. The total is unknown for a stream. */
   onProgress?: (bytesRead: number, totalBytes: number | undefined) => void;
 }
 
@@ -59,7 +59,7 @@ export interface LogCondition {
 
 export type LogSummary = LogInfo &
   LogCondition & {
-    /** In the order that they were read in. */
+    /** The names of the files, in the order in which they were read. */
     readonly files: readonly string[];
     /** Our events, or Mono's entries. */
     readonly totalEntries: number;

@@ -64,7 +64,7 @@ function rotatedFilesOf(path: string): string[] {
 /** One file's bytes, inflated if need be. Its start can be looked at before it is read. */
 export class Source {
   readonly name: string;
-  /** In stored bytes. The size of a stream is unknown. */
+  /** The size as stored, before inflating. It is unknown for a stream. */
   size: number | undefined;
   bytesRead = 0;
   /** Why inflating stopped early. */
@@ -78,7 +78,7 @@ export class Source {
     this.pieces = this.inflated(this.stored(file));
   }
 
-  /** False at the end of the file. */
+  /** Reads more of the file's start. Returns false at the end of the file. */
   async extendHead(): Promise<boolean> {
     const next = await this.pieces.next();
     if (!next.done) this.head = Buffer.concat([this.head, next.value]);
@@ -132,7 +132,7 @@ export class Source {
     }
   }
 
-  /** Driven step by step, since a piped stream that fails drops the good bytes that it still holds. */
+  /** The inflater is driven by hand, because a piped stream that fails discards the good bytes that it still holds. */
   private async *gunzip(pieces: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array, void> {
     const gunzip = createGunzip({ chunkSize: READ_SIZE });
     const ready: Uint8Array[] = [];

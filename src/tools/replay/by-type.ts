@@ -6,7 +6,7 @@ import { formatBytes, formatCount, formatTable } from "../text.js";
 
 interface TypeRow {
   readonly name: string;
-  /** All that have not been freed, and those of them that are reachable. */
+  /** The counts cover every object that has not been freed. The live counts cover only the reachable ones. */
   objects: number;
   bytes: number;
   liveObjects: number;

@@ -10,7 +10,7 @@ interface Explanation {
   readonly address: number;
   readonly status: "reachable" | "unreachable" | "no-object";
   readonly root?: string;
-  /** From the root's target to the object. `via` says how the step before refers to this one. */
+  /** The steps lead from the root's target to the object. `via` says how the previous step refers to this one. */
   readonly path: readonly { address: number; type: string; via?: string }[];
 }
 

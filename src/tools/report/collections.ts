@@ -6,7 +6,7 @@ import { NS_PER_MS } from "../../protocol/time.js";
 import { nameAt } from "../event-fields.js";
 import type { Collections, Pins, Sizes } from "./model.js";
 
-/** To the microsecond, which keeps the page small. */
+/** Rounds to the microsecond, which keeps the page small. */
 export function roundMs(ms: number): number {
   return Math.round(ms * 1000) / 1000;
 }
@@ -61,7 +61,7 @@ export class CollectionRecorder {
   private chargedUntil: number | undefined;
   private lastInPause: number | undefined;
 
-  /** One for each major. */
+  /** What each major left alive, in order. */
   get liveSets(): readonly LiveSet[] {
     if (this.marked.length > 0) return this.marked;
     return this.awaitsSweep ? this.troughs.slice(0, -1) : this.troughs;
@@ -94,7 +94,7 @@ export class CollectionRecorder {
         break;
       case Ev.outcome: {
         const outcome = nameAt(OUTCOMES, values[2]);
-        // The other outcomes belong to a collection, which has its row.
+        // Any other outcome belongs to a collection, which already has a row.
         if (outcome !== "completed" && outcome !== "started-concurrent")
           this.addRow(ms, generation, values[1], outcome);
         break;
@@ -113,7 +113,7 @@ export class CollectionRecorder {
     }
   }
 
-  /** Whatever was under way may have ended among the missing events. */
+  /** Forgets the collections under way, because their ends may be among the missing events. */
   gap(): void {
     this.open.length = 0;
     this.chargedUntil = this.lastInPause = this.promotedBefore = undefined;

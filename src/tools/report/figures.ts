@@ -5,7 +5,7 @@ import { formatBytes, formatCount, formatPercent } from "../text.js";
 import type { Figure, Histogram, Pauses } from "./model.js";
 import { shortTime } from "./short-time.js";
 
-/** 1, 2 and 5 times each power of ten, from a microsecond. */
+/** The limits are 1, 2 and 5 times each power of ten, starting at a microsecond. */
 function bucketLimitMs(bucket: number): number {
   return ([1, 2, 5][bucket % 3] * 10 ** Math.floor(bucket / 3)) / 1000;
 }

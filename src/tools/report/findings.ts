@@ -11,23 +11,23 @@ import type { Finding } from "./model.js";
 import { shortTime } from "./short-time.js";
 import { startOfRise } from "./trend.js";
 
-/** The share of all allocation that is promoted and then dies. */
+/** Promotion counts as early once this share of all allocation is promoted and then dies. */
 const EARLY_PROMOTION = 0.1;
-/** On average in a collection: objects in the nursery, or their share of it. */
+/** Pinning counts as heavy once the average collection pins this many nursery objects, or this share of the nursery. */
 const HEAVY_PIN_OBJECTS = 200;
 const HEAVY_PIN_SHARE = 0.05;
 /** Waiting for threads matters if one wait is very long, or if one is long and waiting is most of the pause time. */
 const VERY_LONG_WAIT_MS = 100;
 const LONG_WAIT_MS = 20;
 const WAITING_SHARE = 0.5;
-/** The share of the run, over at least this many pauses. */
+/** Pauses take too much time once they fill this share of the run, provided that there are this many of them. */
 const PAUSED_SHARE = 0.25;
 const PAUSED_COUNT = 20;
 const MAX_ALLOWANCE_RATIO = 10;
 
 type Rule = (record: CollectionRecorder, stats: LogStats) => Finding | undefined;
 
-/** Undefined for Mono, and for a newer release's log that has options unknown to this one. */
+/** Returns undefined for Mono, and for a newer release's log that has options unknown to this one. */
 function recordedConfig({ params }: LogStats): Config | undefined {
   try {
     return params === undefined ? undefined : configOf(params);
@@ -36,7 +36,7 @@ function recordedConfig({ params }: LogStats): Config | undefined {
   }
 }
 
-/** Four times the present size, with whatever else it takes for the recorded options to allow that. */
+/** Returns the options for a nursery four times as large, with any other change that the recorded options then need. */
 function largerNursery({ latest }: CollectionRecorder, stats: LogStats): string {
   const config = recordedConfig(stats);
   // A sticky heap logs no size. Nor does Mono, which has 4 MiB by default.

@@ -1,4 +1,4 @@
-// Reads a log once, and makes of it all that the page shows.
+// Reads a log once, and gathers everything that the page shows.
 
 import { Ev } from "../../protocol/events.js";
 import type { LogEvent } from "../../protocol/read/types.js";

@@ -11,7 +11,7 @@ import { Occupancy, type Grid } from "./occupancy.js";
 const MAX_FRAMES = 256;
 const NURSERY_CELLS = 512;
 const OLD_CELLS = 4096;
-/** As many as the style sheet has colours. */
+/** This is the number of colours in the style sheet. */
 const NAMED_TYPES = 8;
 
 interface Frame {
@@ -56,7 +56,7 @@ export class HeapMapRecorder {
     }
   }
 
-  /** Undefined if no object was ever allocated. */
+  /** Returns undefined if no object was ever allocated. */
   finish(types: TypeTable): HeapMap | undefined {
     const frames = [...this.frames, this.capture()];
     const strips = [

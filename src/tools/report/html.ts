@@ -1,4 +1,4 @@
-// The one file. Whatever came from the log is in the JSON block alone, and the page shows it as text.
+// Renders the report as one file. Data from the log appears only in the JSON block, and the page shows it as text.
 
 import { createHash } from "node:crypto";
 import { script, style } from "./bundle.js";
@@ -9,7 +9,7 @@ function policySource(text: string): string {
 }
 
 export function renderReport(report: Report): string {
-  // Without a `<`, no name can end the block or open a comment in it.
+  // Every `<` is escaped, so that no name can end the script block or open a comment in it.
   const data = JSON.stringify(report).replaceAll("<", "\\u003c");
   const policy = `default-src 'none'; script-src ${policySource(script)}; style-src ${policySource(style)}`;
   return `<!doctype html>

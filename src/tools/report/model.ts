@@ -21,9 +21,9 @@ export interface Finding {
   readonly title: string;
   readonly evidence: string;
   readonly advice: string;
-  /** What to type. */
+  /** The option or call that the advice recommends. */
   readonly option: string;
-  /** The frames of the place in the program that it is about. */
+  /** The stack of the place in the program that the finding concerns. */
   readonly stack?: readonly string[];
 }
 
@@ -43,7 +43,7 @@ export interface Collections {
   readonly promotedBytes: (number | null)[];
 }
 
-/** After each collection. */
+/** The heap's sizes after each collection. */
 export interface Sizes {
   readonly timeMs: number[];
   readonly nursery: number[];
@@ -75,7 +75,7 @@ export interface TypeRow {
   readonly name: string;
   readonly objects: number;
   readonly bytes: number;
-  /** Copied from the nursery to the major heap. */
+  /** The bytes that were copied from the nursery to the major heap. */
   readonly promotedBytes: number;
   /** Their share of the bytes that began in the nursery. Null if none did, or if the log does not say. */
   readonly survival: number | null;

@@ -40,7 +40,7 @@ class Poll {
 }
 
 export class Occupancy {
-  /** Sparse, so the part of the space that is never used costs nothing. 0 is a free word. */
+  /** The type of each word, or 0 if the word is free. Pages of this array that are never written cost no memory. */
   private readonly words: Uint16Array;
   private readonly chunks: Grid;
   private readonly changed: Uint8Array;
@@ -87,7 +87,7 @@ export class Occupancy {
     return grid;
   }
 
-  /** A copy in the cells that the space needs by now. */
+  /** Returns a copy of the summary, with cells as large as the space needs by now. */
   rescale(fine: Grid): Grid {
     let cellSize = CHUNK;
     while (cellSize * this.maxCells < this.extent) cellSize *= 2;

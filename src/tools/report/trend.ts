@@ -11,7 +11,7 @@ const STEADY_SHARE = 0.25;
 const MIN_GROWTH_BYTES = MIB;
 const MIN_GROWTH_SHARE = 0.05;
 
-/** The index of the size from which they have been rising, or undefined unless they are still rising at the end. */
+/** Returns the index at which the sizes began to rise, or undefined if they are not still rising at the end. */
 export function startOfRise(sizes: readonly number[]): number | undefined {
   const runs = Math.min(RUNS, sizes.length);
   if (runs < RISING_RUNS) return undefined;

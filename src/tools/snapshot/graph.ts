@@ -37,21 +37,21 @@ class Column {
 
 export class ObjectGraph {
   readonly types = new Map<number, TypeShape>();
-  /** By the name of their group. */
+  /** The roots, keyed by the name of their group. */
   readonly roots = new Map<string, Root[]>();
   readonly ephemerons: Ephemeron[] = [];
 
   /** The text of the labels, which clients' namers gave. */
   readonly names: string[] = [];
 
-  // By object.
+  // These columns have one entry for each object.
   readonly addresses = new Column();
   readonly typeIds = new Column();
   readonly sizes = new Column();
   readonly objectLabels = new Column();
   private readonly firstReferences = new Column();
 
-  // By reference.
+  // These columns have one entry for each reference.
   readonly targets = new Column();
   readonly offsets = new Column();
   readonly referenceLabels = new Column();
@@ -70,7 +70,7 @@ export class ObjectGraph {
     this.firstReferences.push(this.targets.length);
   }
 
-  /** Belongs to the latest object. An offset of -1 becomes `BY_VALUE`. */
+  /** Adds a reference to the object that was added last. An offset of -1 becomes `BY_VALUE`. */
   addReference(target: number, offset: number, label = 0): void {
     this.referenceLabels.push(label);
     this.targets.push(target);
@@ -83,7 +83,7 @@ export class ObjectGraph {
     return (label & LABEL_MASK) === Label.index ? label >>> LABEL_BITS : this.names[label >>> LABEL_BITS];
   }
 
-  /** An object's references run from this to the same of the next object. */
+  /** An object's references run from this index up to the next object's first reference. */
   firstReference(object: number): number {
     return object < this.addresses.length ? this.firstReferences.items[object] : this.targets.length;
   }
@@ -92,7 +92,7 @@ export class ObjectGraph {
   indexer(): (address: number) => number {
     const addresses = this.addresses.items.subarray(0, this.addresses.length);
     const highest = addresses.reduce((most, address) => Math.max(most, address), 0);
-    // Sparse: the pages that no object touches cost nothing.
+    // Pages of this array that no object touches cost no memory.
     const byGranule = new Uint32Array((highest >>> GRANULE_SHIFT) + 1);
     addresses.forEach((address, object) => (byGranule[address >>> GRANULE_SHIFT] = object));
     return (address) => {

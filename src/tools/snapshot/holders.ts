@@ -34,17 +34,26 @@ export class HolderTree {
     const isNamed = (group: number): boolean => snapshot.classOf(group) === NAMED_ROOTS;
     const order = new Uint32Array(nodeCount + this.groups.length);
     let [count, next] = [0, 0];
+    const claim = (holder: number, isInternal: boolean): void => {
+      for (let edge = snapshot.firstEdge(holder); edge < snapshot.firstEdge(holder + 1); edge++) {
+        const { type, to } = snapshot.edgeAt(edge);
+        if (type === "weak" || (type === "internal") !== isInternal) continue;
+        if (this.reachedBy[to] !== UNREACHED || synthetic(to)) continue;
+        this.reachedBy[to] = edge;
+        this.parents[to] = holder;
+        order[count++] = to;
+      }
+    };
     for (const tier of [this.groups.filter(isNamed), this.groups.filter((group) => !isNamed(group))]) {
       for (const group of tier) order[count++] = group;
       for (; next < count; next++) {
-        const node = order[next];
-        for (let edge = snapshot.firstEdge(node); edge < snapshot.firstEdge(node + 1); edge++) {
-          const { type, to } = snapshot.edgeAt(edge);
-          if (type === "weak" || this.reachedBy[to] !== UNREACHED || synthetic(to)) continue;
-          this.reachedBy[to] = edge;
-          this.parents[to] = node;
-          order[count++] = to;
-        }
+        // An internal edge is no step of a path, so a node's internal parts claim their members in the node's own turn.
+        // They go first, so that a cache's entry is found by its key, and not through the cache's eviction order.
+        const firstPart = count;
+        claim(order[next], true);
+        for (let part = firstPart; part < count; part++) claim(order[part], true);
+        for (let part = firstPart, end = count; part < end; part++) claim(order[part], false);
+        claim(order[next], false);
       }
     }
     for (const node of order.subarray(0, count).reverse()) {

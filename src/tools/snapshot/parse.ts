@@ -15,7 +15,7 @@ interface Meta {
 
 export interface SnapshotEdge {
   readonly type: string;
-  /** A number for an element. */
+  /** This is a number if the edge leads to an element. */
   readonly name: string | number;
   readonly to: number;
 }
@@ -82,7 +82,7 @@ export class Snapshot {
     return this.meta.node_types[0][this.field(node, "type")];
   }
 
-  /** A node's edges are numbered from this up to the same of the next node. */
+  /** A node's edges run from this index up to the next node's first edge. */
   firstEdge(node: number): number {
     return this.firstEdges[node];
   }

@@ -3,7 +3,7 @@
 import { ABSENT, type Ephemeron, type ObjectGraph } from "./graph.js";
 
 export interface Reachable {
-  /** Places in the graph's columns, nearest to the roots first. */
+  /** The objects' indexes in the graph's columns. Those nearest to the roots come first. */
   readonly objects: Uint32Array;
   /** An address's place in `objects`, or `ABSENT`. */
   rankOf(address: number): number;

@@ -42,7 +42,7 @@ interface Totals {
 
 /** Sums up a log's events. Its memory grows with the number of types, and not with the number of events. */
 export class StatsCollector implements LogListener {
-  /** By event id. */
+  /** The number of events of each kind, indexed by event id. */
   private readonly counts: number[] = [];
   private readonly names: string[] = [];
   private readonly monoCounts = new Counter();

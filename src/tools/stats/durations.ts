@@ -31,7 +31,7 @@ export class DurationTally {
 
   private percentileMs(percent: number): number {
     if (this.count === 0) return 0;
-    // The histogram rounds a rank to the nearest, so it is asked for one that is whole.
+    // The histogram rounds a fractional rank, so it is asked for the percentile that gives exactly the wanted rank.
     const rank = Math.ceil((percent * this.count) / 100);
     return Math.min(this.histogram.percentile((100 * rank) / this.count), this.max) / NS_PER_MS;
   }

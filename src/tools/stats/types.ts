@@ -26,7 +26,7 @@ export interface TypeStats {
   readonly objects: number;
   readonly bytes: number;
   readonly promotedBytes: number;
-  /** One for each collection that pinned one of them. */
+  /** An object counts once for each collection that pinned it. */
   readonly pins: number;
 }
 
@@ -55,7 +55,7 @@ export interface LogStats {
   readonly totalEntries: number;
   readonly entryCounts: Readonly<Record<string, number>>;
   readonly durationMs: number;
-  /** Those that began, and those that ended. */
+  /** This counts the collections that began, and `collectionsEnded` those that ended. */
   readonly collections: ByGeneration<number>;
   readonly collectionsEnded: ByGeneration<number>;
   /** Collections by their trigger. */
@@ -66,9 +66,9 @@ export interface LogStats {
   readonly pauses: Durations;
   readonly pausesByGeneration: ByGeneration<Durations>;
   readonly timeToSafepoint: Durations;
-  /** With the longest total first. Empty if the log does not name them. */
+  /** The thread with the longest total delay comes first. The list is empty if the log does not name late threads. */
   readonly lateThreads: readonly LateThread[];
-  /** From 0 to 1, as is `utilisation`. */
+  /** This runs from 0 to 1, as `utilisation` does. */
   readonly pausedShare: number;
   /** The least share that the program had of any stretch of time, for each length that fits in the log. */
   readonly mmu: readonly { readonly windowMs: number; readonly utilisation: number }[];
@@ -77,14 +77,14 @@ export interface LogStats {
   readonly allocation: Flow | null;
   readonly promotion: Flow | null;
   readonly peakCommittedBytes: number | null;
-  /** Summed over collections. `maxObjects` is the most in one. */
+  /** The counts are summed over all collections. `maxObjects` is the most in one. */
   readonly pins: {
     readonly objects: number;
     readonly bytes: number;
     readonly maxObjects: number;
     readonly cemented: number;
   };
-  /** By bytes allocated. Only a full log has them. */
+  /** The types are ranked by bytes allocated. Only a full log has them. */
   readonly topTypes: readonly TypeStats[];
 
   readonly truncated: boolean;

@@ -13,7 +13,7 @@ interface Link {
   next?: Link;
 }
 
-/** Pauses are linked forwards only, so those behind the longest window become garbage. */
+/** Pauses are linked forwards only, so that those which are older than the longest window can be collected. */
 export class UtilisationTracker {
   private last: Link = { start: 0, end: 0, before: 0 };
   private readonly windows = WINDOWS_MS.map((ms) => ({

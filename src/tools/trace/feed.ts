@@ -13,7 +13,7 @@ import type { Tracer } from "./tracer.js";
 
 const TICK_BYTES = 100 * KIB;
 
-/** Whether a probe is beyond a light log. */
+/** Whether only a full log holds this probe. */
 export function needsFullLog({ provider, name }: ProbeInfo): boolean {
   return provider === OWN_PROVIDER && EVENTS.some((event) => event.name === name && event.level !== "light");
 }
@@ -28,7 +28,7 @@ export abstract class Feed {
   /** The names of the wanted probes that have fired. */
   readonly fired = new Set<string>();
   private readonly wanted: ReadonlySet<EventSpec>;
-  /** No log holds allocation ticks, so they are counted out from its allocations. By thread. */
+  /** No log holds allocation ticks, so they are derived from each thread's allocated bytes. */
   private readonly bytesSinceTick = new Map<number, number>();
   private readonly typeOf: TypeLookup = (id) => this.types.get(id);
   /** A subclass sets these from the log's header. */

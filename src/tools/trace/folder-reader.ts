@@ -12,13 +12,13 @@ interface Part {
   readonly path: string;
   readonly number: number;
   offset: number;
-  /** Open only while it has unread bytes, since a command may make thousands of heaps. */
+  /** The file is open only while it has unread bytes, because a command may make thousands of heaps. */
   fd?: number;
 }
 
 interface Log {
   readonly reader: LogReader;
-  /** Oldest first. The last one stays, since it may grow. */
+  /** The log's files, oldest first. The last one is always kept, because it may still grow. */
   readonly parts: Part[];
 }
 
@@ -56,7 +56,7 @@ export class FolderReader {
       this.logs.set(stem, log);
       if (number > (log.parts.at(-1)?.number ?? -1)) log.parts.push({ path, number, offset: 0 });
     }
-    // After the listing: a file that has a successor is then known to be complete.
+    // This must follow the listing, so that a file that has a successor is known to be complete.
     for (const { parts } of this.logs.values()) parts.forEach(openIfUnread);
   }
 

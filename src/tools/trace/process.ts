@@ -49,7 +49,7 @@ function readersFor(tracer: Tracer, startTime: number): () => LogReader {
   return () => new LogReader(new HeapFeed(tracer, heaps++, startTime));
 }
 
-/** Until the command has ended and all is read, or the script exits. */
+/** Reads until the command has ended and every log is exhausted, or until the script exits. */
 async function follow(
   tracer: Tracer,
   logs: FolderReader,

@@ -55,13 +55,13 @@ export class Tracer {
   private readonly program: Program;
   private readonly descriptions: readonly Description[];
   private readonly write: (text: string) => void;
-  /** By provider, then by name. It also records which probes are known to exist. */
+  /** Each probe's clauses, keyed by provider and then by name. The map also records which probes are known to exist. */
   private readonly clauses = new Map<string, Map<string, readonly CompiledClause[]>>();
   /** Each warning, and how often it arose. */
   private readonly warnings = new Map<string, number>();
   private collected = "";
   private latest = 0;
-  /** One for each `tick-` probe. They start at the first time that is reached. */
+  /** There is one timer for each `tick-` probe. The timers start at the first call of `reach`. */
   private readonly timers: Timer[];
   private hasStartedTimers = false;
 

@@ -6,13 +6,13 @@ const ALIGN_SHIFT = 3;
 
 /** Which object is at each address of the recorded heap. Objects are numbered from 1. */
 export class AddressMap {
-  /** By header address. */
+  /** Each object's number, indexed by the address of its header. */
   private readonly numbers = new SparseWords();
   private readonly sizes = new SparseWords();
-  /** By card: the header of the last object that was laid across its start. */
+  /** For each card, the header of the latest object that spanned the card's start. */
   private readonly crossings = new SparseWords();
 
-  /** 0 if there is none. */
+  /** Returns the number of the object at `ref`, or 0 if there is none. */
   at(ref: number): number {
     return this.numbers.get((ref - HEADER_SIZE) >>> ALIGN_SHIFT);
   }

@@ -17,7 +17,7 @@ const ROOT_HINTS = 1 << 16;
 /** Writes a program's words. It mirrors the interpreter's root stack and registers, with object numbers for references. */
 export class Assembler {
   readonly roots: number[] = [];
-  /** By the low bits of an object's number: a root that may hold it. */
+  /** A cache of roots that may hold an object, indexed by the low bits of the object's number. */
   private readonly rootHints = new Uint32Array(ROOT_HINTS);
   private readonly registers = new Uint32Array(REGISTER_COUNT);
   private nextRegister = 0;
@@ -65,7 +65,7 @@ export class Assembler {
   setRoot(index: number, number: number): void {
     this.roots[index] = number;
     const hint = number % ROOT_HINTS;
-    // A lower root outlasts this one.
+    // A root lower on the stack is preferred, because it outlasts this one.
     const other = this.rootHints[hint];
     if (other >= index || this.roots[other] % ROOT_HINTS !== hint) this.rootHints[hint] = index;
   }

@@ -27,10 +27,10 @@ export class Compiler implements LogListener {
   private readonly addresses = new AddressMap();
   private readonly requests = new RequestFinder();
   private loggedTypes: TypeTable = new Map();
-  /** The types that are allocated, and by id the place of each among them. */
+  /** The types that the program allocates, and a map from each one's id to its index in that list. */
   private readonly types: LoggedType[] = [];
   private readonly typeIndices = new Map<number, number>();
-  /** Ranges go by their recorded address. Handles are renumbered, since theirs can exceed a word. */
+  /** Ranges are keyed by their recorded address. Handles are renumbered, because a handle can exceed 32 bits. */
   private readonly conservativeRanges = new Map<number, boolean>();
   private readonly handles = new Map<number, number>();
   private readonly freeHandles: number[] = [];

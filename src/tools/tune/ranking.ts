@@ -12,9 +12,9 @@ export type TuneGoal = Measure | "balance";
 export const TUNE_GOALS: readonly TuneGoal[] = ["balance", "time", "pause", "memory"];
 
 export interface TuneCandidate extends Measurement {
-  /** What overrides the recorded options. It is empty for those themselves. */
+  /** The options that override the recorded ones. It is empty for the candidate that runs as recorded. */
   readonly params: string;
-  /** 1 is the best. */
+  /** The best candidate has rank 1. */
   readonly ranks: Readonly<Record<Measure, number>>;
 }
 
@@ -33,7 +33,7 @@ export function medianOf(runs: readonly Measurement[]): Measurement {
   };
 }
 
-/** Best first. The balance is the product of the three figures, so halving one is worth doubling another. */
+/** Sorts the best first. The balance is the product of the three figures, so halving one offsets doubling another. */
 export function rank(candidates: readonly Unranked[], goal: TuneGoal): TuneCandidate[] {
   const rankBy = (measure: Measure, one: Unranked): number =>
     1 + candidates.filter((other) => cost(other, measure) < cost(one, measure)).length;

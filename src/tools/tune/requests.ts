@@ -2,7 +2,7 @@ import { Ev, TRIGGERS, type EventSpec, type Trigger } from "../../protocol/event
 import type { LogEvent } from "../../protocol/read/types.js";
 import type { Request } from "./program.js";
 
-/** The collector decides on these itself, and will again under other options. */
+/** The collector starts collections with these triggers itself, so they are not replayed. */
 const OWN_TRIGGERS: readonly Trigger[] = [
   "nursery-full",
   "allowance",
@@ -11,7 +11,7 @@ const OWN_TRIGGERS: readonly Trigger[] = [
   "promotion-failed",
 ];
 
-/** Picks out the pauses that the program asked for. Which kind of major it asked for shows in what the pause held. */
+/** Picks out the pauses that the program asked for. Their events show which kind of major it asked for. */
 export class RequestFinder {
   private asked: { generation: number; awaitsCycle: boolean } | undefined;
   private readonly held = new Set<EventSpec>();

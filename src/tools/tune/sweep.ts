@@ -22,11 +22,11 @@ export function configOf(params: string): Config {
   return resolveOptions({ params }, {}).config;
 }
 
-/** One change at a time, leaving out those that change nothing or do not go with the recorded options. */
+/** Each candidate changes one option. Those that change nothing, or conflict with the recorded options, are left out. */
 export function defaultSweep(recorded: string): string[] {
   const config = configOf(recorded);
   const seen = new Set([JSON.stringify(config)]);
-  // A client that was promised that nothing moves cannot take another minor.
+  // A client that relies on objects never moving cannot run under another minor collector.
   return [...NURSERY_SIZES, ...(config.minor === "sticky" ? [] : MINORS), ...MAJORS, ...MODES].filter(
     (params) => {
       try {

@@ -12,7 +12,7 @@ export type Format = (value: number) => string;
 
 export interface Scale {
   readonly format: Format;
-  /** For the legend, where the axis rounds too much. */
+  /** The legend uses this format if that of the axis rounds too much. */
   readonly exact?: Format;
   readonly logarithmic?: boolean;
   readonly range?: uPlot.Scale.Range;

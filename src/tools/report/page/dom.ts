@@ -41,7 +41,7 @@ export function meter(text: string, share: number, className: string): HTMLEleme
   return element("span", "meter", text, element("span", "track", bar));
 }
 
-/** What `draw` makes of the data, or else why there is none. */
+/** Returns what `draw` makes of the data, or the reason why the log has no such data. */
 export function orAbsent<Data extends object>(data: Data | Absent, draw: (data: Data) => Child): Child {
   return "absent" in data ? element("p", "absent", data.absent) : draw(data);
 }

@@ -9,7 +9,7 @@ import { button, colour, element, fill } from "./dom.js";
 /** A cell's side and the gap after it, in CSS pixels. */
 const PITCH = 8;
 const PLAY_INTERVAL_MS = 120;
-/** Even a cell with one object in it has to show. */
+/** This minimum keeps a cell visible even if it holds a single object. */
 const FAINTEST = 0.25;
 const OTHER_TYPES = "Other types";
 

@@ -30,7 +30,7 @@ const BYTES: Scale = {
   steps: Array.from({ length: 40 }, (_, i) => 2 ** i),
 };
 
-/** Each is padded to the whole run, so that they all have one axis. */
+/** Each chart is padded to the whole run, so that all the charts share one time axis. */
 function overTime(times: readonly number[], run: Run, y: Scale, lines: Line[]): HTMLElement {
   return chart({
     x: { label: "Time", values: [run.startMs, ...times, run.endMs], format: tickTime, exact: formatMs },

@@ -72,7 +72,7 @@ export function typeTable(types: readonly TypeRow[]): HTMLElement {
 export function pinTable(types: readonly PinRow[]): HTMLElement {
   return paged(["Type", "Times pinned", "Bytes", "Times cemented"], types, (type) => [
     type.name,
-    // What is cemented was pinned, so a count of 0 means a log that names only what it cements.
+    // A cemented object was also pinned, so a pin count of 0 means that the log records only cementing.
     known(type.pinned || null, formatCount),
     known(type.pinnedBytes || null, formatBytes),
     formatCount(type.cemented),

@@ -80,7 +80,7 @@ export function sameKeys(a: readonly Type[], b: readonly Type[]): boolean {
 }
 
 export class Aggregations {
-  /** In the order of their first assignments in the text. */
+  /** The aggregations, in the order in which the script's text first assigns them. */
   readonly byName = new Map<string, Aggregation>();
 
   assign(target: ExpressionOf<"aggregation">, call: Expression, compile: Compile): () => void {

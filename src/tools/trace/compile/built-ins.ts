@@ -11,7 +11,7 @@ const MAX_STRING_LENGTH = 65536;
 const MAX_ARGUMENTS = 10;
 
 const VARIABLES = new Map<string, [Type, (machine: Machine, at: Position) => Value]>([
-  // Never 0, since scripts test a saved timestamp to see if there is one.
+  // It is never 0, because scripts take a saved timestamp of 0 to mean that none was saved.
   ["timestamp", [UINT64, ({ firing }) => BigInt(Math.max(Math.round(firing.timestamp), 1))]],
   ["walltimestamp", [INT64, wallTimestamp]],
   ["tid", [INT64, ({ firing }) => BigInt(firing.thread)]],
@@ -60,7 +60,7 @@ export function builtInVariable(
   if (index < 0) return undefined;
   const run = (): Value => {
     const value = machine.firing.args[index] ?? 0n;
-    // Escaped here, so that no type name reaches a terminal raw while the script's own "\n" does.
+    // Arguments are escaped here, so that no type name reaches a terminal raw while the script's own "\n" does.
     if (typeof value === "string") return plain(value);
     return BigInt.asIntN(64, typeof value === "number" ? BigInt(Math.trunc(value)) : value);
   };

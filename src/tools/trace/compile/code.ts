@@ -6,10 +6,10 @@ import { quote, refuse, type Position } from "../language/scanner.js";
 import type { Call } from "../language/syntax.js";
 import type { Type, Value } from "../language/types.js";
 
-/** As `ProbeFiring`, but a Mono log's 64-bit addresses come as bigints. */
+/** This is like `ProbeFiring`, except that a Mono log's 64-bit addresses come as bigints. */
 export interface Firing extends Omit<ProbeFiring, "args"> {
   readonly args: readonly (Value | number)[];
-  /** Only where a clause asks for it, in a live process. */
+  /** A firing has a stack only in a live process, and only if a clause asks for it. */
   readonly stack?: readonly StackFrame[];
 }
 

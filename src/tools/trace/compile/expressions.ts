@@ -131,7 +131,7 @@ export class ExpressionCompiler {
     const builtIn = scope === "global" && builtInVariable(at, name, this.machine, this.descriptions);
     if (builtIn) return operands.length === 0 ? builtIn : refuse(at, `${name} is not an array`);
     const { variable, key } = this.place(expression);
-    // Its first assignment may come later in the text.
+    // The type can still be unknown, because the variable's first assignment may come later in the script.
     return { at, type: variable.type ?? "unknown", run: () => variable.get(key()) };
   }
 

@@ -16,7 +16,7 @@ type Action = () => void;
 
 export interface CompiledClause {
   readonly descriptions: readonly Description[];
-  /** Where it first asks for a stack, if it does. */
+  /** Where the clause first asks for a stack, if it does. */
   readonly stackUse: Position | undefined;
   readonly run: Action;
 }

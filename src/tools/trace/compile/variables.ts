@@ -6,11 +6,11 @@ import { register, wrap, type Type, type Value } from "../language/types.js";
 import { refuseName } from "../language/unsupported.js";
 
 export class Variable {
-  /** From its declaration, or else from its first assignment in the text. */
+  /** The type comes from the variable's declaration, or else from its first assignment in the script. */
   type: Type | undefined;
   declared = false;
   keyCount: number | undefined;
-  /** By key. Assigning 0 or "" frees an entry. */
+  /** The values, by key. Assigning 0 or "" frees an entry. */
   readonly values = new Map<Value, Value>();
 
   constructor(

@@ -57,7 +57,7 @@ function globOf(at: Token, glob: string): RegExp {
     );
   const [first, ...rest] = glob.split("*").map(translate);
   const last = rest.pop();
-  // Each inner part takes its first match and is never retried, so that no pattern is slow.
+  // Each part between two stars takes its first match and never backtracks, so that no pattern takes exponential time.
   const inner = rest.map((part, i) => `(?=(.*?${part}))(?:\\${i + 1})`).join("");
   try {
     return new RegExp(`^${first}${inner}${last === undefined ? "" : `.*${last}`}$`);
@@ -78,7 +78,7 @@ export class Description {
   private readonly providerGlob: RegExp;
   private readonly nameGlob: RegExp;
 
-  /** With `allowsUnmatched`, it need not match any probe. */
+  /** Refuses a description that can match no probe, unless `allowsUnmatched` is set. */
   constructor(
     readonly at: Token,
     allowsUnmatched: boolean,

@@ -6,7 +6,7 @@ import type { Clause, Declaration, Expression, Scope, Script, Statement } from "
 import { isTypeWord } from "./types.js";
 import { refuseName, UNSUPPORTED_KEYWORDS } from "./unsupported.js";
 
-/** Those on the first line have an effect. The rest are always on, or tune buffers that do not exist here. */
+/** The options on the first line have an effect. The rest are always on, or tune buffers that do not exist here. */
 // prettier-ignore
 const OPTIONS = [
   "aggsortkey", "aggsortrev", "zdefs", "quiet", "defaultargs",
@@ -14,7 +14,7 @@ const OPTIONS = [
   "dynvarsize", "nspec", "specsize", "statusrate", "strsize", "switchrate",
 ];
 
-/** Another tool's pragmas, and those of D's that are for libraries. */
+/** These pragmas are ignored, because they are meant for other tools or for D's libraries. */
 const IGNORED_PRAGMA = /^(?!d\s|option\b)|^D\s+(?:attributes|binding|depends_on|ident)\b/i;
 
 class Parser extends ExpressionParser {

@@ -1,4 +1,4 @@
-// Cuts a script into tokens on demand, since a probe description is cut differently from an expression.
+// Scans a script's tokens on demand, because probe descriptions and expressions have different tokens.
 
 import { SgenError, show } from "../../../platform/errors.js";
 
@@ -43,7 +43,7 @@ export class Scanner {
 
   constructor(private readonly source: string) {}
 
-  /** The next token, which stays to be taken. */
+  /** Returns the next token without consuming it. */
   peek(): Token {
     return (this.peeked ??= this.scan());
   }
@@ -86,7 +86,7 @@ export class Scanner {
     return this.takeMatch(DIRECTIVE);
   }
 
-  /** What comes next, cut as a probe description. A declaration's first word is cut the same way. */
+  /** Scans what comes next as a probe description. A declaration's first word is scanned in the same way. */
   peekDescription(): string | undefined {
     return this.match(DESCRIPTION);
   }

@@ -57,6 +57,6 @@ export interface Declaration {
 export interface Script {
   readonly clauses: readonly Clause[];
   readonly declarations: readonly Declaration[];
-  /** From `#pragma D option`. */
+  /** The options that `#pragma D option` has set. */
   readonly options: ReadonlySet<string>;
 }

@@ -5,7 +5,7 @@ import type { Accumulator } from "./accumulators.js";
 import { magnitude } from "./histogram.js";
 
 const STRING_WIDTH = 50;
-/** By an integer's bits. */
+/** The width of an integer key's column, by the integer's size in bits. */
 const INTEGER_WIDTHS: Readonly<Record<number, number>> = { 8: 3, 16: 5, 32: 8, 64: 16 };
 
 export interface Shape {
@@ -46,7 +46,7 @@ function compareTuples(a: readonly Value[], b: readonly Value[]): number {
 export class Aggregation {
   readonly rows = new Map<Value, Row>();
   normal = 1n;
-  /** It is printed at the end unless the script has printed it. */
+  /** An aggregation that the script has not printed is printed when tracing ends. */
   printed = false;
 
   constructor(readonly shape: Shape) {}
@@ -84,7 +84,7 @@ function linesOf(
   return lines.sort((a, b) => compareTuples(a.place, b.place) * (order.reversed ? -1 : 1));
 }
 
-/** Joins aggregations by key. The least value comes first, and keys settle ties. */
+/** Joins aggregations by key. The least value comes first, and ties are ordered by key. */
 export function sortedLines(aggregations: readonly Aggregation[], order: Order): Line[] {
   return linesOf(aggregations, order, (accumulators) =>
     accumulators.map((accumulator, i) => accumulator.result(aggregations[i].normal)),

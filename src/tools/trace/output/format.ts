@@ -24,7 +24,7 @@ export interface Conversion {
   readonly aggregated: boolean;
 }
 
-/** Text, and the conversions between. */
+/** A format is a list of literal texts and conversions. */
 export function parseFormat(format: string, at: Position): (string | Conversion)[] {
   const size = (text: string): number | "*" => {
     if (Number(text) > MAX_WIDTH) refuse(at, `a width or precision is at most ${MAX_WIDTH}`);
