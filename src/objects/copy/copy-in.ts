@@ -29,14 +29,16 @@ import { RecentStrings } from "./recent-strings.js";
 import { Visited } from "./visited.js";
 
 const MAX_DEPTH = 16;
+const POLL_EVERY = 1024;
 
-/** An object on its way into the heap. */
+/** An object that is filled later. */
 interface Task {
   readonly source: object;
   readonly plan: Shape | Kind;
   /** Of its shell. */
   readonly index: number;
-  /** The object that first referred to it. */
+  /** The objects that lead to it from the source of `parent`, or from the root. */
+  readonly chain: readonly object[];
   readonly parent: Task | undefined;
 }
 
@@ -85,14 +87,11 @@ class CopyIn {
   /** By an object's number in `visited`. */
   private readonly shells: RootList;
   private readonly copies: Copies | undefined;
-  private readonly shapes: RootList;
-  private readonly shapeIndexes = new Map<Shape, number>();
   private readonly strings: RecentStrings;
   private readonly postponed: Task[] = [];
-  /** The object that is being filled. */
   private task: Task | undefined = undefined;
-  /** Holds its shell. */
-  private slot = 0 as RootSlot;
+  /** The objects that are being filled, the outermost first. Those from `depth` on are stale. */
+  private readonly chain: object[] = [];
   private depth = 0;
 
   constructor(
@@ -102,38 +101,41 @@ class CopyIn {
     this.m = model.m;
     this.shells = new RootList(model);
     this.copies = options.onCopied && { sources: [], kinds: [], objects: this.shells };
-    this.shapes = new RootList(model);
     this.strings = new RecentStrings(model);
   }
 
   run(value: unknown): Word {
     const root = this.model.root(this.encode(value));
-    for (let task; (task = this.postponed.pop());) this.perform(task);
+    while ((this.task = this.postponed.pop())) {
+      const { source, plan, index } = this.task;
+      this.fill(source, plan, this.shells.at(index));
+    }
     if (this.copies) this.options.onCopied?.(this.copies);
     return root.ref;
   }
 
   private encode(value: unknown): Word {
     if (typeof value === "number") return this.model.primitives.encodeNumber(value);
-    return typeof value === "string" ? this.strings.encode(value) : this.encodeOther(value);
+    if (typeof value === "string") return this.strings.encode(value);
+    if (typeof value === "object" && value !== null) return this.encodeObject(value);
+    return isPrimitive(value) ? this.model.primitives.encode(value) : this.refuse(value, describe(value));
   }
 
-  private encodeOther(value: unknown): Word {
-    if (isPrimitive(value)) return this.model.primitives.encode(value);
-    if (typeof value !== "object") this.refuse(value, describe(value));
-    const source = value as object;
+  private encodeObject(source: object): Word {
+    const { model, options } = this;
     const cell = cellOf(source);
-    if (cell && !cell.isExpired && cell.host.model !== this.model)
-      this.refuse(value, "a view of another heap");
-    const stored = findStored(this.model, source, cell, this.options);
-    if (stored !== 0) return stored;
+    if (cell !== undefined || options.find !== undefined) {
+      if (cell && !cell.isExpired && cell.host.model !== model) this.refuse(source, "a view of another heap");
+      const stored = findStored(model, source, cell, options);
+      if (stored !== 0) return stored;
+    }
     const seen = this.visited.visit(source);
-    const shell = this.shells.at(seen ?? this.discover(source));
-    if (seen !== undefined || this.options.toFreeze) this.model.guard.markAliased(shell);
+    const shell = seen === undefined ? this.discover(source) : this.shells.at(seen);
+    if (seen !== undefined || options.toFreeze) model.guard.markAliased(shell);
     return shell;
   }
 
-  private discover(source: object): number {
+  private discover(source: object): Ref {
     const kind = classify(source) ?? this.refuse(source, describe(source));
     const stray = strayProperty(source, kind);
     if (stray !== undefined) this.refuse(source, describeProperty(stray, source));
@@ -141,36 +143,30 @@ class CopyIn {
     const index = this.shells.add(shape ? this.createShaped(source, shape) : this.create(source, kind));
     this.copies?.sources.push(source);
     this.copies?.kinds.push(kind);
-    const task = { source, plan: shape ?? kind, index, parent: this.task };
-    if (this.depth < MAX_DEPTH) this.perform(task);
-    else this.postponed.push(task);
-    return index;
+    const plan = shape ?? kind;
+    if (this.depth < MAX_DEPTH) return this.fill(source, plan, this.shells.at(index));
+    this.postponed.push({ source, plan, index, chain: this.chain.slice(), parent: this.task });
+    return this.shells.at(index);
   }
 
-  private perform(task: Task): void {
-    const { m, task: outer, slot } = this;
-    this.task = task;
-    this.slot = m.push(this.shells.at(task.index));
-    this.depth++;
+  /** Returns where the shell is afterwards. */
+  private fill(source: object, plan: Shape | Kind, shell: Ref): Ref {
+    const { m } = this;
+    const slot = m.push(shell);
+    this.chain[this.depth++] = source;
     m.safepoint();
-    const { source, plan } = task;
-    if (typeof plan !== "string") this.fillShaped(source as Instance, plan);
-    else if (plan === "array") this.fillList(source as unknown[]);
-    else this.fillOther(source, plan);
+    if (typeof plan !== "string") this.fillShaped(source as Instance, plan, slot);
+    else if (plan === "array") this.fillList(source as unknown[], slot);
+    else this.fillOther(source, plan, slot);
     this.depth--;
-    m.pop();
-    this.task = outer;
-    this.slot = slot;
+    return m.pop();
   }
 
   private createShaped(source: object, shape: Shape): Ref {
-    let index = this.shapeIndexes.get(shape);
-    if (index === undefined) {
-      index = this.shapes.add(this.model.shapes.materialize(shape));
-      this.shapeIndexes.set(shape, index);
-    }
-    const object = this.m.allocArray(this.objectType(source), shape.keys.length);
-    this.m.setRef(object, CONTENT, this.shapes.at(index));
+    const { m } = this;
+    m.push(this.model.shapes.materialize(shape));
+    const object = m.allocArray(this.objectType(source), shape.keys.length);
+    m.setRef(object, CONTENT, m.pop());
     return object;
   }
 
@@ -210,64 +206,67 @@ class CopyIn {
 
   // Encoding may move the shell, so each of these encodes first and looks the shell up afterwards.
 
-  private fillOther(source: object, plan: Kind): void {
+  private fillOther(source: object, plan: Kind, slot: RootSlot): void {
     switch (plan) {
       case "object":
-        return this.fillDictionary(source);
+        return this.fillDictionary(source, slot);
       case "map":
       case "set":
       case "concurrentMap":
-        return this.fillTable((source as Map<unknown, unknown>).entries(), plan);
+        return this.fillTable((source as Map<unknown, unknown>).entries(), plan, slot);
       case "cache":
-        return this.fillTable(source as LruCache, plan);
+        return this.fillTable(source as LruCache, plan, slot);
       case "date":
-        return this.write(this.m.setF64, 0, Date.prototype.getTime.call(source));
+        return this.m.setF64(this.m.getRoot(slot), 0, Date.prototype.getTime.call(source));
       case "struct":
-        return this.fillStruct(source as Instance);
+        return this.fillStruct(source as Instance, slot);
       case "queue":
-        return this.fillQueue(source as BlockingQueue);
+        return this.fillQueue(source as BlockingQueue, slot);
     }
   }
 
-  private get shell(): Ref {
-    return this.m.getRoot(this.slot);
+  private write<T>(
+    setter: (ref: Ref, offset: number, value: T) => void,
+    slot: RootSlot,
+    offset: number,
+    value: T,
+  ): void {
+    setter(this.m.getRoot(slot), offset, value);
   }
 
-  private write<T>(setter: (ref: Ref, offset: number, value: T) => void, offset: number, value: T): void {
-    setter(this.shell, offset, value);
-  }
-
-  private fillShaped(source: Instance, { keys }: Shape): void {
-    const { m, slot } = this;
+  private fillShaped(source: Instance, { keys }: Shape, slot: RootSlot): void {
+    const { m } = this;
     for (let i = 0; i < keys.length; i++) {
       const word = this.encode(source[keys[i]]);
       m.setRef(m.getRoot(slot), valueAt(i), word);
     }
   }
 
-  private fillList(source: readonly unknown[]): void {
+  private fillList(source: readonly unknown[], slot: RootSlot): void {
     const { m } = this;
+    const elements = m.push(m.getRef(m.getRoot(slot), CONTENT));
     // A getter may have changed the source's length since the shell was made.
-    const length = m.length(m.getRef(this.shell, CONTENT));
+    const length = m.length(m.getRoot(elements));
     for (let i = 0; i < length; i++) {
       const value = source[i];
       if (value === undefined && !(i in source)) continue;
-      m.safepoint();
+      if (i % POLL_EVERY === POLL_EVERY - 1) m.safepoint();
       const word = this.encode(value);
-      m.setRef(m.getRef(this.shell, CONTENT), elementAt(i), word);
+      m.setRef(m.getRoot(elements), elementAt(i), word);
     }
+    m.pop();
   }
 
-  private fillDictionary(source: object): void {
+  private fillDictionary(source: object, slot: RootSlot): void {
     const entries = Object.entries(source);
-    this.write(this.m.setRef, CONTENT, this.model.tables.create(entries.length));
-    this.fillTable(entries, "object");
+    this.write(this.m.setRef, slot, CONTENT, this.model.tables.create(entries.length));
+    this.fillTable(entries, "object", slot);
   }
 
-  private fillTable(entries: Iterable<[unknown, unknown]>, kind: Kind): void {
+  private fillTable(entries: Iterable<[unknown, unknown]>, kind: Kind, slot: RootSlot): void {
     const { m, model } = this;
     m.run(() => {
-      const [shell, keyRoot, valueRoot] = [model.root(this.shell), model.root(0), model.root(TRUE)];
+      const [shell, keyRoot, valueRoot] = [model.root(m.getRoot(slot)), model.root(0), model.root(TRUE)];
       for (const [key, value] of entries) {
         m.safepoint();
         if (!isPrimitive(key)) keyRoot.ref = this.encode(key);
@@ -281,29 +280,30 @@ class CopyIn {
     });
   }
 
-  private fillStruct(source: Instance): void {
+  private fillStruct(source: Instance, slot: RootSlot): void {
     const { m } = this;
     for (const field of schemaOf(source).fields) {
       const value = source[field.name];
       if (!fits(field, value))
         this.refuse(value, `${describe(value)} in a field that takes a ${field.typeName}`, field.name);
-      if (field.numeric) this.write(field.numeric.writer(m), field.offset, value as Scalar);
-      else this.write(m.setRef, field.offset, this.encode(value));
+      if (field.numeric) this.write(field.numeric.writer(m), slot, field.offset, value as Scalar);
+      else this.write(m.setRef, slot, field.offset, this.encode(value));
     }
   }
 
-  private fillQueue({ capacity, closed, items }: BlockingQueue): void {
-    this.write(this.m.setF64, QUEUE_CAPACITY, Number(capacity));
-    this.write(this.m.setI32, QUEUE_CLOSED, closed ? 1 : 0);
+  private fillQueue({ capacity, closed, items }: BlockingQueue, slot: RootSlot): void {
+    this.write(this.m.setF64, slot, QUEUE_CAPACITY, Number(capacity));
+    this.write(this.m.setI32, slot, QUEUE_CLOSED, closed ? 1 : 0);
     if (items.includes(undefined)) this.refuse(undefined, "undefined in a queue");
-    this.fillList(items);
+    this.fillList(items, slot);
   }
 
   /** A path is found by looking for each value in its parent, so one that another `field` may equal is named. */
   private refuse(value: unknown, what: string, field?: string): never {
-    const chain = field === undefined ? [value] : [];
-    for (let { task } = this; task; task = task.parent) chain.push(task.source);
-    const path = pathOf(this.options.key, chain.reverse()) + (field === undefined ? "" : property(field));
+    const parts = [this.chain.slice(0, this.depth)];
+    for (let { task } = this; task; task = task.parent) parts.push([...task.chain]);
+    const chain = [...parts.reverse().flat(), ...(field === undefined ? [value] : [])];
+    const path = pathOf(this.options.key, chain) + (field === undefined ? "" : property(field));
     throw new SgenError("BAD_VALUE", `Cannot store ${what}, at ${path}`);
   }
 }

@@ -77,7 +77,7 @@ export class Model extends Space {
     const fill = (offset: number, ref: Ref): void => m.setRef(root.ref, offset, ref);
     fill(ROOT_NAMES, tables.createOwner(types.map, 0));
     fill(ROOT_SCHEMAS, tables.createOwner(types.map, 0));
-    fill(ROOT_SHAPES, m.allocArray(types.slots, SHARED_SHAPES));
+    fill(ROOT_SHAPES, m.allocPinned(types.slots, SHARED_SHAPES));
     m.setI32(root.ref, ROOT_SEED, seed);
     const mine = m.createHandle(root.ref);
     const named = m.nameHandle(ROOT_NAME, mine);

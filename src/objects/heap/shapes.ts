@@ -24,6 +24,8 @@ const RECENT = 64;
 /** A list of keys, as this thread knows it. */
 export class Shape {
   readonly hash: number;
+  /** Of the shape in the heap that was last found to have these keys. */
+  id = -1;
   private readonly indexes: ReadonlyMap<unknown, number> | undefined;
 
   constructor(readonly keys: readonly string[]) {
@@ -40,6 +42,11 @@ export class Shape {
   }
 }
 
+/** Two shapes of one document that had the same slot would evict each other at every object. */
+function slotOf({ hash }: Shape): number {
+  return (hash & (SHARED_SHAPES - 1)) * SLOT;
+}
+
 class TrieNode {
   shape: Shape | undefined = undefined;
   next: Map<string, TrieNode> | undefined = undefined;
@@ -52,6 +59,8 @@ class TrieNode {
 export class Shapes {
   private trie = new TrieNode("");
   private trieNodes = 0;
+  /** The heap-wide cache. It is pinned, so that finding it needs no handle. */
+  private readonly shared: Ref;
   private readonly byId = new Map<number, Shape>();
   /** In front of `byId`, by the low bits of the id. */
   private readonly recentIds = new Float64Array(RECENT).fill(-1);
@@ -61,7 +70,9 @@ export class Shapes {
     private readonly space: Space,
     private readonly primitives: Primitives,
     private readonly root: Located,
-  ) {}
+  ) {
+    this.shared = space.m.getRef(root.ref, ROOT_SHAPES);
+  }
 
   /** Undefined for the keys of a dictionary. */
   forKeys(keys: readonly string[]): Shape | undefined {
@@ -108,13 +119,21 @@ export class Shapes {
   }
 
   /** A shape in the heap with these keys. May allocate. */
-  materialize({ keys, hash }: Shape): Ref {
+  materialize(shape: Shape): Ref {
+    const { m } = this.space;
+    const cached = m.getRef(this.shared, slotOf(shape));
+    return cached !== 0 && m.getF64(cached, SHAPE_ID) === shape.id
+      ? cached
+      : this.findOrCreate(shape, cached);
+  }
+
+  private findOrCreate(local: Shape, cached: Ref): Ref {
     const { m, types } = this.space;
-    const slot = (hash & (SHARED_SHAPES - 1)) * SLOT;
-    const cached = m.loadRef(m.getRef(this.root.ref, ROOT_SHAPES), slot);
-    if (cached !== 0) {
-      const found = this.read(cached).keys;
-      if (found.length === keys.length && found.every((key, i) => key === keys[i])) return cached;
+    const { keys } = local;
+    const found = cached === 0 ? undefined : this.read(cached).keys;
+    if (found?.length === keys.length && found.every((key, i) => key === keys[i])) {
+      local.id = m.getF64(cached, SHAPE_ID);
+      return cached;
     }
     const shape = this.space.root(m.allocArray(types.shape, keys.length));
     m.setF64(shape.ref, SHAPE_ID, Number(m.addI64(this.root.ref, ROOT_SHAPE_COUNT, 1n)));
@@ -122,7 +141,7 @@ export class Shapes {
       const word = this.primitives.encode(key);
       m.setRef(shape.ref, SHAPE_KEYS + i * SLOT, word);
     });
-    m.storeRef(m.getRef(this.root.ref, ROOT_SHAPES), slot, shape.ref);
+    m.storeRef(this.shared, slotOf(local), shape.ref);
     return m.pop();
   }
 }
