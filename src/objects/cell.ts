@@ -11,7 +11,6 @@ import type { Located, Word } from "./heap/words.js";
 /** A view that is a proxy answers this key with its cell. */
 export const CELL: unique symbol = Symbol("cell");
 export const INSPECT: unique symbol = Symbol.for("nodejs.util.inspect.custom");
-export const EXPIRED = -1;
 /** Stands for an object that is not in the heap, and so equals nothing there. */
 export const NOT_STORED: unique symbol = Symbol("not stored");
 
@@ -29,19 +28,26 @@ export abstract class Cell implements Located {
 
   constructor(
     readonly host: Host,
-    /** Its place in the host's view table, until its scope ends. */
+    /** Its place in the host's view table. It has expired once that place holds something else. */
     public index: number,
   ) {}
+
+  /** Unlike `instanceof`, this calls no trap of a proxy. */
+  static is(value: object): value is Cell {
+    return #isCell in value;
+  }
+
+  #isCell(): void {}
 
   abstract createView(): object;
 
   /** Only for a thread that is inside the heap. */
   get ref(): Ref {
-    return this.index === EXPIRED ? expired() : this.host.views.objects.at(this.index);
+    return this.isExpired ? expired() : this.host.views.objects.at(this.index);
   }
 
   get isExpired(): boolean {
-    return this.index === EXPIRED;
+    return this.host.views.entries[this.index] !== this;
   }
 
   /** Makes the view last at least as long as the scope at this depth. */

@@ -2,13 +2,13 @@
 
 import { SgenError } from "../index.js";
 import { badArgument, describe } from "./errors.js";
+import type { Instance } from "./heap/builder.js";
 import { NUMERICS } from "./heap/numeric.js";
 import { layOut } from "./struct-layout.js";
 import type { Field, FieldKind } from "./struct-layout.js";
 
 /** The kind `"self"` is a `"ref"` whose type is the struct's own. */
 export type StructFields = Readonly<Record<string, FieldKind | "self">>;
-export type Instance = Record<string, unknown>;
 
 const KINDS: readonly string[] = [...Object.keys(NUMERICS), "string", "ref", "self"];
 const RESERVED = [...Object.getOwnPropertyNames(Object.prototype), "toJSON"];

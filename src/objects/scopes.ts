@@ -1,7 +1,7 @@
 // Scopes, and the translation between the values that the user's code sees in them and words in the heap.
 
 import type { Mutator, Ref, RootSlot } from "../index.js";
-import { cellOf, EXPIRED, NOT_STORED } from "./cell.js";
+import { cellOf, NOT_STORED } from "./cell.js";
 import type { Cell } from "./cell.js";
 import { copyIn } from "./copy/copy-in.js";
 import type { CopyInOptions } from "./copy/copy-in.js";
@@ -15,6 +15,8 @@ import type { Comparable, Word, Words } from "./heap/words.js";
 import type { Host } from "./host.js";
 import { Links } from "./links/links.js";
 import { ViewTable } from "./views/view-table.js";
+
+const LONG = 1000;
 
 export class Scopes implements Host {
   readonly m: Mutator;
@@ -46,16 +48,14 @@ export class Scopes implements Host {
         if (depth > 0) this.endInnerScope(depth);
         else {
           // No call comes before the views have ended, so that not even a stack overflow leaves one alive.
-          const { cells } = views;
-          for (let index = 0; index < cells.length; index++) {
-            const cell = cells[index];
-            if (cell) cell.index = EXPIRED;
-          }
-          views.cells = [];
+          const { entries } = views;
+          views.entries = [];
           const { links } = this;
           this.links = undefined;
           links?.close();
-          views.dates.forgetExpired(cells);
+          views.dates.forgetExpired(entries);
+          // A long array is in the engine's old generation, where it would keep the views alive even as garbage.
+          if (entries.length > LONG) entries.length = 0;
         }
       }
     });
@@ -82,7 +82,7 @@ export class Scopes implements Host {
     if (!isReference(word)) return immediateValue(word);
     const kind = this.model.kindOf(word);
     if (isPrimitiveKind(kind)) return this.model.primitives.decode(word, kind);
-    return this.links?.linkAt(word)?.read() ?? this.views.cellFor(word, kind).view;
+    return this.links?.linkAt(word)?.read() ?? this.views.viewFor(word, kind);
   }
 
   decodeAsIs(word: Word): unknown {

@@ -35,7 +35,7 @@ function checkName(name: string): string {
 function createStore(model: Model): Store {
   const { m, maps, names } = model;
   const scopes = new Scopes(model);
-  const find = (name: string): Word => maps.get(names.ref, checkName(name));
+  const find = (name: string): Word => names.get(checkName(name));
   const publish = (name: string, value: Located): void =>
     void maps.compareAndSet(names, name, ANYTHING, value);
 

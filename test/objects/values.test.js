@@ -311,3 +311,40 @@ test("an array that grows at both ends allocates in proportion to its size", () 
   });
   expect(heap.stats().allocatedBytes - before).toBeLessThan(1_000_000);
 });
+
+test.each([1, 100])("a copy that starts inside a cycle of %i objects holds each of them once", (length) => {
+  const { store } = open(MODES.checked);
+  const first = { inner: {} };
+  let last = first.inner;
+  for (let i = 1; i < length; i++) last = last.next = {};
+  last.next = first;
+  store.set("ring", first);
+  expect(outline(store.read("ring", "inner"))).toEqual(outline(first.inner));
+});
+
+test("rows with any keys come back the same, also once their keys have code of their own", () => {
+  const { store } = open();
+  const odd = ["7", "", "a-b", '"]; throw 1; //', "\\", "\u2028", "\ud800", "constructor", "é"];
+  for (const names of [odd, ["a", "__proto__"]]) {
+    const rows = Array.from({ length: 600 }, (_, i) => Object.fromEntries(names.map((name) => [name, [i / 2]])));
+    // A row that is met twice, or holds a Map, takes the general path.
+    rows.push(rows[599], { ...rows[0], [names[0]]: new Map() });
+    store.set("rows", rows);
+    assert.deepStrictEqual(store.get("rows"), rows);
+    expect(JSON.stringify(store.read("rows", 598))).toBe(JSON.stringify(rows[598]));
+    const copy = store.get("rows");
+    expect(copy[600]).toBe(copy[599]);
+  }
+});
+
+test("a name is found again after the names around it have come and gone", () => {
+  const { store } = open(MODES.checked);
+  for (let i = 0; i < 100; i++) {
+    store.set(`name ${i}`, i);
+    expect(store.get(`name ${i}`)).toBe(i);
+    store.delete(`name ${i - 1}`);
+    for (let j = 0; j < i % 5; j++) store.set(`passing ${j}`, -1);
+    for (let j = 0; j < i % 5; j++) store.delete(`passing ${j}`);
+    expect(store.get(`name ${i}`)).toBe(i);
+  }
+});

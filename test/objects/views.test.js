@@ -481,3 +481,19 @@ describe("frozen data", () => {
     expect(store.get("pick")).toEqual({ id: 1 });
   });
 });
+
+test("a view that was only read expires too, although another object takes its place in the scope", () => {
+  const { store } = open(MODES.checked);
+  store.set("rows", [{ n: 0 }, { n: 1 }, { n: 2 }]);
+  const outer = store.use("rows", (rows) => {
+    const first = rows[0];
+    const inner = store.scope(() => ((first.n = 5), rows[1]));
+    expect([first.n, rows[2].n]).toEqual([5, 2]);
+    expectError(() => inner.n, "VIEW_EXPIRED");
+    return rows[2];
+  });
+  store.use("rows", (rows) => {
+    expect(rows.map(({ n }) => n)).toEqual([5, 1, 2]);
+    expectError(() => (outer.n = 0), "VIEW_EXPIRED");
+  });
+});

@@ -6,6 +6,8 @@ import { ConcurrentMap } from "../classes/concurrent-map.js";
 import { Lock } from "../classes/lock.js";
 import { LruCache } from "../classes/lru-cache.js";
 import { BlockingQueue } from "../classes/queue.js";
+import { defineValue } from "../heap/builder.js";
+import type { Instance, Values } from "../heap/builder.js";
 import { QUEUE_CAPACITY, QUEUE_CLOSED } from "../heap/layout.js";
 import type { Kind } from "../heap/layout.js";
 import type { Model } from "../heap/model.js";
@@ -15,9 +17,10 @@ import type { Snapshot } from "../heap/snapshots.js";
 import { readScalars } from "../heap/typed-arrays.js";
 import { ABSENT, immediateValue, isReference } from "../heap/words.js";
 import type { Word } from "../heap/words.js";
-import type { Instance } from "../schema.js";
 
 const MAX_NESTING = 32;
+/** Stands for the index of an object that will not be met again, and so is not remembered. */
+const UNLISTED = -1;
 
 /** Each callback may allocate. */
 export interface CopyOutOptions {
@@ -34,7 +37,12 @@ export function copyOut(model: Model, word: Word, options: CopyOutOptions): unkn
   if (!isReference(word)) return immediateValue(word);
   const kind = model.kindOf(word);
   if (isPrimitiveKind(kind)) return model.primitives.decode(word, kind);
-  return model.m.run(() => new CopyOut(model, options).run(word, kind));
+  const small = isPlainCopy(options) ? model.smallGraphs.copy(word, false) : undefined;
+  return small ?? model.m.run(() => new CopyOut(model, options).run(word, kind));
+}
+
+function isPlainCopy({ depth, standIn, before }: CopyOutOptions): boolean {
+  return depth === undefined && standIn === undefined && before === undefined;
 }
 
 /** Replaces what an instance of one of this library's classes holds with what `ref` holds. */
@@ -42,19 +50,16 @@ export function refill(model: Model, ref: Ref, instance: object, standIn: (ref: 
   model.m.run(() => new CopyOut(model, { standIn }).fill(instance, ref, model.kindOf(ref)));
 }
 
-export function defineValue(target: Instance, key: string, value: unknown): void {
-  if (key !== "__proto__") target[key] = value;
-  else Reflect.defineProperty(target, key, { value, writable: true, enumerable: true, configurable: true });
-}
-
-class CopyOut {
+class CopyOut implements Values {
   private readonly m: Mutator;
   /** The objects that may be met again, or that are still to be filled. */
   private readonly originals: IdentityList;
   /** Beside `originals`. */
   private readonly copies: object[] = [];
-  private postponed: number[] = [];
+  private readonly postponed: number[] = [];
   private nesting = 0;
+  /** How many objects are to be copied before `copySmall` tries again. */
+  private skipped: number;
   /** A limit on the depth needs the objects level by level. */
   private readonly maxNesting: number;
 
@@ -64,6 +69,7 @@ class CopyOut {
   ) {
     this.m = model.m;
     this.originals = new IdentityList(model);
+    this.skipped = isPlainCopy(options) ? 0 : Infinity;
     this.maxNesting = options.depth === undefined ? MAX_NESTING : 0;
   }
 
@@ -86,19 +92,71 @@ class CopyOut {
     return this.options.standIn?.(word) ?? this.copy(word, kind);
   }
 
+  /** Decodes the word on top of the root stack. */
+  next(): unknown {
+    return this.decode(this.m.pop());
+  }
+
   private copy(ref: Ref, kind: Kind): object {
     const { before } = this.options;
     const isPostponed = this.nesting === this.maxNesting;
-    // Most objects have one reference to them, and are met once. The writes of `before` could add a second.
-    if (!isPostponed && !before && !this.model.guard.mayBeAliased(ref, kind)) {
-      return this.fill(this.create(ref, kind), ref, kind);
+    // The writes of `before` could add a second reference to any object.
+    if (!isPostponed && !before && this.isMetOnce(ref, kind)) {
+      return this.copySmall(ref) ?? this.build(ref, kind, UNLISTED);
     }
     const index = this.originals.intern(ref);
     if (index < this.copies.length) return this.copies[index];
     before?.(this.originals.at(index));
-    const copy = (this.copies[index] = this.create(this.originals.at(index), kind));
-    if (isPostponed) this.postponed.push(index);
-    return isPostponed ? copy : this.fill(copy, this.originals.at(index), kind);
+    if (!isPostponed) return this.build(this.originals.at(index), kind, index);
+    this.postponed.push(index);
+    return this.remember(this.create(this.originals.at(index), kind), index);
+  }
+
+  /** Most objects have one reference to them. The root is met twice if that reference is part of the copy. */
+  private isMetOnce(ref: Ref, kind: Kind): boolean {
+    const { originals } = this;
+    return (
+      originals.length > 0 && !this.model.guard.mayBeAliased(ref, kind) && !this.m.same(ref, originals.at(0))
+    );
+  }
+
+  /** After a failure it leaves out as many objects as were visited in vain, which bounds the time that is lost. */
+  private copySmall(ref: Ref): object | undefined {
+    if (this.skipped-- > 0) return undefined;
+    const { smallGraphs } = this.model;
+    const copy = smallGraphs.copy(ref, true);
+    this.skipped = copy ? 0 : smallGraphs.visited();
+    return copy;
+  }
+
+  private remember<T extends object>(copy: T, index: number): T {
+    if (index !== UNLISTED) this.copies[index] = copy;
+    return copy;
+  }
+
+  /** This is specialised by hand for most of any document: small objects and arrays, whose words fit the root stack. */
+  private build(ref: Ref, kind: Kind, index: number): object {
+    const { m, model } = this;
+    const shape = m.typeOf(ref) === model.types.object ? model.snapshots.pushValues(ref) : undefined;
+    const length = kind === "array" ? model.snapshots.pushElements(ref) : -1;
+    if (!shape && length < 0) return this.fill(this.remember(this.create(ref, kind), index), ref, kind);
+
+    m.safepoint();
+    this.nesting++;
+    let copy: Instance | unknown[];
+    if (shape) {
+      copy = this.remember(shape.builder.create(), index);
+      shape.builder.fill(copy, this);
+    } else {
+      copy = this.remember(new Array<unknown>(length), index);
+      for (let i = 0; i < length; i++) {
+        m.safepoint();
+        const word = m.pop();
+        if (word !== ABSENT) copy[i] = this.decode(word);
+      }
+    }
+    this.nesting--;
+    return copy;
   }
 
   private create(ref: Ref, kind: Kind): object {

@@ -95,10 +95,16 @@ export class Guard {
     return sum;
   }
 
-  /** Whether no write to the container had begun by the time of the loads that came before this call. */
-  isUnwritten(container: Ref): boolean {
+  /** Returns the version to pass to `endRead`. Version 0 needs no atomic load, since no write comes before it. */
+  beginRead(container: Ref): number {
+    const { m } = this;
+    return (m.getI32(container, VERSION) & ~ALIASED) === 0 ? 0 : m.loadI32(container, VERSION) & ~ALIASED;
+  }
+
+  /** Whether the loads since `beginRead` saw one state of the container. */
+  endRead(container: Ref, version: number): boolean {
     fence();
-    return (this.m.loadI32(container, VERSION) & ~ALIASED) === 0;
+    return (version & WRITING) === 0 && (this.m.loadI32(container, VERSION) & ~ALIASED) === version;
   }
 
   /** To be called before a second reference to an object is stored. Everything frozen is marked already. */

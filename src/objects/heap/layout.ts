@@ -52,6 +52,8 @@ export const TABLE_LIVE = 4;
 export const TABLE_SERIAL = 8;
 /** Every entry before this index is deleted. */
 export const TABLE_FIRST = 16;
+/** For each bucket, the link to its newest entry. They are an array of their own, which stays in the cache. */
+export const TABLE_BUCKETS = 20;
 export const TABLE_ENTRIES = 24;
 export const ENTRY_KEY = 0;
 export const ENTRY_VALUE = 4;
@@ -60,9 +62,7 @@ export const ENTRY_HASH = 8;
 export const ENTRY_NEXT = 12;
 /** F64. It grows with each entry and survives a rebuild, so that an iterator can find its place again. */
 export const ENTRY_SERIAL = 16;
-/** The first link of the bucket that has this entry's index. */
-export const ENTRY_BUCKET = 24;
-export const ENTRY_SIZE = 32;
+export const ENTRY_SIZE = 24;
 
 /** A condition variable. It and CLOSED are guarded by LOCK. */
 export const QUEUE_CHANGED = 16;
@@ -115,7 +115,7 @@ export const ROOT_DATE_WRITES = 24;
 type TypeName =
   | ("number" | "latin1" | "utf16" | "bigint")
   | ("object" | "array" | "map" | "set" | "date" | "concurrentMap" | "queue" | "lock" | "cache")
-  | ("shape" | "elements" | "splice" | "table" | "item" | "slots" | "weakSlots" | "box" | "root");
+  | ("shape" | "elements" | "splice" | "table" | "buckets" | "item" | "slots" | "weakSlots" | "box" | "root");
 
 export type Kind = TypeName | "typedArray" | "struct";
 export type Types = Readonly<Record<TypeName | "bareObject", HeapType>>;
@@ -153,10 +153,11 @@ export function defineTypes(heap: Heap): Types {
     table: heap.defineArrayType({
       name: "Table",
       namespace,
-      prefix: { size: TABLE_ENTRIES },
+      prefix: { size: TABLE_ENTRIES, refs: [TABLE_BUCKETS] },
       elementSize: ENTRY_SIZE,
       refs: [ENTRY_KEY, ENTRY_VALUE],
     }),
+    buckets: heap.defineArrayType({ name: "Buckets", namespace, elementSize: SLOT }),
     item: fixed("CacheItem", {
       size: 40,
       refs: [ITEM_VALUE, ITEM_BY_USE, ITEM_BY_USE + SLOT, ITEM_BY_AGE, ITEM_BY_AGE + SLOT],

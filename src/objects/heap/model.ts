@@ -6,16 +6,18 @@ import { Guard } from "./guard.js";
 import { ROOT_NAMES, ROOT_SCHEMAS, ROOT_SEED, ROOT_SHAPES } from "./layout.js";
 import { Lists } from "./lists.js";
 import { Maps } from "./maps.js";
+import { NameMap } from "./name-map.js";
 import { Primitives } from "./primitives.js";
 import { Queues } from "./queues.js";
 import { Records } from "./records.js";
 import { Schemas } from "./schemas.js";
 import { Shapes, SHARED_SHAPES } from "./shapes.js";
+import { smallGraphsOf } from "./small-graphs.js";
+import type { SmallGraphs } from "./small-graphs.js";
 import { Snapshots } from "./snapshots.js";
 import { Space } from "./space.js";
 import { Tables } from "./tables.js";
 import { locate } from "./words.js";
-import type { Located } from "./words.js";
 
 /** The number changes with the layout, so that two releases never read each other's objects. */
 const ROOT_NAME = "sgen-gc/objects:2";
@@ -32,26 +34,30 @@ export class Model extends Space {
   readonly records: Records;
   readonly schemas: Schemas;
   readonly snapshots: Snapshots;
-  /** The object that all else hangs from. */
-  readonly top: Located;
-  /** The map of the store's values. */
-  readonly names: Located;
+  readonly smallGraphs: SmallGraphs;
+  /** The object that all else hangs from. It is pinned. */
+  readonly top: Ref;
+  readonly names: NameMap;
 
   /** Inside `run`. */
   constructor(heap: Heap) {
     super(heap);
     const { m, primitives, guard } = this;
-    const handle = m.findHandle(ROOT_NAME) ?? this.createRoot();
-    const top = (this.top = locate(() => m.deref(handle)));
-    const part = (offset: number): Located => locate(() => m.getRef(top.ref, offset));
-    this.names = part(ROOT_NAMES);
-    this.tables = new Tables(this, primitives, m.getI32(top.ref, ROOT_SEED));
+    const top = (this.top = m.deref(m.findHandle(ROOT_NAME) ?? this.createRoot()));
+    this.tables = new Tables(this, primitives, m.getI32(top, ROOT_SEED));
+    this.names = new NameMap(this, this.tables, top);
     this.maps = new Maps(this, primitives, this.tables, guard);
     this.caches = new Caches(this, primitives, this.tables, guard);
     this.shapes = new Shapes(this, primitives, top);
     this.records = new Records(this, primitives, this.shapes, this.tables);
-    this.schemas = new Schemas(this, primitives, this.maps, part(ROOT_SCHEMAS));
+    this.schemas = new Schemas(
+      this,
+      primitives,
+      this.maps,
+      locate(() => m.getRef(top, ROOT_SCHEMAS)),
+    );
     this.snapshots = new Snapshots(this);
+    this.smallGraphs = smallGraphsOf(this);
   }
 
   private repair(container: Ref): void {
@@ -73,11 +79,11 @@ export class Model extends Space {
     const { m, types } = this;
     const seed = (Math.random() * 2 ** 32) | 0;
     const tables = new Tables(this, this.primitives, seed);
-    const root = this.root(m.alloc(types.root));
+    const root = this.root(m.allocPinned(types.root));
     const fill = (offset: number, ref: Ref): void => m.setRef(root.ref, offset, ref);
     fill(ROOT_NAMES, tables.createOwner(types.map, 0));
     fill(ROOT_SCHEMAS, tables.createOwner(types.map, 0));
-    fill(ROOT_SHAPES, m.allocPinned(types.slots, SHARED_SHAPES));
+    fill(ROOT_SHAPES, m.allocArray(types.slots, SHARED_SHAPES));
     m.setI32(root.ref, ROOT_SEED, seed);
     const mine = m.createHandle(root.ref);
     const named = m.nameHandle(ROOT_NAME, mine);

@@ -18,6 +18,7 @@ import {
 import type { Comparable, Primitive, Word } from "./words.js";
 
 const MAX_LATIN1 = 0xff;
+const RECENT = 1024;
 /** An array for each short length. Decoding through one takes a third of the time of making a subarray. */
 const SHORT_TEXTS = Array.from({ length: 49 }, (_, length) => Array.from({ length }, () => 0));
 
@@ -29,10 +30,12 @@ export class Primitives {
   private readonly m: Mutator;
   /** A string never changes, so its bytes can be read at any address that it has had since the last safepoint. */
   private readonly bytes: Uint8Array;
+  /** Short strings that were decoded lately, by their address, so that one that a document repeats is made once. */
+  private readonly recent = new Array<string>(RECENT).fill("");
 
   constructor(private readonly space: Space) {
     this.m = space.m;
-    this.bytes = space.heap.memory.u8;
+    this.bytes = space.bytes;
   }
 
   /** May allocate. */
@@ -72,8 +75,13 @@ export class Primitives {
     if (typeof value === "object") return value !== null && this.m.same(word, value.ref);
     const kind = this.space.kindOf(word);
     if (kind !== "latin1") return isPrimitiveKind(kind) && sameValueZero(this.decode(word, kind), value);
-    if (typeof value !== "string" || value.length !== this.m.length(word)) return false;
-    for (let i = 0; i < value.length; i++) if (this.bytes[word + i] !== value.charCodeAt(i)) return false;
+    return typeof value === "string" && this.spells(word, value);
+  }
+
+  private spells(ref: Ref, text: string): boolean {
+    const { bytes } = this;
+    if (text.length !== this.m.length(ref)) return false;
+    for (let i = text.length - 1; i >= 0; i--) if (bytes[ref + i] !== text.charCodeAt(i)) return false;
     return true;
   }
 
@@ -85,22 +93,25 @@ export class Primitives {
 
   /** Stores a byte for each code unit, or returns 0 if one does not fit. */
   private narrow(type: HeapType, text: string): Ref {
-    const { m } = this;
-    const ref = m.allocArray(type, text.length);
+    const { bytes } = this;
+    const ref = this.m.allocArray(type, text.length);
     for (let i = 0; i < text.length; i++) {
       const code = text.charCodeAt(i);
       if (code > MAX_LATIN1) return 0;
-      m.setU8(ref, i, code);
+      bytes[ref + i] = code;
     }
     return ref;
   }
 
-  private widen(ref: Ref): string {
+  /** The text of a Latin-1 string. */
+  widen(ref: Ref): string {
     const { bytes } = this;
     const length = this.m.length(ref);
     if (length >= SHORT_TEXTS.length) return decodeUnits(bytes, ref, length);
+    const place = (ref >>> 4) % RECENT;
+    if (this.spells(ref, this.recent[place])) return this.recent[place];
     const codes = SHORT_TEXTS[length];
     for (let i = 0; i < length; i++) codes[i] = bytes[ref + i];
-    return String.fromCharCode(...codes);
+    return (this.recent[place] = String.fromCharCode(...codes));
   }
 }

@@ -4,7 +4,7 @@ import type { Mutator, Ref, RootSlot } from "../../index.js";
 import { SLOT } from "./layout.js";
 import type { Space } from "./space.js";
 
-/** So many objects need no free memory, so that a full heap can still be read and emptied. */
+/** This many objects go on the root stack and need no free memory, so that a full heap can still be read and emptied. */
 const STACKED = 8;
 const INITIAL_CAPACITY = 32;
 const NO_TABLE = new Int32Array(0);
@@ -57,70 +57,55 @@ export class RootList {
 
 /** A root list that holds each object once. Past the first few it goes by identity hash, since addresses do not last. */
 export class IdentityList extends RootList {
-  /** Pairs of a hash and an index, in linear probing, at most half full. No hash is 0. */
-  private table = NO_TABLE;
-  /** By index. */
-  private hashes = NO_TABLE;
+  /** The newest object in each bucket, as its index plus one. The table is made when the list outgrows the stack. */
+  private buckets = NO_TABLE;
+  /** For each index, the object's hash and then the next older object in its bucket. */
+  private chains = NO_TABLE;
 
-  /** The object's index; it is added if it is new. May allocate. */
+  /** Returns the object's index, and adds the object if it is new. May allocate. */
   intern(ref: Ref): number {
     const { m, length } = this;
-    for (let index = 0; index < STACKED; index++) {
-      if (index === length) return this.add(ref);
-      if (m.same(this.at(index), ref)) return index;
+    if (length <= STACKED) {
+      for (let index = 0; index < length; index++) if (m.same(this.at(index), ref)) return index;
+      if (length < STACKED && this.buckets === NO_TABLE) return this.add(ref);
     }
-    if (length >= this.hashes.length) this.rehash();
-    const { table } = this;
+    if (length >= this.buckets.length) this.rehash();
+    const { buckets, chains } = this;
     const hash = m.hash(ref);
-    let place = firstPlace(table, hash);
-    for (; table[place] !== 0; place = nextPlace(table, place)) {
-      if (table[place] === hash && m.same(this.at(table[place + 1]), ref)) return table[place + 1];
+    const bucket = hash & (buckets.length - 1);
+    for (let index = buckets[bucket] - 1; index >= 0; index = chains[2 * index + 1] - 1) {
+      if (chains[2 * index] === hash && m.same(this.at(index), ref)) return index;
     }
     this.add(ref);
-    table[place] = this.hashes[length] = hash;
-    table[place + 1] = length;
+    chains[2 * length] = hash;
+    chains[2 * length + 1] = buckets[bucket];
+    buckets[bucket] = length + 1;
     return length;
   }
 
-  /** Lets go of the objects from `length` on. The newest goes first, so no search needs to pass over its gap. */
+  /** Lets go of the objects from `length` on. The newest goes first, so each is at the head of its bucket. */
   truncate(length: number): void {
-    const { table } = this;
+    const { buckets, chains } = this;
     while (this.length > length) {
       const last = this.length - 1;
-      const place = last < STACKED ? -1 : this.placeOf(last);
       this.put(last, 0);
-      if (place >= 0) table[place] = 0;
+      if (buckets !== NO_TABLE) buckets[chains[2 * last] & (buckets.length - 1)] = chains[2 * last + 1];
       this.length = last;
     }
   }
 
-  private placeOf(index: number): number {
-    const { table } = this;
-    let place = firstPlace(table, this.hashes[index]);
-    while (table[place + 1] !== index) place = nextPlace(table, place);
-    return place;
-  }
-
   private rehash(): void {
     // An engine allocates a typed array slowly whatever its size, so the first is not tiny.
-    const hashes = new Int32Array(Math.max(2 * INITIAL_CAPACITY, this.hashes.length * 2));
-    const table = new Int32Array(hashes.length * 4);
-    hashes.set(this.hashes);
-    for (let index = STACKED; index < this.length; index++) {
-      let place = firstPlace(table, hashes[index]);
-      while (table[place] !== 0) place = nextPlace(table, place);
-      table[place] = hashes[index];
-      table[place + 1] = index;
+    const buckets = new Int32Array(Math.max(2 * INITIAL_CAPACITY, this.buckets.length * 4));
+    const chains = new Int32Array(buckets.length * 2);
+    for (let index = 0; index < this.length; index++) {
+      const hash = this.chains === NO_TABLE ? this.m.hash(this.at(index)) : this.chains[2 * index];
+      const bucket = hash & (buckets.length - 1);
+      chains[2 * index] = hash;
+      chains[2 * index + 1] = buckets[bucket];
+      buckets[bucket] = index + 1;
     }
-    this.table = table;
-    this.hashes = hashes;
+    this.buckets = buckets;
+    this.chains = chains;
   }
-}
-
-function firstPlace(table: Int32Array, hash: number): number {
-  return (hash << 1) & (table.length - 1);
-}
-
-function nextPlace(table: Int32Array, place: number): number {
-  return (place + 2) & (table.length - 1);
 }

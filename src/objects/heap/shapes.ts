@@ -4,11 +4,11 @@
 // bounded size, and a miss costs only a second shape with the same keys.
 
 import type { Ref } from "../../index.js";
+import { Builder } from "./builder.js";
 import { hashText } from "./hash.js";
 import { ROOT_SHAPE_COUNT, ROOT_SHAPES, SHAPE_ID, SHAPE_KEYS, SLOT } from "./layout.js";
 import type { Primitives } from "./primitives.js";
 import type { Space } from "./space.js";
-import type { Located } from "./words.js";
 
 /** An object with more keys, or longer ones, is a dictionary, and gets a table of its own. */
 const MAX_KEYS = 64;
@@ -24,11 +24,13 @@ const RECENT = 64;
 /** A list of keys, as this thread knows it. */
 export class Shape {
   readonly hash: number;
-  /** Of the shape in the heap that was last found to have these keys. */
+  /** The id of the shape in the heap that was last found to have these keys. */
   id = -1;
+  readonly builder: Builder;
   private readonly indexes: ReadonlyMap<unknown, number> | undefined;
 
   constructor(readonly keys: readonly string[]) {
+    this.builder = new Builder(keys);
     this.hash = keys.reduce((hash, key) => hashText(key, hash), 0);
     this.indexes = keys.length > FEW_KEYS ? new Map(keys.map((key, index) => [key, index])) : undefined;
   }
@@ -42,7 +44,7 @@ export class Shape {
   }
 }
 
-/** Two shapes of one document that had the same slot would evict each other at every object. */
+/** Where the heap-wide cache keeps a shape with these keys. */
 function slotOf({ hash }: Shape): number {
   return (hash & (SHARED_SHAPES - 1)) * SLOT;
 }
@@ -59,8 +61,6 @@ class TrieNode {
 export class Shapes {
   private trie = new TrieNode("");
   private trieNodes = 0;
-  /** The heap-wide cache. It is pinned, so that finding it needs no handle. */
-  private readonly shared: Ref;
   private readonly byId = new Map<number, Shape>();
   /** In front of `byId`, by the low bits of the id. */
   private readonly recentIds = new Float64Array(RECENT).fill(-1);
@@ -69,9 +69,12 @@ export class Shapes {
   constructor(
     private readonly space: Space,
     private readonly primitives: Primitives,
-    private readonly root: Located,
-  ) {
-    this.shared = space.m.getRef(root.ref, ROOT_SHAPES);
+    private readonly top: Ref,
+  ) {}
+
+  /** The heap-wide cache. */
+  private get shared(): Ref {
+    return this.space.m.getRef(this.top, ROOT_SHAPES);
   }
 
   /** Undefined for the keys of a dictionary. */
@@ -136,7 +139,7 @@ export class Shapes {
       return cached;
     }
     const shape = this.space.root(m.allocArray(types.shape, keys.length));
-    m.setF64(shape.ref, SHAPE_ID, Number(m.addI64(this.root.ref, ROOT_SHAPE_COUNT, 1n)));
+    m.setF64(shape.ref, SHAPE_ID, Number(m.addI64(this.top, ROOT_SHAPE_COUNT, 1n)));
     keys.forEach((key, i) => {
       const word = this.primitives.encode(key);
       m.setRef(shape.ref, SHAPE_KEYS + i * SLOT, word);

@@ -1,7 +1,7 @@
 // The words of a container as they were at one moment, kept where the collector finds them.
 
 import type { Mutator, Ref, RootSlot } from "../../index.js";
-import { ALIASED, CONTENT, ELEMENTS_END, ELEMENTS_START, SLOT, VERSION } from "./layout.js";
+import { CONTENT, ELEMENTS_END, ELEMENTS_START, SLOT } from "./layout.js";
 import type { Kind } from "./layout.js";
 import { elementAt } from "./lists.js";
 import type { Model } from "./model.js";
@@ -10,7 +10,7 @@ import type { Shape } from "./shapes.js";
 import { ABSENT } from "./words.js";
 import type { Word } from "./words.js";
 
-/** So many words go on the root stack, which needs no free memory. More go in an array in the heap. */
+/** Up to this many words go on the root stack, which needs no free memory. More go in an array in the heap. */
 const STACKED = 256;
 
 /**
@@ -44,29 +44,33 @@ export class Snapshots {
     this.m = model.m;
   }
 
-  /** Inside `run`. May allocate. */
-  take(container: Ref, kind: Kind): Snapshot {
-    const mayBeQuick =
-      (kind === "object" || kind === "array") && (this.m.getI32(container, VERSION) & ~ALIASED) === 0;
-    return (mayBeQuick && this.takeUnwritten(container, kind)) || this.takeAny(container, kind);
+  /** Pushes the values of an object that has a shape, the last one first. Returns undefined if `take` is needed. */
+  pushValues(object: Ref): Shape | undefined {
+    const version = this.model.guard.beginRead(object);
+    const shape = this.model.records.shapeOf(object);
+    return shape && this.push(object, version, object, valueAt(0), shape.keys.length) ? shape : undefined;
   }
 
-  /** Specialised by hand for most of any document: a small object or array that is still as it was stored. */
-  private takeUnwritten(container: Ref, kind: Kind): Snapshot | undefined {
+  /** Pushes the elements of a short array, the last one first. Returns their number, or -1 if `take` is needed. */
+  pushElements(array: Ref): number {
+    const { m } = this;
+    const version = this.model.guard.beginRead(array);
+    const elements = m.getRef(array, CONTENT);
+    const start = m.getI32(elements, ELEMENTS_START);
+    const length = m.getI32(elements, ELEMENTS_END) - start;
+    return length <= STACKED && this.push(array, version, elements, elementAt(start), length) ? length : -1;
+  }
+
+  private push(container: Ref, version: number, holder: Ref, first: number, length: number): boolean {
     const { m, model } = this;
-    const shape = kind === "object" ? model.records.shapeOf(container) : undefined;
-    if (kind === "object" && !shape) return undefined;
-    const holder = shape ? container : m.getRef(container, CONTENT);
-    const first = shape ? valueAt(0) : elementAt(0);
-    const length = m.length(holder);
-    if (length > STACKED) return undefined;
     for (let i = length - 1; i >= 0; i--) m.push(m.getRef(holder, first + i * SLOT));
-    if (model.guard.isUnwritten(container)) return new Snapshot(m, length, shape, undefined);
+    if (model.guard.endRead(container, version)) return true;
     for (let i = 0; i < length; i++) m.pop();
-    return undefined;
+    return false;
   }
 
-  private takeAny(ref: Ref, kind: Kind): Snapshot {
+  /** Inside `run`. May allocate. */
+  take(ref: Ref, kind: Kind): Snapshot {
     const { m, model } = this;
     const container = model.root(ref);
     const owners = model.maps.owners(container);

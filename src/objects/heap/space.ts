@@ -2,6 +2,7 @@ import { SgenError } from "../../index.js";
 import type { Handle, Heap, HeapType, Mutator, Ref, RootSlot } from "../../index.js";
 import { defineTypedArrays, defineTypes } from "./layout.js";
 import type { Kind, Types } from "./layout.js";
+import { isReference } from "./words.js";
 import type { Located, Word } from "./words.js";
 
 /** A word on the root stack. It lasts until the enclosing `run` ends. */
@@ -29,11 +30,14 @@ export class Space {
   readonly m: Mutator;
   readonly types: Types;
   readonly typedArrays: Readonly<Record<string, HeapType>>;
+  readonly bytes: Uint8Array;
+  private prefetched = 0;
   /** By type id. */
   private readonly kinds: (Kind | undefined)[] = [];
 
   constructor(readonly heap: Heap) {
     this.m = heap.mutator;
+    this.bytes = heap.memory.u8;
     this.types = defineTypes(heap);
     this.typedArrays = defineTypedArrays(heap);
     for (const [kind, type] of Object.entries(this.types)) this.kinds[type.id] = kind as Kind;
@@ -43,6 +47,14 @@ export class Space {
 
   kindOf(ref: Ref): Kind {
     return this.kinds[this.m.typeOf(ref).id] ?? "struct";
+  }
+
+  /**
+   * Starts to bring an object into the processor's cache, so that several misses are waited for at once. The result
+   * of the load is kept only so that the compiler does not drop it.
+   */
+  prefetch(word: Word): void {
+    if (isReference(word)) this.prefetched ^= this.bytes[word - 1];
   }
 
   root(word: Word): Rooted {

@@ -9,13 +9,14 @@ import type { HeapType, Mutator, Ref } from "../../index.js";
 import { hashPrimitive, mix } from "./hash.js";
 import {
   CONTENT,
-  ENTRY_BUCKET,
   ENTRY_HASH,
   ENTRY_KEY,
   ENTRY_NEXT,
   ENTRY_SERIAL,
   ENTRY_SIZE,
   ENTRY_VALUE,
+  SLOT,
+  TABLE_BUCKETS,
   TABLE_ENTRIES,
   TABLE_FIRST,
   TABLE_LIVE,
@@ -29,6 +30,7 @@ import { ABSENT } from "./words.js";
 import type { Comparable, Located, Word } from "./words.js";
 
 const MIN_CAPACITY = 2;
+const BUCKETS_PER_ENTRY = 2;
 
 export function entryAt(index: number): number {
   return TABLE_ENTRIES + index * ENTRY_SIZE;
@@ -53,7 +55,13 @@ export class Tables {
 
   create(entries: number): Ref {
     const capacity = 2 ** (32 - Math.clz32(Math.max(entries, MIN_CAPACITY) - 1));
-    return this.m.allocArray(this.space.types.table, capacity);
+    const { m, types } = this.space;
+    return m.run(() => {
+      m.push(m.allocArray(types.buckets, BUCKETS_PER_ENTRY * capacity));
+      const table = m.allocArray(types.table, capacity);
+      m.setRef(table, TABLE_BUCKETS, m.pop());
+      return table;
+    });
   }
 
   /** A new map or set, with room for `entries`. */
@@ -113,7 +121,7 @@ export class Tables {
   deleteValue(owner: Located, value: Ref, hash: number): void {
     const { m } = this;
     const table = m.getRef(owner.ref, CONTENT);
-    let entry = m.getI32(table, this.bucket(table, hash));
+    let entry = this.newest(table, hash);
     while (!m.same(m.getRef(table, entry + ENTRY_VALUE), value)) entry = m.getI32(table, entry + ENTRY_NEXT);
     this.deleteEntry(owner, entry);
   }
@@ -128,11 +136,16 @@ export class Tables {
 
   private remove(table: Ref, entry: number): void {
     const { m } = this;
-    let link = this.bucket(table, m.getI32(table, entry + ENTRY_HASH));
-    while (m.getI32(table, link) !== entry) link = m.getI32(table, link) + ENTRY_NEXT;
     m.storeRef(table, entry + ENTRY_VALUE, ABSENT);
     m.setRef(table, entry + ENTRY_KEY, ABSENT);
-    m.setI32(table, link, m.getI32(table, entry + ENTRY_NEXT));
+    const hash = m.getI32(table, entry + ENTRY_HASH);
+    const older = m.getI32(table, entry + ENTRY_NEXT);
+    let newer = this.newest(table, hash);
+    if (newer === entry) this.setNewest(m.setI32, table, hash, older);
+    else {
+      while (m.getI32(table, newer + ENTRY_NEXT) !== entry) newer = m.getI32(table, newer + ENTRY_NEXT);
+      m.setI32(table, newer + ENTRY_NEXT, older);
+    }
     m.setI32(table, TABLE_LIVE, m.getI32(table, TABLE_LIVE) - 1);
     const used = m.getI32(table, TABLE_USED);
     let first = m.getI32(table, TABLE_FIRST);
@@ -183,7 +196,7 @@ export class Tables {
     this.write(table, used, key, ABSENT, hash, serial);
     m.setF64(table, TABLE_SERIAL, serial);
     m.storeI32(table, TABLE_USED, used + 1);
-    m.storeI32(table, this.bucket(table, hash), entryAt(used));
+    this.setNewest(m.storeI32, table, hash, entryAt(used));
     m.storeRef(table, entryAt(used) + ENTRY_VALUE, value);
     m.setI32(table, TABLE_LIVE, m.getI32(table, TABLE_LIVE) + 1);
   }
@@ -194,20 +207,29 @@ export class Tables {
     m.setRef(table, entry + ENTRY_KEY, key);
     m.setRef(table, entry + ENTRY_VALUE, value);
     m.setI32(table, entry + ENTRY_HASH, hash);
-    m.setI32(table, entry + ENTRY_NEXT, m.getI32(table, this.bucket(table, hash)));
+    m.setI32(table, entry + ENTRY_NEXT, this.newest(table, hash));
     m.setF64(table, entry + ENTRY_SERIAL, serial);
   }
 
-  private bucket(table: Ref, hash: number): number {
-    return entryAt(hash & (this.m.length(table) - 1)) + ENTRY_BUCKET;
+  /** The link to the newest entry in the bucket of `hash`. */
+  private newest(table: Ref, hash: number): number {
+    const { m } = this;
+    const buckets = m.getRef(table, TABLE_BUCKETS);
+    return m.getI32(buckets, (hash & (m.length(buckets) - 1)) * SLOT);
+  }
+
+  private setNewest(store: Mutator["setI32"], table: Ref, hash: number, entry: number): void {
+    const buckets = this.m.getRef(table, TABLE_BUCKETS);
+    store(buckets, (hash & (this.m.length(buckets) - 1)) * SLOT, entry);
   }
 
   /** The entry's offset, or 0. */
-  private entryOf(table: Ref, key: Comparable, hash: number): number {
+  entryOf(table: Ref, key: Comparable, hash: number): number {
     const { m } = this;
-    let entry = m.getI32(table, this.bucket(table, hash));
+    let entry = this.newest(table, hash);
     for (; entry !== 0; entry = m.getI32(table, entry + ENTRY_NEXT)) {
       if (m.getI32(table, entry + ENTRY_HASH) !== hash) continue;
+      this.space.prefetch(m.getRef(table, entry + ENTRY_VALUE));
       const word = m.getRef(table, entry + ENTRY_KEY);
       if (word !== ABSENT && this.primitives.equals(word, key)) break;
     }
@@ -227,7 +249,7 @@ export class Tables {
       const key = m.getRef(old, entry + ENTRY_KEY);
       const hash = m.getI32(old, entry + ENTRY_HASH);
       this.write(fresh, count, key, value, hash, m.getF64(old, entry + ENTRY_SERIAL));
-      m.setI32(fresh, this.bucket(fresh, hash), entryAt(count++));
+      this.setNewest(m.setI32, fresh, hash, entryAt(count++));
     }
     m.setI32(fresh, TABLE_USED, count);
     m.setI32(fresh, TABLE_LIVE, count);

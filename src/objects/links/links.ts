@@ -24,7 +24,7 @@ const MIN_CAPACITY = 16;
 const VALUES_PER_VIEW = 64;
 
 /** The stores that have links on this thread now. */
-const hosts = new Set<Host>();
+let hosts: readonly Host[] = [];
 
 /** The link of a plain object in any store. */
 export function findLink(value: unknown): Link | undefined {
@@ -56,7 +56,7 @@ export class Links {
     private readonly root: RootSlot,
   ) {
     this.m = host.m;
-    hosts.add(host);
+    hosts = [...hosts, host];
   }
 
   /** The scope that a new link ends with. What is found in a linked object lasts as long as that. */
@@ -159,16 +159,18 @@ export class Links {
     try {
       this.forEach(depth, (link) => link.finish());
     } finally {
-      for (const link of this.byDepth.splice(depth).flat()) {
-        link.unbind();
-        if (depth > 0) this.remove(link);
+      for (const list of this.byDepth.splice(depth)) {
+        for (const link of list ?? []) {
+          link.unbind();
+          if (depth > 0) this.remove(link);
+        }
       }
     }
   }
 
   /** When the outermost scope has ended. */
   close(): void {
-    hosts.delete(this.host);
+    hosts = hosts.filter((host) => host !== this.host);
   }
 
   /** Visits the links from a depth inwards. One that fails does not stop the others, and its error is thrown last. */
@@ -202,6 +204,11 @@ export class Links {
   private reserve(count: number): void {
     if (this.used + count <= this.capacity) return;
     const { m } = this;
+    if (this.used === 0) {
+      m.setRoot(this.root, m.allocArray(this.host.model.types.weakSlots, count));
+      this.capacity = count;
+      return;
+    }
     const isAlive = (link: Link): boolean => link.ref !== 0;
     const alive = this.byDepth.reduce((sum, list) => sum + list.filter(isAlive).length, 0);
     const capacity = Math.max(MIN_CAPACITY, 2 * alive + count);

@@ -3,11 +3,11 @@
 
 import { cellOf } from "../cell.js";
 import { typedArrayName } from "../copy/classify.js";
-import { defineValue } from "../copy/copy-out.js";
+import { defineValue } from "../heap/builder.js";
+import type { Instance } from "../heap/builder.js";
 import type { Kind } from "../heap/layout.js";
 import { TYPED_ARRAYS } from "../heap/numeric.js";
 import type { Numeric, Scalars } from "../heap/numeric.js";
-import type { Instance } from "../schema.js";
 import { ArrayCell } from "../views/array.js";
 import { toIndex } from "../views/proxies.js";
 

@@ -1,6 +1,6 @@
 // The view of an array. Array.prototype's methods work on it as they are; a few are replaced, to be atomic or fast.
 
-import { CELL, cellOf, expired, EXPIRED, KeyedCell } from "../cell.js";
+import { CELL, cellOf, expired, KeyedCell } from "../cell.js";
 import { ABSENT } from "../heap/words.js";
 import { END, ViewIterator } from "./iterator.js";
 import { ArrayTarget, checkIndex, clampIndex, commonTraps, dataProperty, toIndex } from "./proxies.js";
@@ -22,7 +22,7 @@ export class ArrayCell extends KeyedCell {
   at(index: number, beyond?: unknown): unknown {
     const { host } = this;
     const { m } = host;
-    if (this.index === EXPIRED) expired();
+    if (this.isExpired) expired();
     m.enter();
     try {
       const { lists } = host.model;

@@ -59,20 +59,23 @@ export class DateViews {
 
   countWrite(): void {
     const { m, top } = this.model;
-    if (m.addI32(top.ref, ROOT_DATE_WRITES, 1) === this.writes) this.writes++;
+    if (m.addI32(top, ROOT_DATE_WRITES, 1) === this.writes) this.writes++;
   }
 
   /** For a thread that has just taken a lock or an item, and so must see what was written before that. */
   refresh(): void {
     if (this.cells.size === 0) return;
-    const writes = this.model.m.loadI32(this.model.top.ref, ROOT_DATE_WRITES);
+    const writes = this.model.m.loadI32(this.model.top, ROOT_DATE_WRITES);
     if (writes === this.writes) return;
     for (const cell of this.cells) if (!cell.isExpired) cell.refresh();
     this.writes = writes;
   }
 
-  forgetExpired(cells: readonly (Cell | undefined)[]): void {
-    if (this.cells.size === 0) return;
-    for (const cell of cells) if (cell?.isExpired) this.cells.delete(cell as DateCell);
+  /** `entries` have just been taken out of the view table. */
+  forgetExpired(entries: readonly unknown[]): void {
+    const { cells } = this;
+    if (cells.size === 0) return;
+    for (const cell of entries as readonly DateCell[])
+      if (cells.has(cell) && cell.isExpired) cells.delete(cell);
   }
 }

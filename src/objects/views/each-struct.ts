@@ -1,25 +1,31 @@
 // The fast way through an array of structs. Its views are borrowed: each lasts for one call, so it needs no place
-// in the scope and no identity, only one slot of the root stack that all of them use in turn.
+// in the scope and no identity.
+//
+// The loop steps into the heap once for a batch of structs, and pins them in a conservative frame. Their numbers can
+// then be read from raw memory while the thread is outside the heap, where the user's callback delays nobody.
 //
 // A borrowed view has its fields as own accessors, which V8 inlines but which are slow to define. So a loop takes its
 // views from a ring that is made once. The ring is long, so that a view that is kept by mistake is found expired.
 
 import { SgenError } from "../../index.js";
-import type { Ref, RootSlot } from "../../index.js";
-import { Binding, Existing, expired, EXPIRED, INSPECT, inspectBound } from "../cell.js";
+import type { Frame, Ref } from "../../index.js";
+import { Binding, Existing, expired, INSPECT, inspectBound } from "../cell.js";
 import type { Cell } from "../cell.js";
 import { describe } from "../errors.js";
-import { CONTENT, ELEMENTS_END, ELEMENTS_START, SLOT } from "../heap/layout.js";
+import { CONTENT, ELEMENTS_END, ELEMENTS_START, LIST_SPLICE, VERSION } from "../heap/layout.js";
 import { elementAt } from "../heap/lists.js";
-import type { Scalar } from "../heap/numeric.js";
-import { TAG_MASK } from "../heap/words.js";
+import type { Scalar, Scalars } from "../heap/numeric.js";
+import { ABSENT, TAG_MASK } from "../heap/words.js";
+import type { Word } from "../heap/words.js";
 import type { Host } from "../host.js";
 import type { Schema } from "../schema.js";
 import type { Field } from "../struct-layout.js";
 import type { ArrayCell } from "./array.js";
 import { StructCell } from "./struct.js";
 
+/** The size of a ring, and so of a batch. */
 const RING_SIZE = 251;
+const NOWHERE = -1;
 
 type Visit = (view: never, index: number) => void;
 type Loop = (array: ArrayCell, visit: Visit) => void;
@@ -27,8 +33,10 @@ type Loop = (array: ArrayCell, visit: Visit) => void;
 /** What one loop at a time works with. */
 interface Ring {
   readonly cells: (BorrowedCell | undefined)[];
-  /** Holds the struct that is being visited. */
-  current: RootSlot;
+  /** The struct that is being visited. It is pinned. */
+  current: Ref;
+  /** The words of the batch. */
+  readonly batch: Uint32Array;
   /** Only the view at this place is alive. */
   place: number;
 }
@@ -48,7 +56,7 @@ class BorrowedCell extends StructCell {
 
   override get ref(): Ref {
     if (this.successor) return this.successor.ref;
-    return this.ring.place === this.place ? this.host.m.getRoot(this.ring.current) : expired();
+    return this.ring.place === this.place ? this.ring.current : expired();
   }
 
   override get isExpired(): boolean {
@@ -63,10 +71,11 @@ class BorrowedCell extends StructCell {
 /** The closures here are specialised by hand for one schema, so that V8 inlines all of a loop. */
 function createLoop(host: Host, schema: Schema): Loop {
   const { model, m } = host;
-  const { enter, leave, getRef, getRoot, setRoot, typeOf } = m;
+  const { getRef, setWord, typeOf } = m;
+  const { i32 } = model.heap.memory;
+  // Concurrent compaction may copy a struct that is in a frame, and only the accessors follow that.
+  const mayReadRaw = !model.heap.traits.concurrentCompaction;
   const type = model.schemas.typeFor(schema);
-  // V8 folds a closure's constants, but loads a module's imports each time.
-  const [slotSize, tagMask, ringSize] = [SLOT, TAG_MASK, RING_SIZE];
   const idleRings: Ring[] = [];
 
   /** The accessors trust their offsets, so they accept only a receiver that has this schema's private field. */
@@ -86,23 +95,22 @@ function createLoop(host: Host, schema: Schema): Loop {
 
   function accessorsOf(field: Field): PropertyDescriptor {
     const { name, numeric, offset } = field;
-    const read = numeric?.reader(m);
+    const isRaw = mayReadRaw && numeric?.typeName === "number";
+    const numbers = isRaw ? (Reflect.construct(numeric.array, [i32.buffer]) as Scalars) : undefined;
+    const shift = Math.log2(numeric?.size ?? 1) | 0;
     function get(this: Borrowed): unknown {
       return cellOf(this).read(field);
     }
-    function getNumber(this: Borrowed): Scalar {
+    function getRaw(this: Borrowed): Scalar {
       const cell = cellOf(this);
       const { ring } = cell;
       if (ring.place !== cell.place || cell.successor) return cell.read(field) as Scalar;
-      enter();
-      const value = (read as (ref: Ref, offset: number) => Scalar)(getRoot(ring.current), offset);
-      leave();
-      return value;
+      return (numbers as Scalars)[(ring.current + offset) >>> shift];
     }
     function set(this: Borrowed, value: unknown): void {
       cellOf(this).write(name, value);
     }
-    return { enumerable: true, get: read ? getNumber : get, set };
+    return { enumerable: true, get: isRaw ? getRaw : get, set };
   }
   const properties = Object.fromEntries(schema.fields.map((field) => [field.name, accessorsOf(field)]));
 
@@ -113,66 +121,87 @@ function createLoop(host: Host, schema: Schema): Loop {
     return (ring.cells[place] = cell);
   }
 
-  function refuse(word: Ref, index: number): never {
-    const problem = `Element ${index} is ${describe(host.decode(word))}, not a ${schema.name}`;
-    throw new SgenError("BAD_VALUE", problem);
+  function isStruct(word: Word): boolean {
+    return (word & TAG_MASK) === 0 && typeOf(word) === type;
   }
 
-  /** Returns the index that it stopped at, which is before the end if a plain object has been linked. */
-  function borrowEach(ring: Ring, elements: RootSlot, first: number, length: number, visit: Visit): number {
-    const { cells, current } = ring;
-    for (let index = 0, place = 0; index < length; index++) {
-      enter();
-      const word = getRef(getRoot(elements), first + index * slotSize);
-      if (word !== 0 && ((word & tagMask) !== 0 || typeOf(word) !== type)) refuse(word, index);
-      if (word !== 0) setRoot(current, word);
-      leave();
-      if (word === 0) continue;
-      const cell = cells[place] ?? addView(ring, place);
-      ring.place = place;
-      visit(cell.view as never, index);
-      if (host.links !== undefined) return index + 1;
-      place = place + 1 === ringSize ? 0 : place + 1;
+  /** Inside the heap. Pins the array and the structs from `first` on, up to anything else. Returns how many. */
+  function pinBatch({ batch }: Ring, frame: Frame, array: Ref, first: number, length: number): number {
+    if (getRef(array, LIST_SPLICE) !== 0) return 0;
+    setWord(frame, RING_SIZE, array);
+    const elements = getRef(array, CONTENT);
+    const start = m.getI32(elements, ELEMENTS_START) + first;
+    const count = Math.min(RING_SIZE, length - first, m.getI32(elements, ELEMENTS_END) - start);
+    for (let i = 0; i < count; i++) {
+      const word = getRef(elements, elementAt(start + i));
+      if (word === ABSENT || !isStruct(word)) return i;
+      setWord(frame, i, word);
+      batch[i] = word;
     }
-    return length;
+    return Math.max(0, count);
   }
 
-  /** A linked object may be one of the structs, or be handed one of the views, so these are ordinary views. */
-  function viewEach(array: ArrayCell, from: number, length: number, visit: Visit): void {
-    for (let index = from; index < length; index++) {
-      const open = (): unknown => {
-        const word = model.lists.read(array, index);
-        if (word !== 0 && ((word & tagMask) !== 0 || typeOf(word) !== type)) refuse(word, index);
-        return host.decode(word);
-      };
-      host.scope(open, (struct) => struct && visit(struct as never, index));
+  /** Outside the heap. Stops early if the array is changed or a plain object is linked. Returns how many it visited. */
+  function borrowEach(ring: Ring, array: Ref, first: number, count: number, visit: Visit): number {
+    const { cells, batch } = ring;
+    const versionIndex = (array + VERSION) >>> 2;
+    const version = i32[versionIndex];
+    for (let i = 0, place = first % RING_SIZE; i < count; i++) {
+      const cell = cells[place] ?? addView(ring, place);
+      ring.current = batch[i] as Ref;
+      ring.place = place;
+      visit(cell.view as never, first + i);
+      if (host.links !== undefined || i32[versionIndex] !== version) return i + 1;
+      place = place + 1 === RING_SIZE ? 0 : place + 1;
+    }
+    return count;
+  }
+
+  /** A linked object may be one of the structs, or be handed one of the views, so this gives an ordinary view. */
+  function viewOne(array: ArrayCell, index: number, visit: Visit): void {
+    const open = (): unknown => {
+      const word = model.lists.read(array, index);
+      if (word === ABSENT || isStruct(word)) return host.decode(word);
+      throw new SgenError(
+        "BAD_VALUE",
+        `Element ${index} is ${describe(host.decode(word))}, not a ${schema.name}`,
+      );
+    };
+    host.scope(open, (struct) => struct && visit(struct as never, index));
+  }
+
+  function visitBatch(ring: Ring, array: Ref, first: number, count: number, visit: Visit): number {
+    try {
+      return m.blocking(() => borrowEach(ring, array, first, count, visit));
+    } finally {
+      const { place } = ring;
+      ring.place = NOWHERE;
+      const last = ring.cells[place];
+      // The last callback may have put its view in the object that it linked.
+      if (last && host.links !== undefined) {
+        ring.cells[place] = undefined;
+        last.successor = host.views.cellFor(ring.current, "struct");
+      }
     }
   }
 
   return (array, visit) => {
     const length = model.lists.readLength(array);
-    if (host.links !== undefined) return viewEach(array, 0, length, visit);
-    const ring = idleRings.pop() ?? { cells: [], current: 0 as RootSlot, place: EXPIRED };
-    const elements = m.getRef(array.ref, CONTENT);
-    const start = m.getI32(elements, ELEMENTS_START);
-    const count = Math.min(length, m.getI32(elements, ELEMENTS_END) - start);
-    const slot = m.push(elements);
-    ring.current = m.push(0);
-    let reached: number;
-    try {
-      reached = m.blocking(() => borrowEach(ring, slot, elementAt(start), count, visit));
-    } finally {
-      const { place } = ring;
-      ring.place = EXPIRED;
-      const last = ring.cells[place];
-      // The last callback may have put its view in the object that it linked.
-      if (last && host.links !== undefined) {
-        ring.cells[place] = undefined;
-        last.successor = host.views.cellFor(getRoot(ring.current), "struct");
-      }
-      idleRings.push(ring);
+    const ring = idleRings.pop() ?? {
+      cells: [],
+      current: 0,
+      batch: new Uint32Array(RING_SIZE),
+      place: NOWHERE,
+    };
+    const frame = m.pushFrame(RING_SIZE + 1);
+    // A batch that is cut short was pinned in vain, so the next is at most twice as long as what was visited.
+    for (let index = 0, visited = RING_SIZE; index < length; index += visited) {
+      const end = Math.min(length, index + (mayReadRaw ? 2 * visited : 1));
+      const count = host.links === undefined ? pinBatch(ring, frame, array.ref, index, end) : 0;
+      if (count === 0) viewOne(array, index, visit);
+      visited = count === 0 ? 1 : visitBatch(ring, array.ref, index, count, visit);
     }
-    viewEach(array, reached, count, visit);
+    idleRings.push(ring);
   };
 }
 

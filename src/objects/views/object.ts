@@ -1,40 +1,97 @@
-import type { Ref } from "../../index.js";
-import { CELL, expired, EXPIRED, KeyedCell } from "../cell.js";
+// The view of a plain object.
+//
+// A scope keeps all its views, and the engine's collector copies each of them twice, which is the largest cost of
+// reading a document. So a view starts with no cell, and gets one only when it is used for more than reading.
+
+import { CELL, expired, KeyedCell } from "../cell.js";
 import { badArgument } from "../errors.js";
 import { ABSENT } from "../heap/words.js";
 import type { Host } from "../host.js";
-import { commonTraps, dataProperty, MISSING, Target } from "./proxies.js";
+import { commonTraps, dataProperty, makePrintable, MISSING } from "./proxies.js";
+
+/** The view answers this key with its target. */
+const TARGET: unique symbol = Symbol("target");
+
+type View = { readonly [TARGET]?: ObjectTarget };
 
 function checkKey(key: unknown): string {
   if (typeof key === "string" || typeof key === "number") return String(key);
   throw badArgument("a string as the key of a shared object", key);
 }
 
-export class ObjectCell extends KeyedCell {
-  readonly prototype: object | null;
+/** The value of an own property of the object at `index` in the view table, or MISSING. */
+function readOwn(host: Host, index: number, key: string): unknown {
+  const { m } = host;
+  m.enter();
+  try {
+    const word = host.model.records.get(host.views.objects.at(index), key);
+    return word === ABSENT ? MISSING : host.decode(word);
+  } finally {
+    m.leave();
+  }
+}
 
-  constructor(host: Host, index: number, ref: Ref) {
+class ObjectTarget {
+  readonly #host: Host;
+  /** Its cell, or until it has one its index in the view table. */
+  #state: ObjectCell | number;
+
+  constructor(host: Host, state: ObjectCell | number) {
+    this.#host = host;
+    this.#state = state;
+  }
+
+  get [CELL](): ObjectCell {
+    const index = this.#state;
+    if (typeof index !== "number") return index;
+    const { views } = this.#host;
+    const view = views.entries[index] as View | undefined;
+    const cell = new ObjectCell(this.#host, index, Object.prototype);
+    if (view?.[TARGET] === this) views.attach(cell, view);
+    this.#state = cell;
+    return cell;
+  }
+
+  static get(target: ObjectTarget, key: string | symbol, receiver: unknown): unknown {
+    const host = target.#host;
+    const index = target.#state;
+    if (typeof key === "string" && typeof index === "number" && host.views.entries[index] === receiver) {
+      const value = readOwn(host, index, key);
+      return value === MISSING ? Reflect.get(Object.prototype, key, receiver) : value;
+    }
+    if (key === TARGET) return target;
+    const cell = target[CELL];
+    if (key === CELL) return cell;
+    const value = cell.own(key);
+    if (value !== MISSING) return value;
+    return cell.prototype ? Reflect.get(cell.prototype, key, receiver) : undefined;
+  }
+}
+
+makePrintable(ObjectTarget);
+
+/** A view with no cell yet, for an object that has the usual prototype. */
+export function createObjectView(host: Host, index: number): object {
+  return new Proxy(new ObjectTarget(host, index), traps);
+}
+
+export class ObjectCell extends KeyedCell {
+  constructor(
+    host: Host,
+    index: number,
+    readonly prototype: object | null,
+  ) {
     super(host, index);
-    this.prototype = host.m.typeOf(ref) === host.model.types.object ? Object.prototype : null;
   }
 
   createView(): object {
-    return new Proxy(new Target(this), traps);
+    return new Proxy(new ObjectTarget(this.host, this), traps);
   }
 
-  /** The value of an own property, or MISSING. This is `access` written out, for speed. */
+  /** The value of an own property, or MISSING. */
   own(key: string | symbol): unknown {
-    const { host } = this;
-    const { m } = host;
-    if (this.index === EXPIRED) expired();
-    if (typeof key !== "string") return MISSING;
-    m.enter();
-    try {
-      const word = host.model.records.get(this.ref, key);
-      return word === ABSENT ? MISSING : host.decode(word);
-    } finally {
-      m.leave();
-    }
+    if (this.isExpired) expired();
+    return typeof key === "string" ? readOwn(this.host, this.index, key) : MISSING;
   }
 
   has(key: string | symbol): boolean {
@@ -60,14 +117,9 @@ export class ObjectCell extends KeyedCell {
   }
 }
 
-const traps: ProxyHandler<Target<ObjectCell>> = {
+const traps: ProxyHandler<ObjectTarget> = {
+  get: ObjectTarget.get,
   ...commonTraps,
-  get({ [CELL]: cell }, key, receiver) {
-    if (key === CELL) return cell;
-    const value = cell.own(key);
-    if (value !== MISSING) return value;
-    return cell.prototype ? Reflect.get(cell.prototype, key, receiver) : undefined;
-  },
   has: ({ [CELL]: cell }, key) => cell.has(key) || (cell.prototype !== null && key in cell.prototype),
   deleteProperty({ [CELL]: cell }, key) {
     const { records, guard } = cell.host.model;

@@ -41,10 +41,12 @@ export class ArrayTarget<C extends Cell> extends Array {
 
 export type AnyTarget<C extends Cell> = { readonly [CELL]: C };
 
-// Node prints a proxy's target and ignores its traps. `console.log` calls the hook for inspection. The message of a
-// failed assertion is made without that hook, but it reads the tag before it lists the properties, so reading the
-// tag fills the target with what the view shows.
-for (const { prototype } of [Target, ArrayTarget]) {
+/**
+ * Node prints a proxy's target and ignores its traps. `console.log` calls the hook for inspection. The message of a
+ * failed assertion is made without that hook, but it reads the tag before it lists the properties, so reading the
+ * tag fills the target with what the view shows.
+ */
+export function makePrintable({ prototype }: { prototype: AnyTarget<Cell> }): void {
   Reflect.deleteProperty(prototype, "constructor");
   Object.defineProperty(prototype, INSPECT, {
     value(this: AnyTarget<Cell>, depth: number | null): unknown {
@@ -66,6 +68,9 @@ for (const { prototype } of [Target, ArrayTarget]) {
     },
   });
 }
+
+makePrintable(Target);
+makePrintable(ArrayTarget);
 
 /** The array index that a property key spells, or -1. */
 export function toIndex(key: string | symbol): number {

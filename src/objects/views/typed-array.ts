@@ -5,7 +5,8 @@ import type { Ref } from "../../index.js";
 import { CELL, cellOf, KeyedCell } from "../cell.js";
 import { describe, unsupported } from "../errors.js";
 import type { Numeric, Scalar, Scalars } from "../heap/numeric.js";
-import { numericOf, readScalars, writeScalars } from "../heap/typed-arrays.js";
+import { readScalars, writeScalars } from "../heap/typed-arrays.js";
+import type { Host } from "../host.js";
 import {
   checkIndex,
   clampIndex,
@@ -17,11 +18,18 @@ import {
 } from "./proxies.js";
 
 export class TypedArrayCell extends KeyedCell {
-  readonly numeric: Numeric = numericOf(this.host.m, this.ref);
-  /** It never changes, so it bounds every access. */
-  readonly length: number = this.host.m.length(this.ref);
   private readonly read = this.numeric.reader(this.host.m);
   private readonly write = this.numeric.writer(this.host.m);
+
+  constructor(
+    host: Host,
+    index: number,
+    readonly numeric: Numeric,
+    /** It never changes, so it bounds every access. */
+    readonly length: number,
+  ) {
+    super(host, index);
+  }
 
   createView(): object {
     return new Proxy(new Target(this), traps);

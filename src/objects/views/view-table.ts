@@ -4,17 +4,17 @@
 // those around it, and ends the ones that it made itself.
 
 import type { Ref } from "../../index.js";
-import { EXPIRED } from "../cell.js";
-import type { Cell } from "../cell.js";
+import { Cell, cellOf } from "../cell.js";
 import type { Kind } from "../heap/layout.js";
 import { IdentityList } from "../heap/root-list.js";
+import { numericOf } from "../heap/typed-arrays.js";
 import type { Host } from "../host.js";
 import { ArrayCell } from "./array.js";
 import { CacheCell } from "./cache.js";
 import { MapCell } from "./collections.js";
 import { DateCell, DateViews } from "./date.js";
 import { LockCell } from "./lock.js";
-import { ObjectCell } from "./object.js";
+import { createObjectView, ObjectCell } from "./object.js";
 import { QueueCell } from "./queue.js";
 import { StructCell } from "./struct.js";
 import { TypedArrayCell } from "./typed-array.js";
@@ -25,7 +25,11 @@ const ENDED = 2 ** 30 - 1;
 function createCell(host: Host, index: number, ref: Ref, kind: Kind): Cell {
   switch (kind) {
     case "object":
-      return new ObjectCell(host, index, ref);
+      return new ObjectCell(
+        host,
+        index,
+        host.m.typeOf(ref) === host.model.types.object ? Object.prototype : null,
+      );
     case "array":
       return new ArrayCell(host, index);
     case "struct":
@@ -33,7 +37,7 @@ function createCell(host: Host, index: number, ref: Ref, kind: Kind): Cell {
     case "date":
       return new DateCell(host, index);
     case "typedArray":
-      return new TypedArrayCell(host, index);
+      return new TypedArrayCell(host, index, numericOf(host.m, ref), host.m.length(ref));
     case "queue":
       return new QueueCell(host, index);
     case "lock":
@@ -49,8 +53,8 @@ export class ViewTable {
   /** Of the innermost scope. The outermost has depth 0. */
   depth = -1;
   objects!: IdentityList;
-  /** Beside `objects`. */
-  cells: (Cell | undefined)[] = [];
+  /** Beside `objects`: each one's cell, or its view if that has no cell yet. Removing an entry expires the view. */
+  entries: (Cell | object | undefined)[] = [];
   readonly dates: DateViews;
   /** For each open scope, an index below which it has no views. */
   private readonly marks: number[] = [];
@@ -71,20 +75,43 @@ export class ViewTable {
   }
 
   /** May allocate. */
-  cellFor(ref: Ref, kind: Kind): Cell {
+  viewFor(ref: Ref, kind: Kind): object {
+    const { host, entries } = this;
+    const isPlain = host.m.typeOf(ref) === host.model.types.object;
     const index = this.objects.intern(ref);
-    const known = index < this.cells.length ? this.cells[index] : undefined;
-    if (known === undefined) return this.add(index, kind);
-    known.keep(this.depth);
-    if (kind === "date") (known as DateCell).refresh();
-    return known;
+    const entry = index < entries.length ? entries[index] : undefined;
+    if (entry === undefined && isPlain) return (entries[index] = createObjectView(host, index));
+    if (entry !== undefined && !Cell.is(entry)) return entry;
+    const cell = entry ?? this.add(index, kind);
+    cell.keep(this.depth);
+    if (cell.view === undefined) return (cell.view = cell.createView());
+    if (kind === "date") (cell as DateCell).refresh();
+    return cell.view;
+  }
+
+  /** May allocate. */
+  cellFor(ref: Ref, kind: Kind): Cell {
+    return cellOf(this.viewFor(ref, kind)) as Cell;
+  }
+
+  /** Gives a view that had no cell this one. Such a view belongs to the scope in whose part of the table it is. */
+  attach(cell: Cell, view: object): void {
+    let { depth } = this;
+    while (this.marks[depth] > cell.index) depth--;
+    cell.depth = depth;
+    cell.view = view;
+    this.entries[cell.index] = cell;
+  }
+
+  private cellAt(index: number): Cell | undefined {
+    const entry = this.entries[index];
+    return entry === undefined || Cell.is(entry) ? entry : cellOf(entry);
   }
 
   private add(index: number, kind: Kind): Cell {
     const cell = createCell(this.host, index, this.objects.at(index), kind);
     cell.depth = this.depth;
-    cell.view = cell.createView();
-    return (this.cells[index] = cell);
+    return (this.entries[index] = cell);
   }
 
   /** How many views the inner scope at `depth` has made. */
@@ -94,28 +121,28 @@ export class ViewTable {
 
   /** Leaves the views of an inner scope for a later call of `release`. */
   postpone(depth: number): void {
-    const { cells, marks } = this;
-    for (let index = marks[depth]; index < cells.length; index++) {
-      const cell = cells[index];
-      if (cell && cell.depth >= depth) cell.depth = ENDED;
+    const { entries, marks } = this;
+    for (let index = marks[depth]; index < entries.length; index++) {
+      const entry = entries[index];
+      const cell = this.cellAt(index);
+      if (cell && (cell !== entry || cell.depth >= depth)) cell.depth = ENDED;
     }
     this.firstEnded = Math.min(this.firstEnded, marks[depth]);
   }
 
   /** Ends the views of an inner scope, and lets go of their objects. Those that must last longer move down. */
   release(depth: number): void {
-    const { cells, marks, objects } = this;
+    const { entries, marks, objects } = this;
     const first = Math.min(this.firstEnded, marks[depth]);
-    const ending = cells.splice(first);
-    // All expire first, so that a stack overflow further on leaves none with another object's index.
-    for (let i = 0; i < ending.length; i++) {
-      const cell = ending[i];
-      if (cell) cell.index = EXPIRED;
-    }
+    for (let index = first; index < marks[depth]; index++) this.cellAt(index);
+    // All expire in one step, so that a stack overflow further on leaves none with another object's index.
+    const ending = entries.splice(first);
     const kept: [Cell, Ref][] = [];
-    ending.forEach((cell, i) => cell && cell.depth < depth && kept.push([cell, objects.at(first + i)]));
+    ending.forEach((entry, i) => {
+      if (entry && Cell.is(entry) && entry.depth < depth) kept.push([entry, objects.at(first + i)]);
+    });
     objects.truncate(first);
-    for (const [cell, ref] of kept) cells[(cell.index = objects.intern(ref))] = cell;
+    for (const [cell, ref] of kept) entries[(cell.index = objects.intern(ref))] = cell;
     for (let outer = 0; outer < depth; outer++) marks[outer] = Math.min(marks[outer], first);
     this.firstEnded = ENDED;
     this.dates.forgetExpired(ending);
