@@ -43,6 +43,7 @@ describeInChromium("shared objects in Chromium, bundled by Vite", () => {
       threads: [threads, threads],
       queue: [undefined, "own"],
       frozen: ['"a lone \\ud800 and a long run of Latin-1: é"', true],
+      copied: { id: 999 },
       collected: true,
       waits: 0,
     });

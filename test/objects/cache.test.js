@@ -51,6 +51,15 @@ describe.each([
     });
   });
 
+  test("evicts in the order of insertion while nothing is read", () => {
+    make({ maxEntries: 5, ttlMs: 1e9 }).use((cache) => {
+      for (let i = 10; i < 60; i++) {
+        cache.set(i, i);
+        if (i >= 14) expect(keysOf(cache)).toEqual([i - 4, i - 3, i - 2, i - 1, i]);
+      }
+    });
+  });
+
   test("forgets an entry when its time is up", () => {
     vi.useFakeTimers({ toFake: ["Date"] });
     onTestFinished(() => vi.useRealTimers());

@@ -64,6 +64,25 @@ describe.each(Object.entries(MODES))("%s", (_, options) => {
       [...Array(40).keys()].filter((x) => x !== 3).map((x) => [x, x, `point ${x}`]),
     );
   });
+
+  test("each sees what forEach sees, when the callback moves the structs or changes the array", () => {
+    const { heap, store } = open(options);
+    const sum = (points, each) => {
+      const seen = [];
+      each(points, (point, index) => {
+        if (index % 100 === 0) heap.collect({ generation: index % 200 === 0 ? 0 : 1 });
+        if (index === 270) points.reverse();
+        if (index === 280) points.pop();
+        if (index === 10) points[11].x = -1;
+        seen.push(point.x, ++point.hits, point.hits);
+      });
+      return seen;
+    };
+    const plain = Array.from({ length: 300 }, (_, x) => new Point({ x }));
+    store.set("points", plain);
+    const expected = sum(plain, (points, visit) => points.forEach(visit));
+    expect(store.use("points", (points) => sum(points, Point.each))).toEqual(expected);
+  });
 });
 
 test("a struct is an instance of its class, in the heap and out of it", () => {

@@ -293,6 +293,14 @@ test("the copy of a container is a state that it has had", async () => {
   const torn = new Set();
   for (let round = 0; round < 400; round++) {
     const { pair, ...copies } = store.get("shared");
+    // A small value by itself is copied in another way.
+    for (let i = 0; i < 20; i++) {
+      const { first, second } = store.read("shared", "pair");
+      const short = store.read("shared", "short");
+      if (first < second || first > second + 1) torn.add("pair alone");
+      if (short.length < 100 || [...short].some((value, j) => value !== short[0] + j))
+        torn.add("short alone");
+    }
     if (![0, 1].includes(pair.first - pair.second)) torn.add("pair");
     for (const name of Object.keys(lists)) {
       const values = [...copies[name].values()];

@@ -326,7 +326,9 @@ test("rows with any keys come back the same, also once their keys have code of t
   const { store } = open();
   const odd = ["7", "", "a-b", '"]; throw 1; //', "\\", "\u2028", "\ud800", "constructor", "é"];
   for (const names of [odd, ["a", "__proto__"]]) {
-    const rows = Array.from({ length: 600 }, (_, i) => Object.fromEntries(names.map((name) => [name, [i / 2]])));
+    const rows = Array.from({ length: 600 }, (_, i) =>
+      Object.fromEntries(names.map((name) => [name, [i / 2]])),
+    );
     // A row that is met twice, or holds a Map, takes the general path.
     rows.push(rows[599], { ...rows[0], [names[0]]: new Map() });
     store.set("rows", rows);

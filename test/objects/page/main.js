@@ -12,6 +12,11 @@ async function run() {
   const [starts, replies] = [new BlockingQueue(), new BlockingQueue()];
   store.set("shared", { lock: new Lock(), guarded: 0, counter: new Counter(), starts, replies });
   store.freeze("constants", { text: "a lone \ud800 and a long run of Latin-1: é", set: new Set([1n]) });
+  // So many rows would get compiled code, which the page's policy forbids.
+  store.set(
+    "rows",
+    Array.from({ length: 1000 }, (_, id) => ({ id })),
+  );
   const reply = () => store.use("shared", (shared) => shared.replies.takeAsync());
 
   const workers = Array.from(
@@ -37,6 +42,7 @@ async function run() {
     threads: [guarded / ROUNDS, counter.count / ROUNDS],
     queue: [timedOut, await own],
     frozen: store.use("constants", ({ text, set }) => [JSON.stringify(text), set.has(1n)]),
+    copied: store.get("rows").at(-1),
     collected: heap.stats().collections.minor > 0,
     waits,
   };
