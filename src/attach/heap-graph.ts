@@ -1,7 +1,7 @@
 // Walks a heap, and describes it in batches of plain data, with the names that its clients give. A batch can go to
 // another process, so that the heap's own process needs memory for only one.
 
-import type { HandleKind, Heap, HeapType, RootKind } from "../index.js";
+import type { HandleKind, Heap, HeapType, Ref, RootKind } from "../index.js";
 import type { Namer, NextHeap } from "./pending-core.js";
 
 /** The words of an object's record, which the records of its references follow. */
@@ -17,6 +17,8 @@ export const LABEL_MASK = 3;
 
 /** What names an object and its slots, for a live type or a logged one. */
 export type TypeShape = Pick<HeapType, "name" | "namespace" | "size" | "elementSize" | "elementRefs">;
+
+type Name = string | number | { text: string } | undefined;
 
 export interface GraphRoot {
   readonly kind: RootKind | "finalizer-queue" | "handle";
@@ -51,14 +53,18 @@ export function walkGraph(heap: Heap, emit: (batch: GraphBatch) => void): void {
     ephemeron: (table, key, value) => batch.ephemerons.push({ table, key, value }),
     object(ref, type, size, references, offsets) {
       batch.noteType(type);
-      const title = firstName(namers, (namer) => namer.node?.(ref, type));
-      batch.words.push(ref, type.id, size, batch.label(title), references.length);
+      const { words } = batch.reserve(OBJECT_WORDS + REFERENCE_WORDS * references.length);
+      words[batch.length++] = ref;
+      words[batch.length++] = type.id;
+      words[batch.length++] = size;
+      words[batch.length++] = batch.label(nameOf(namers, ref, type));
+      words[batch.length++] = references.length;
       for (let i = 0; i < references.length; i++) {
-        const name =
-          offsets[i] < 0 ? undefined : firstName(namers, (namer) => namer.edge?.(ref, type, offsets[i]));
-        batch.words.push(references[i], offsets[i], batch.label(name));
+        words[batch.length++] = references[i];
+        words[batch.length++] = offsets[i];
+        words[batch.length++] = offsets[i] < 0 ? 0 : batch.label(nameOf(namers, ref, type, offsets[i]));
       }
-      if (batch.words.length >= BATCH_WORDS) flush();
+      if (batch.length >= BATCH_WORDS) flush();
     },
   });
   flush();
@@ -67,15 +73,25 @@ export function walkGraph(heap: Heap, emit: (batch: GraphBatch) => void): void {
 class BatchBuilder {
   readonly roots: GraphBatch["roots"] = [];
   readonly ephemerons: GraphBatch["ephemerons"] = [];
-  readonly words: number[] = [];
+  words = new Uint32Array(BATCH_WORDS);
+  length = 0;
   private readonly types: GraphBatch["types"] = new Map();
   private readonly names = new Map<string, number>();
+
+  /** Makes room for the last object of a batch, which may be of any size. */
+  reserve(count: number): this {
+    if (this.length + count <= this.words.length) return this;
+    const larger = new Uint32Array(this.length + count);
+    larger.set(this.words);
+    this.words = larger;
+    return this;
+  }
 
   noteType({ id, name, namespace, size, elementSize, elementRefs }: HeapType): void {
     if (!this.types.has(id)) this.types.set(id, { name, namespace, size, elementSize, elementRefs });
   }
 
-  label(name: string | number | { text: string } | undefined): number {
+  label(name: Name): number {
     if (name === undefined) return 0;
     if (typeof name === "number") return (name << LABEL_BITS) | Label.index;
     const text = String(typeof name === "string" ? name : name.text).slice(0, MAX_NAME_LENGTH);
@@ -85,19 +101,25 @@ class BatchBuilder {
 
   finish(): GraphBatch {
     const { types, roots, ephemerons } = this;
-    return { types, roots, ephemerons, words: new Uint32Array(this.words), names: [...this.names.keys()] };
+    return {
+      types,
+      roots,
+      ephemerons,
+      words: this.words.subarray(0, this.length),
+      names: [...this.names.keys()],
+    };
   }
 }
 
-/** The first namer's answer. Another thread may have stopped in the middle of a change, so a throw counts as none. */
-function firstName<Name>(
-  namers: readonly Namer[],
-  ask: (namer: Namer) => Name | undefined,
-): Name | undefined {
+/**
+ * Returns the first name that a namer gives to an object, or with `offset` to one of its slots. Another thread may have
+ * stopped in the middle of changing the object, so a namer that throws counts as having no name for it.
+ */
+function nameOf(namers: readonly Namer[], ref: Ref, type: HeapType, offset?: number): Name {
   for (const namer of namers) {
     try {
-      const name = ask(namer) ?? undefined;
-      if (name !== undefined) return name;
+      const name = offset === undefined ? namer.node?.(ref, type) : namer.edge?.(ref, type, offset);
+      if (name !== undefined && name !== null) return name;
     } catch {
       continue;
     }
