@@ -4,27 +4,26 @@ import { fullName } from "../probes/catalog.js";
 import type { Heap, ProbeFiring } from "../index.js";
 import { programStack } from "./call-stack.js";
 import type { Channel } from "./channel.js";
+import { FiringPacker } from "./firing-batch.js";
 import type { Firings, Services } from "./messages.js";
 import type { Stream } from "./services.js";
-
-const BATCH_SIZE = 4096;
 
 export function streamFirings(
   { probes }: Heap,
   { probes: wanted, withStacks, allThreads }: Services["trace"]["parameters"],
   channel: Channel<Firings>,
 ): Stream {
-  let firings: Firings["firings"][number][] = [];
+  let packer = new FiringPacker();
   let dropped = 0;
   /** While the tool is behind, firings are only counted. */
   let isDropping = false;
 
   const send = (): void => {
-    if (firings.length + dropped === 0) return;
-    const batch = { firings, dropped };
-    firings = [];
+    if (packer.count + dropped === 0) return;
+    const batch = { firings: packer.finish(), dropped };
     // The batch counts as dropped unless the write succeeds.
-    dropped += batch.firings.length;
+    dropped += packer.count;
+    packer = new FiringPacker();
     channel.send(batch);
     dropped = 0;
   };
@@ -35,7 +34,8 @@ export function streamFirings(
   const hear = (firing: ProbeFiring): void => {
     if (isDropping) return void dropped++;
     const needsStack = withStacks.length > 0 && withStacks.includes(fullName(firing));
-    if (firings.push(needsStack ? { ...firing, stack: programStack() } : firing) < BATCH_SIZE) return;
+    packer.add(firing, needsStack ? programStack() : undefined);
+    if (!packer.isFull) return;
     try {
       flush();
     } catch {

@@ -1,7 +1,8 @@
 // What a tool can ask of a process, and what the process answers. A request is data, and never code.
 
-import type { HeapStats, LogLevel, ProbeFiring } from "../index.js";
+import type { HeapStats, LogLevel } from "../index.js";
 import type { StackFrame } from "./call-stack.js";
+import type { FiringBatch } from "./firing-batch.js";
 import type { GraphBatch } from "./heap-graph.js";
 
 /** It goes up with any change to this file that an older process or tool would misread. */
@@ -28,7 +29,7 @@ export interface Status {
 }
 
 export interface Firings {
-  readonly firings: readonly (ProbeFiring & { readonly stack?: readonly StackFrame[] })[];
+  readonly firings: FiringBatch;
   /** How many were dropped since the last message. */
   readonly dropped: number;
 }

@@ -1,6 +1,7 @@
 // Runs a script over a process that is already running.
 
 import { basename } from "node:path";
+import { unpackFirings } from "../../attach/firing-batch.js";
 import type { Firings } from "../../attach/messages.js";
 import { COLLECTOR_PROBES, fullName } from "../../probes/catalog.js";
 import { NS_PER_MS } from "../../protocol/time.js";
@@ -36,7 +37,7 @@ export async function traceAttached(
   const hear = ({ firings, dropped }: Firings, index: number, { status }: FoundHeap): void => {
     const offset = (status.wallTime - startTime) * NS_PER_MS - status.now;
     lost += dropped;
-    for (const firing of firings) {
+    for (const firing of unpackFirings(firings)) {
       const timestamp = Math.max(firing.timestamp + offset, 0);
       tracer.reach(timestamp);
       tracer.fire({ ...firing, thread: THREADS_PER_HEAP * index + firing.thread, timestamp });
