@@ -35,6 +35,12 @@ export class Shape {
     this.indexes = keys.length > FEW_KEYS ? new Map(keys.map((key, index) => [key, index])) : undefined;
   }
 
+  has(keys: readonly string[]): boolean {
+    if (keys.length !== this.keys.length) return false;
+    for (let i = 0; i < keys.length; i++) if (keys[i] !== this.keys[i]) return false;
+    return true;
+  }
+
   /** The key's index, or -1. */
   indexOf(key: string): number {
     const { keys, indexes } = this;
@@ -52,15 +58,13 @@ function slotOf({ hash }: Shape): number {
 class TrieNode {
   shape: Shape | undefined = undefined;
   next: Map<string, TrieNode> | undefined = undefined;
-  /** The child that was taken last. Rows of a table take the same one every time. */
-  likely: TrieNode | undefined = undefined;
-
-  constructor(readonly key: string) {}
 }
 
 export class Shapes {
-  private trie = new TrieNode("");
+  private trie = new TrieNode();
   private trieNodes = 0;
+  /** In front of the trie. The rows of a table have the same keys every time. */
+  private readonly lastByLength = new Array<Shape | undefined>(MAX_KEYS + 1).fill(undefined);
   private readonly byId = new Map<number, Shape>();
   /** In front of `byId`, by the low bits of the id. */
   private readonly recentIds = new Float64Array(RECENT).fill(-1);
@@ -80,11 +84,16 @@ export class Shapes {
   /** Undefined for the keys of a dictionary. */
   forKeys(keys: readonly string[]): Shape | undefined {
     if (keys.length > MAX_KEYS) return undefined;
-    if (this.trieNodes > LOCAL_LIMIT) [this.trie, this.trieNodes] = [new TrieNode(""), 0];
+    const last = this.lastByLength[keys.length];
+    return last?.has(keys) ? last : (this.lastByLength[keys.length] = this.findInTrie(keys));
+  }
+
+  private findInTrie(keys: readonly string[]): Shape | undefined {
+    if (this.trieNodes > LOCAL_LIMIT) [this.trie, this.trieNodes] = [new TrieNode(), 0];
     let node = this.trie;
     for (const key of keys) {
       if (key.length > MAX_KEY_LENGTH) return undefined;
-      node = node.likely?.key === key ? node.likely : (node.likely = this.child(node, key));
+      node = this.child(node, key);
     }
     return (node.shape ??= new Shape(keys));
   }
@@ -92,7 +101,7 @@ export class Shapes {
   private child(node: TrieNode, key: string): TrieNode {
     let child = node.next?.get(key);
     if (child === undefined) {
-      (node.next ??= new Map()).set(key, (child = new TrieNode(key)));
+      (node.next ??= new Map()).set(key, (child = new TrieNode()));
       this.trieNodes++;
     }
     return child;
@@ -133,8 +142,7 @@ export class Shapes {
   private findOrCreate(local: Shape, cached: Ref): Ref {
     const { m, types } = this.space;
     const { keys } = local;
-    const found = cached === 0 ? undefined : this.read(cached).keys;
-    if (found?.length === keys.length && found.every((key, i) => key === keys[i])) {
+    if (cached !== 0 && this.read(cached).has(keys)) {
       local.id = m.getF64(cached, SHAPE_ID);
       return cached;
     }
