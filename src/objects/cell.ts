@@ -23,7 +23,7 @@ export function expired(): never {
 
 export abstract class Cell implements Located {
   view: object | undefined = undefined;
-  /** How deeply nested the scope is that it ends with. */
+  /** The depth of the scope that the view ends with. */
   depth = 0;
 
   constructor(
@@ -41,7 +41,7 @@ export abstract class Cell implements Located {
 
   abstract createView(): object;
 
-  /** Only for a thread that is inside the heap. */
+  /** Only a thread that is inside the heap may read this. */
   get ref(): Ref {
     return this.isExpired ? expired() : this.host.views.objects.at(this.index);
   }
@@ -106,7 +106,7 @@ export abstract class KeyedCell extends Cell {
     }
   }
 
-  /** As `replace`, but returns the new value. */
+  /** Does what `replace` does, but returns the new value. */
   update(key: unknown, change: (before: unknown) => unknown): unknown {
     let after: unknown;
     this.replace(key, (before) => (after = this.convert(key, change(before))));
@@ -150,7 +150,7 @@ export function receiverCell<C extends Cell>(view: object, Class: abstract new (
   throw new TypeError("A view's method was called on an incompatible receiver");
 }
 
-/** For a view that is no proxy: what `console.log` calls. */
+/** `console.log` calls this on a view that is not a proxy. */
 export function inspectBound(this: object, depth: number | null): unknown {
   return Binding.cellOf(this)?.inspect(depth) ?? this;
 }

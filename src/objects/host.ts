@@ -11,7 +11,7 @@ export interface Host {
   readonly model: Model;
   readonly m: Mutator;
   readonly views: ViewTable;
-  /** Undefined until a plain object is assigned in the outermost scope. */
+  /** It is undefined until a plain object has been assigned in one of the open scopes. */
   readonly links: Links | undefined;
 
   /** Opens a scope, runs `open` inside the heap and then `fn` outside it. The roots of `open` last for the scope. */
@@ -19,14 +19,14 @@ export interface Host {
 
   /** A primitive, the object's view, or the plain object that is linked to it, brought up to date. */
   decode(word: Word): unknown;
-  /** As `decode`, for the holder of a container's lock: it writes to no container. */
+  /** Decodes without bringing a linked object up to date, which the holder of a container's lock must not do. */
   decodeAsIs(word: Word): unknown;
-  /** What to look for in the heap to find `value`. It does not allocate. */
+  /** Returns what to look for in the heap in order to find `value`. It does not allocate. */
   comparable(value: unknown): Comparable | typeof NOT_STORED;
 
   /** Stores a value that is being assigned, and links its plain objects. `key` starts the path in an error. */
   encode(value: unknown, key?: unknown): Rooted;
-  /** As `encode`, for a list that may have holes. */
+  /** Stores and links the values of a list, which may have holes. */
   encodeAll(values: readonly unknown[]): Words;
 
   copyOut(word: Word, depth?: number): unknown;

@@ -11,7 +11,7 @@ import { toIndex } from "./views/proxies.js";
 /** A step leads to a word, or to a number that is not stored as one. */
 type Found = Word | { readonly scalar: Scalar };
 
-/** Inside `run`. A copy of the value at the end of `path`, or undefined. */
+/** Returns a copy of the value at the end of `path`, or undefined. Call it inside `run`. */
 export function readPath(host: Host, start: Word, path: readonly unknown[]): unknown {
   const current = host.model.root(start);
   for (let i = 0; i < path.length; i++) {

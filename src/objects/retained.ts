@@ -23,9 +23,9 @@ interface TokenContents {
 
 /** A view that outlives its scope. It keeps its object alive until it is disposed or collected, or its thread ends. */
 export interface RetainedView<T = unknown> extends Disposable {
-  /** As `store.use`. */
+  /** Hands `fn` a live view, as `store.use` does. */
   use<R>(fn: (view: T) => NotAsync<R>): R;
-  /** As `store.get`: a copy. */
+  /** Returns a copy, as `store.get` does. */
   get(): T;
   /** The token is good until `dispose`, which must then be called: from now on nothing else releases the object. */
   share(): ViewToken<T>;
@@ -42,7 +42,7 @@ export class Retainer<T> implements RetainedView<T> {
   /** Until it is shared, its handle is one that ends with this thread. */
   #isShared = false;
 
-  /** Inside `run`. */
+  /** Call it inside `run`. */
   constructor(host: Host, value: Located) {
     const { model } = host;
     this.#host = host;
@@ -50,7 +50,7 @@ export class Retainer<T> implements RetainedView<T> {
     abandoned.register(this, { model, handle: this.#handle }, this);
   }
 
-  /** Inside `run`. */
+  /** Call it inside `run`. */
   static adopt<T>(host: Host, token: ViewToken<T>): Retainer<T> {
     const { model } = host;
     const contents = token?.sgenView as TokenContents | undefined;

@@ -19,7 +19,7 @@ const byPrototype = new Map<unknown, Schema>();
 
 export class Schema {
   readonly signature: string;
-  /** In the order of the declaration. */
+  /** They are in the order of the declaration. */
   readonly fields: readonly Field[];
   readonly size: number;
   readonly refs: readonly number[];

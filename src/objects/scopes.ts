@@ -113,7 +113,7 @@ export class Scopes implements Host {
     return this.store(value, options, (linked) => this.links?.publishFrom(linked));
   }
 
-  /** As `encodeCopy`, but all that is not frozen is copied, so that no other thread can write to any of it. */
+  /** This is `encodeCopy`, but it copies all that is not frozen, so that no other thread can write to any of it. */
   encodeForFreezing(value: unknown, key: unknown): Rooted {
     const { model, m } = this;
     let isShared = false;
@@ -125,7 +125,7 @@ export class Scopes implements Host {
     return this.encodeCopy(snapshot, { key, toFreeze: true });
   }
 
-  /** Inside `run`. An ordinary copy of a view, or of a value that holds views. */
+  /** Returns an ordinary copy of a view, or of a value that holds views. Call it inside `run`. */
   copy(value: unknown): unknown {
     const cell = cellOf(value);
     return this.copyOut(cell?.host === this ? cell.ref : this.store(value, {}).ref);

@@ -26,10 +26,10 @@ export interface Store extends Unnamed {
   /** Hands `fn` a live view, in a scope that ends when `fn` returns. Throws `NOT_FOUND` if there is no such name. */
   use<T = unknown, R = unknown>(name: string, fn: (view: T) => NotAsync<R>): R;
   has(name: string): boolean;
-  /** Whether there was such a name. */
+  /** Returns whether there was such a name. */
   delete(name: string): boolean;
   names(): string[];
-  /** As `set`, into a new frozen segment. `heap.unregisterFrozen` frees it once nothing refers to it. */
+  /** Copies `value` into a new frozen segment. `heap.unregisterFrozen` frees that once nothing refers to it. */
   freeze<T>(name: string, value: T & Storable<T>): FrozenSegment;
 }
 

@@ -8,7 +8,7 @@ export type FieldKind = keyof typeof NUMERICS | "string" | "ref";
 
 export interface Field {
   readonly name: string;
-  /** Undefined for a field that holds a word. */
+  /** It is undefined for a field that holds a word. */
   readonly numeric: Numeric | undefined;
   /** What `typeof` must say of its values. */
   readonly typeName: string | undefined;
@@ -16,7 +16,7 @@ export interface Field {
 }
 
 export interface StructLayout {
-  /** In the order of the declaration. */
+  /** They are in the order of the declaration. */
   readonly fields: readonly Field[];
   readonly size: number;
   readonly refs: readonly number[];

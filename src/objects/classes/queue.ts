@@ -107,7 +107,7 @@ export class BlockingQueue<T = unknown> {
     return this.#shared.consume(fn as (item: unknown) => R, timeoutOf(options));
   }
 
-  /** As `consume`, but the thread's event loop runs while it waits. */
+  /** Does what `consume` does, but lets the thread's event loop run while it waits. */
   consumeAsync<R>(fn: (item: T) => NotAsync<R>, options?: WaitOptions): Pending<number> {
     checkCallback(fn);
     return this.#shared.consumeAsync(fn as (item: unknown) => R, timeoutOf(options)) as Pending<number>;

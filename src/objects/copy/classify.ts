@@ -25,12 +25,12 @@ function accepts(method: (this: never, key?: never) => unknown, value: object): 
   }
 }
 
-/** Such as "Uint8Array", also for a subclass like Buffer. */
+/** Returns the name of the built-in class, so "Uint8Array" for a Buffer too. */
 export function typedArrayName(value: object): string {
   return Reflect.get(Uint8Array.prototype, Symbol.toStringTag, value);
 }
 
-/** Undefined for an object that cannot be stored. */
+/** Returns undefined for an object that cannot be stored. */
 export function classify(value: object): Kind | undefined {
   if (Array.isArray(value)) return "array";
   const prototype: object | null = Object.getPrototypeOf(value);
@@ -92,7 +92,7 @@ export function describeProperty(key: string | symbol, owner: object): string {
   return `the property ${typeof key === "string" ? describe(key) : String(key)} of ${describe(owner)}`;
 }
 
-/** For an object that was stored earlier, and may have gained such a property since. */
+/** Checks an object that was stored earlier, and may have gained such a property since. */
 export function refuseStrayProperty(value: object, kind: Kind): void {
   const key = strayProperty(value, kind);
   if (key === undefined) return;

@@ -36,7 +36,7 @@ const POLL_EVERY = 1024;
 interface Task {
   readonly source: object;
   readonly plan: Shape | Kind;
-  /** Of its shell. */
+  /** The index of its shell. */
   readonly index: number;
   /** The objects that lead to it from the source of `parent`, or from the root. */
   readonly chain: readonly object[];
@@ -58,13 +58,13 @@ export interface CopyInOptions {
   /** The object in the heap that a plain object stands for, or 0 if it is to be copied. */
   readonly find?: (source: object) => Ref;
   readonly onView?: (cell: Cell) => void;
-  /** Hears of each object that the copy refers to, and that was in the heap already. */
+  /** It is called for each object that the copy refers to and that was in the heap already. */
   readonly onStored?: (ref: Ref) => void;
   /** Called once the copy is complete. */
   readonly onCopied?: (copies: Copies) => void;
 }
 
-/** Inside `run`. The result is good until the thread next allocates. */
+/** Call it inside `run`. The result is good until the thread next allocates. */
 export function copyIn(model: Model, value: unknown, options: CopyInOptions): Word {
   if (isPrimitive(value)) return model.primitives.encode(value);
   const cell = cellOf(value);
@@ -85,7 +85,7 @@ function findStored(model: Model, source: object, cell: Cell | undefined, option
 class CopyIn {
   private readonly m: Mutator;
   private readonly visited = new Visited();
-  /** By an object's number in `visited`. */
+  /** The shell of each object, indexed by the object's number in `visited`. */
   private readonly shells: RootList;
   private readonly copies: Copies | undefined;
   private readonly strings: RecentStrings;

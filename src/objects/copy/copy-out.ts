@@ -32,7 +32,7 @@ export interface CopyOutOptions {
   readonly before?: (ref: Ref) => void;
 }
 
-/** Inside `run`. */
+/** Call it inside `run`. */
 export function copyOut(model: Model, word: Word, options: CopyOutOptions): unknown {
   if (!isReference(word)) return immediateValue(word);
   const kind = model.kindOf(word);
@@ -54,7 +54,7 @@ class CopyOut implements Values {
   private readonly m: Mutator;
   /** The objects that may be met again, or that are still to be filled. */
   private readonly originals: IdentityList;
-  /** Beside `originals`. */
+  /** The copy of each of `originals`, at the same index. */
   private readonly copies: object[] = [];
   private readonly postponed: number[] = [];
   private nesting = 0;

@@ -5,7 +5,7 @@ import { describe } from "../errors.js";
 import { classify } from "./classify.js";
 
 const IDENTIFIER = /^[A-Za-z_$][\w$]*$/;
-/** Of a longer path, this many steps are shown at each end. */
+/** A longer path is shown by this many steps at each end. */
 const SHOWN_STEPS = 20;
 
 export function property(key: string): string {

@@ -54,7 +54,7 @@ export class Caches {
   private readonly m: Mutator;
   private readonly byUse: Ring;
   private readonly byAge: Ring;
-  /** Where this thread counts its reads. */
+  /** The offset of the tally in which this thread counts its reads. */
   private readonly tally: number;
 
   constructor(
@@ -134,7 +134,7 @@ export class Caches {
     return this.write(cache, read);
   }
 
-  /** Inside `run`. A value that is larger than the whole cache replaces the key's value, and is evicted at once. */
+  /** Call it inside `run`. A value that is larger than the whole cache replaces the key's value, and is evicted at once. */
   compareAndSet(cache: Located, key: Comparable, expected: Expected, value: Located): boolean {
     const { m, tables } = this;
     const { maxEntries, maxBytes, ttlMs } = this.limits(cache.ref);

@@ -25,7 +25,7 @@ export const OBJECT_VALUES = 12;
 /** The splice that an array or a queue has committed to and not yet finished. */
 export const LIST_SPLICE = 12;
 
-/** F64. Never changes, and never stands for other keys. */
+/** An F64 that is unique in the heap, so that a thread can cache what a shape stands for. */
 export const SHAPE_ID = 0;
 export const SHAPE_KEYS = 8;
 
@@ -45,7 +45,7 @@ export const SPLICE_START = 20;
 export const SPLICE_END = 24;
 export const SPLICE_ITEMS = 28;
 
-/** Entries ever appended, and those of them that are not deleted. */
+/** These count the entries that were ever appended, and those of them that are not deleted. */
 export const TABLE_USED = 0;
 export const TABLE_LIVE = 4;
 /** F64. The serial number of the latest entry. */
@@ -176,7 +176,7 @@ export function defineTypes(heap: Heap): Types {
   };
 }
 
-/** By the name of the typed array's class, which is also the type's name. */
+/** Returns the types by the names of the typed arrays' classes, which are also the types' names. */
 export function defineTypedArrays(heap: Heap): Record<string, HeapType> {
   const types: Record<string, HeapType> = {};
   for (const [name, { size }] of TYPED_ARRAYS) {

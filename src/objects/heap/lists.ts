@@ -54,14 +54,14 @@ export class Lists {
     return owner;
   }
 
-  /** For a reader without the lock. It is a safepoint if it has to wait for a splice. */
+  /** This needs no lock. It is a safepoint if it has to wait for a splice. */
   readLength(owner: Located): number {
     const { ref } = owner;
     if (this.m.getRef(ref, LIST_SPLICE) === 0) return this.length(ref);
     return this.guard.read([owner], () => this.length(owner.ref));
   }
 
-  /** For a reader without the lock. An absent element is checked again, since a writer may just have moved it. */
+  /** This needs no lock. An absent element is checked again, since a writer may just have moved it. */
   read(owner: Located, index: number): Word {
     const { ref } = owner;
     const word = this.m.getRef(ref, LIST_SPLICE) === 0 ? this.get(ref, index) : ABSENT;

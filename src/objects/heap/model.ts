@@ -39,7 +39,7 @@ export class Model extends Space {
   readonly top: Ref;
   readonly names: NameMap;
 
-  /** Inside `run`. */
+  /** Call it inside `run`. */
   constructor(heap: Heap) {
     super(heap);
     const { m, primitives, guard } = this;

@@ -92,7 +92,7 @@ export const NUMERICS = {
   u64: new Numeric(BigUint64Array, "U64"),
 };
 
-/** By the name of the typed array's class. */
+/** Finds a kind of number by the name of its typed array's class. */
 export const TYPED_ARRAYS: ReadonlyMap<string, Numeric> = new Map(
   [...Object.values(NUMERICS), new Numeric(Uint8ClampedArray, "U8")].map((each) => [each.array.name, each]),
 );

@@ -64,7 +64,7 @@ export class Primitives {
     return text.startsWith("-") ? -BigInt(`0x${text.slice(1)}`) : BigInt(`0x${text}`);
   }
 
-  /** For a word that is known to be a string. */
+  /** Decodes a word that is known to be a string. */
   text(ref: Ref): string {
     return this.decode(ref, this.space.kindOf(ref)) as string;
   }

@@ -29,7 +29,7 @@ export class Queues {
     return this.m.loadI32(queue, QUEUE_CLOSED) !== 0;
   }
 
-  /** False if the queue is full. */
+  /** Returns false if the queue is full. */
   tryPut(queue: Located, item: Located): boolean {
     const outcome = this.guard.write(queue, () => {
       if (this.isClosed(queue.ref)) return "closed";

@@ -27,7 +27,7 @@ export class Records {
     this.m = space.m;
   }
 
-  /** Undefined if the object has a table. */
+  /** Returns undefined if the object has a table. */
   shapeOf(object: Ref): Shape | undefined {
     const content = this.m.getRef(object, CONTENT);
     return this.space.kindOf(content) === "shape" ? this.shapes.read(content) : undefined;
@@ -43,7 +43,7 @@ export class Records {
     return word !== ABSENT ? word : this.tables.find(this.m.loadRef(object, CONTENT), key);
   }
 
-  /** In the order that a JS object would give: integers first. */
+  /** Returns the keys in the order that a JS object would give them, with integers first. */
   keys(object: Located): readonly string[] {
     const shape = this.shapeOf(object.ref);
     if (shape) return shape.keys;

@@ -13,7 +13,7 @@ export class Ring {
     this.previous = next + SLOT;
   }
 
-  /** 0 if the ring is empty. */
+  /** Returns 0 if the ring is empty. */
   first(owner: Ref): Ref {
     return this.m.getRef(owner, this.head);
   }

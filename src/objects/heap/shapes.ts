@@ -63,10 +63,10 @@ class TrieNode {
 export class Shapes {
   private trie = new TrieNode();
   private trieNodes = 0;
-  /** In front of the trie. The rows of a table have the same keys every time. */
+  /** The last shape with each number of keys is tried before the trie, since the rows of a table have the same keys. */
   private readonly lastByLength = new Array<Shape | undefined>(MAX_KEYS + 1).fill(undefined);
   private readonly byId = new Map<number, Shape>();
-  /** In front of `byId`, by the low bits of the id. */
+  /** These are tried before `byId`. The low bits of an id give its place. */
   private readonly recentIds = new Float64Array(RECENT).fill(-1);
   private readonly recent = new Array<Shape>(RECENT);
 
@@ -81,7 +81,7 @@ export class Shapes {
     return this.space.m.getRef(this.top, ROOT_SHAPES);
   }
 
-  /** Undefined for the keys of a dictionary. */
+  /** Returns undefined if the keys are those of a dictionary. */
   forKeys(keys: readonly string[]): Shape | undefined {
     if (keys.length > MAX_KEYS) return undefined;
     const last = this.lastByLength[keys.length];

@@ -18,7 +18,7 @@ import type { Word } from "./words.js";
 const NONE: object[] = [];
 const MAX_OBJECTS = 64;
 const MAX_ELEMENTS = 256;
-/** In place of the version of a date, which has none. It is odd, and a version without its flags is not. */
+/** A date has no version, and gets this. Its ALIASED bit is set, since a date cannot record that it has one reference. */
 const NO_VERSION = -1;
 
 export interface SmallGraphs {

@@ -69,7 +69,7 @@ export class Snapshots {
     return false;
   }
 
-  /** Inside `run`. May allocate. */
+  /** Takes a snapshot of any container. Call it inside `run`. May allocate. */
   take(ref: Ref, kind: Kind): Snapshot {
     const { m, model } = this;
     const container = model.root(ref);

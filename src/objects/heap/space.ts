@@ -32,7 +32,7 @@ export class Space {
   readonly typedArrays: Readonly<Record<string, HeapType>>;
   readonly bytes: Uint8Array;
   private prefetched = 0;
-  /** By type id. */
+  /** The kind of each type, indexed by the type's id. */
   private readonly kinds: (Kind | undefined)[] = [];
 
   constructor(readonly heap: Heap) {

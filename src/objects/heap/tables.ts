@@ -117,7 +117,7 @@ export class Tables {
     return entry !== 0;
   }
 
-  /** As `delete`, for the entry that has this object as its value. There must be one. */
+  /** Deletes the entry that has this object as its value, which must exist. */
   deleteValue(owner: Located, value: Ref, hash: number): void {
     const { m } = this;
     const table = m.getRef(owner.ref, CONTENT);

@@ -40,7 +40,7 @@ export type Primitive = undefined | null | boolean | number | bigint | string;
 /** A value that can be compared with a word without allocating. */
 export type Comparable = Primitive | Located;
 
-/** As the expected value of a write: write whatever is there. */
+/** A write that has this as its expected value replaces whatever is there. */
 export const ANYTHING: unique symbol = Symbol("anything");
 export type Expected = Comparable | typeof ANYTHING;
 

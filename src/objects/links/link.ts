@@ -25,9 +25,9 @@ export abstract class Link implements Located {
   readonly plain: object;
   readonly kind: Kind;
   readonly hash: number;
-  /** Of the scope that it ends with. */
+  /** The depth of the scope that the link ends with. */
   readonly depth: number;
-  /** In the weak array of `links`. */
+  /** The place of the heap's object in the weak array of `links`. */
   place: number;
   /** Another link with the same hash. */
   next: Link | undefined = undefined;
@@ -43,7 +43,7 @@ export abstract class Link implements Located {
     this.place = identity.place;
   }
 
-  /** 0 once the object has died. */
+  /** The heap's object, or 0 once that has died. */
   get ref(): Ref {
     return this.links.refAt(this.place);
   }
@@ -63,15 +63,15 @@ export abstract class Link implements Located {
   abstract pull(): void;
   /** The plain object, for code that has read it from a view. */
   abstract read(): object;
-  /** For the end of the scope. */
+  /** Brings the two objects into agreement for the last time, at the end of the scope. */
   abstract finish(): void;
-  /** After `finish`, whether or not that worked. */
+  /** Makes the plain object independent. It is called after `finish`, whether or not that worked. */
   abstract unbind(): void;
   /** Runs an atomic operation on one key of the heap's object. This one is called from outside the heap. */
   abstract operate<T>(key: unknown, operation: (cell: Cell | undefined) => T): T;
 }
 
-/** For this library's own classes, whose methods can act on the heap: the instance becomes a view for a while. */
+/** Links an instance of one of this library's classes. Its methods can act on the heap, so it becomes a view for a while. */
 export class BoundLink extends Link {
   constructor(links: Links, identity: Identity) {
     super(links, identity);
@@ -111,10 +111,10 @@ export class BoundLink extends Link {
   }
 }
 
-/** For the language's own kinds of object, which can only be compared with what they held. */
+/** Links a built-in kind of object. Changes to it can only be found by comparing it with what it held before. */
 export class MirrorLink extends Link {
   private contents: Contents;
-  /** Of the heap's container, when the plain object last held all of its writes. */
+  /** The version of the heap's container when the plain object last reflected all writes to it. */
   private version = 0;
 
   constructor(
@@ -144,7 +144,10 @@ export class MirrorLink extends Link {
   }
 
   pull(): void {
-    if (this.ref === 0 || (hasVersion(this.kind) && this.versionInHeap === this.version)) return;
+    const { ref } = this;
+    if (ref === 0) return;
+    // A plain load will do, since a thread that must see a write has taken a lock after it.
+    if (hasVersion(this.kind) && (this.links.host.m.getI32(ref, VERSION) & ~ALIASED) === this.version) return;
     this.publish();
     const { mirror, plain } = this;
     if (this.ref === 0 || (mirror.needsExtensible && !Object.isExtensible(plain))) return;

@@ -39,11 +39,11 @@ export function findLink(value: unknown): Link | undefined {
 export class Links {
   private readonly m: Mutator;
   private readonly byPlain = new Map<unknown, Link>();
-  /** By the identity hash of the heap's object. Links with the same hash are chained. */
+  /** Finds a link by the identity hash of its object in the heap. Links with the same hash are chained. */
   private readonly byHash = new Map<number, Link | undefined>();
-  /** By the depth of the scope that they end with. */
+  /** The links, grouped by the depth of the scope that they end with. */
   private byDepth: Link[][] = [];
-  /** Of the weak array, whose places are used once each. */
+  /** The size of the weak array. Each of its places is used once. */
   private capacity = 0;
   private used = 0;
   /** The link whose changes are being written. */
@@ -134,7 +134,8 @@ export class Links {
 
   /**
    * For the end of an inner scope with so many views. Publishing at each such end could take quadratic time, so it
-   * is done only once enough views have ended to pay for it. Returns whether all links that can hold a view are now published.
+   * is done only once enough views have ended to pay for it. Returns whether all links that can hold a view are now
+   * published.
    */
   publishIfDue(views: number): boolean {
     this.debt -= (views + 1) * VALUES_PER_VIEW;
@@ -168,7 +169,7 @@ export class Links {
     }
   }
 
-  /** When the outermost scope has ended. */
+  /** It is called when the outermost scope has ended. */
   close(): void {
     hosts = hosts.filter((host) => host !== this.host);
   }

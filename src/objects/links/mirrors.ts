@@ -15,7 +15,7 @@ import { toIndex } from "../views/proxies.js";
 export interface Contents {
   readonly keys: unknown[];
   readonly values: { length: number; [index: number]: unknown };
-  /** Of each key, once one has been looked up. */
+  /** The position of each key. It is computed at the first lookup. */
   positions?: Map<unknown, number>;
 }
 

@@ -67,7 +67,7 @@ export class ArrayCell extends KeyedCell {
     return true;
   }
 
-  /** One atomic step. The first arguments are those of `splice`. */
+  /** Splices in one atomic step. `start` and `count` mean what they do for an array's `splice`. */
   splice(
     start: number,
     count: number,

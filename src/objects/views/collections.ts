@@ -14,7 +14,7 @@ type Entry = [key: unknown, value: unknown];
 
 const UNCLONABLE = Symbol("a view of a shared Map or Set; clone store.copy(view) instead");
 
-/** The operations on a table of entries. A cache differs only in the three that are protected. */
+/** The operations on a table of entries. A cache overrides those that reach the table. */
 export class MapCell extends KeyedCell {
   createView(): object {
     const kind = this.host.model.kindOf(this.ref);
@@ -163,7 +163,7 @@ const SET_METHODS: Record<string | symbol, Method> = {
   [Symbol.iterator]: (cell) => cell.keys("Set"),
 };
 
-/** One for each method that this runtime's class has. Those not listed, such as `union`, work on a plain copy. */
+/** Makes a member for each method of this runtime's class. Those not listed, such as `union`, work on a plain copy. */
 function membersOf(
   Class: MapConstructor | SetConstructor,
   methods: Record<string | symbol, Method>,

@@ -62,7 +62,7 @@ export class DateViews {
     if (m.addI32(top, ROOT_DATE_WRITES, 1) === this.writes) this.writes++;
   }
 
-  /** For a thread that has just taken a lock or an item, and so must see what was written before that. */
+  /** A thread calls this after taking a lock or an item, since it must then see what was written before. */
   refresh(): void {
     if (this.cells.size === 0) return;
     const writes = this.model.m.loadI32(this.model.top, ROOT_DATE_WRITES);

@@ -30,7 +30,7 @@ const NOWHERE = -1;
 type Visit = (view: never, index: number) => void;
 type Loop = (array: ArrayCell, visit: Visit) => void;
 
-/** What one loop at a time works with. */
+/** The state of one loop. A loop that is nested in another has a ring of its own. */
 interface Ring {
   readonly cells: (BorrowedCell | undefined)[];
   /** The struct that is being visited. It is pinned. */
@@ -125,7 +125,7 @@ function createLoop(host: Host, schema: Schema): Loop {
     return (word & TAG_MASK) === 0 && typeOf(word) === type;
   }
 
-  /** Inside the heap. Pins the array and the structs from `first` on, up to anything else. Returns how many. */
+  /** Pins the array and its structs from `first` on, stopping at any other element. Returns how many it pinned. */
   function pinBatch({ batch }: Ring, frame: Frame, array: Ref, first: number, length: number): number {
     if (getRef(array, LIST_SPLICE) !== 0) return 0;
     setWord(frame, RING_SIZE, array);
@@ -141,7 +141,7 @@ function createLoop(host: Host, schema: Schema): Loop {
     return Math.max(0, count);
   }
 
-  /** Outside the heap. Stops early if the array is changed or a plain object is linked. Returns how many it visited. */
+  /** This runs outside the heap. It stops if the array changes or an object is linked, and returns how many it visited. */
   function borrowEach(ring: Ring, array: Ref, first: number, count: number, visit: Visit): number {
     const { cells, batch } = ring;
     const versionIndex = (array + VERSION) >>> 2;

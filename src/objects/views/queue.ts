@@ -13,7 +13,7 @@ const NOT_YET: unique symbol = Symbol("not yet");
 const TURN_MS = 10;
 
 type Use<R> = (item: unknown) => R;
-/** One try. It is called inside `run`, with the queue and then any other objects that the operation keeps. */
+/** Tries an operation once, without waiting. It is called inside `run`. */
 type Attempt<T> = (queue: Located, item: Located) => T | typeof NOT_YET;
 
 export class QueueCell extends Cell {
@@ -154,7 +154,7 @@ export class QueueCell extends Cell {
     return this.host.model.queues.isDrained(queue) ? undefined : NOT_YET;
   }
 
-  /** Inside `run`. Undefined on a timeout. */
+  /** Repeats `attempt` until it works, or returns undefined on a timeout. Call it inside `run`. */
   private repeat<T>(need: Need, timeoutMs: number, attempt: Attempt<T>, item: Located = this): T | undefined {
     const { m, queues } = this.host.model;
     for (let deadline; ;) {

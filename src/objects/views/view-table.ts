@@ -50,10 +50,10 @@ function createCell(host: Host, index: number, ref: Ref, kind: Kind): Cell {
 }
 
 export class ViewTable {
-  /** Of the innermost scope. The outermost has depth 0. */
+  /** The depth of the innermost open scope. The outermost has depth 0. */
   depth = -1;
   objects!: IdentityList;
-  /** Beside `objects`: each one's cell, or its view if that has no cell yet. Removing an entry expires the view. */
+  /** For each of `objects` this holds its cell, or its view if that has no cell yet. Removing an entry expires the view. */
   entries: (Cell | object | undefined)[] = [];
   readonly dates: DateViews;
   /** For each open scope, an index below which it has no views. */
@@ -65,7 +65,7 @@ export class ViewTable {
     this.dates = new DateViews(host.model);
   }
 
-  /** Inside the `run` that lasts for the new scope. The caller then raises `depth`. */
+  /** Call this inside the `run` that lasts for a new scope, and then raise `depth`. */
   prepare(): void {
     if (this.depth < 0) {
       this.objects = new IdentityList(this.host.model);
@@ -74,7 +74,7 @@ export class ViewTable {
     this.marks[this.depth + 1] = this.objects.length;
   }
 
-  /** May allocate. */
+  /** Returns the object's one view, which it makes if there is none. May allocate. */
   viewFor(ref: Ref, kind: Kind): object {
     const { host, entries } = this;
     const isPlain = host.m.typeOf(ref) === host.model.types.object;
@@ -89,7 +89,7 @@ export class ViewTable {
     return cell.view;
   }
 
-  /** May allocate. */
+  /** Returns the cell of the object's view. May allocate. */
   cellFor(ref: Ref, kind: Kind): Cell {
     return cellOf(this.viewFor(ref, kind)) as Cell;
   }
