@@ -4,7 +4,7 @@
 // It reaches no safepoint, so it needs no roots and can tell objects apart by address. It checks the versions of
 // all containers together at the end, and gives up on anything unusual. Giving up has no effect but the lost time.
 
-import type { Ref } from "../../index.js";
+import type { HeapType, Ref } from "../../index.js";
 import type { Values } from "./builder.js";
 import { fence } from "./guard.js";
 import { ALIASED, CONTENT, ELEMENTS_END, ELEMENTS_START, SLOT, VERSION, WRITING } from "./layout.js";
@@ -15,10 +15,9 @@ import { valueAt } from "./records.js";
 import { ABSENT, immediateValue, isReference } from "./words.js";
 import type { Word } from "./words.js";
 
-const NONE: object[] = [];
 const MAX_OBJECTS = 64;
 const MAX_ELEMENTS = 256;
-/** A date has no version, and gets this. Its ALIASED bit is set, since a date cannot record that it has one reference. */
+/** A date has no version, and gets this. */
 const NO_VERSION = -1;
 
 export interface SmallGraphs {
@@ -32,11 +31,13 @@ export interface SmallGraphs {
 }
 
 export function smallGraphsOf(model: Model): SmallGraphs {
-  const { primitives, shapes, types } = model;
+  const { guard, primitives, shapes, types } = model;
   const { getRef, getI32, getF64, loadI32, same, typeOf } = model.m;
   const refs = new Uint32Array(MAX_OBJECTS);
   const versions = new Int32Array(MAX_OBJECTS);
-  let copies: object[] = [];
+  /** Only the copies that may be asked for again are here: that of the root, and those of aliased objects. */
+  const copies = new Array<object | undefined>(MAX_OBJECTS).fill(undefined);
+  let count = 0;
   let isPart = false;
   let failed = false;
   // The slot that `values` reads next.
@@ -45,7 +46,8 @@ export function smallGraphsOf(model: Model): SmallGraphs {
 
   const values: Values = {
     next() {
-      const [object, slot] = [holder, offset];
+      const object = holder;
+      const slot = offset;
       const value = decode(getRef(object, slot));
       holder = object;
       offset = slot + SLOT;
@@ -58,7 +60,7 @@ export function smallGraphsOf(model: Model): SmallGraphs {
     const type = typeOf(word);
     if (type === types.latin1) return primitives.widen(word);
     if (type === types.number) return getF64(word, 0);
-    if (type === types.object || type === types.array || type === types.date) return visit(word);
+    if (type === types.object || type === types.array || type === types.date) return visit(word, type);
     const kind = model.kindOf(word);
     return isPrimitiveKind(kind) ? primitives.decode(word, kind) : giveUp();
   }
@@ -67,45 +69,46 @@ export function smallGraphsOf(model: Model): SmallGraphs {
     failed = true;
   }
 
-  function visit(ref: Ref): object | undefined {
-    const count = copies.length;
+  function visit(ref: Ref, type: HeapType): object | undefined {
     if (failed || count === MAX_OBJECTS) return giveUp();
-    const type = typeOf(ref);
-    const flags = type === types.date ? NO_VERSION : getI32(ref, VERSION);
-    if (flags & ALIASED) {
-      if (isPart) return giveUp();
-      for (let i = 0; i < count; i++) if (same(refs[i] as Ref, ref)) return copies[i];
-    } else if (count > 0 && same(refs[0] as Ref, ref)) return copies[0];
-    refs[count] = ref;
-    if (type === types.date) {
-      versions[count] = NO_VERSION;
-      return (copies[count] = new Date(getF64(ref, 0)));
-    }
-    versions[count] = model.guard.beginRead(ref);
-    if (versions[count] & WRITING) return giveUp();
-    return type === types.object ? copyObject(ref) : copyArray(ref);
+    const isAliased = type === types.date || (getI32(ref, VERSION) & ALIASED) !== 0;
+    if (isAliased && isPart) return giveUp();
+    const candidates = isAliased ? count : Math.min(count, 1);
+    for (let i = 0; i < candidates; i++) if (same(refs[i] as Ref, ref)) return copies[i] ?? giveUp();
+    const index = count++;
+    const kept = isAliased || (index === 0 && !isPart) ? index : -1;
+    refs[index] = ref;
+    copies[index] = undefined;
+    versions[index] = type === types.date ? NO_VERSION : guard.beginRead(ref);
+    if (type === types.date) return keep(new Date(getF64(ref, 0)), kept);
+    if (versions[index] & WRITING) return giveUp();
+    return type === types.object ? copyObject(ref, kept) : copyArray(ref, kept);
   }
 
-  function copyObject(ref: Ref): object | undefined {
+  function keep<T extends object>(copy: T, index: number): T {
+    if (index >= 0) copies[index] = copy;
+    return copy;
+  }
+
+  function copyObject(ref: Ref, kept: number): object | undefined {
     const content = getRef(ref, CONTENT);
     if (typeOf(content) !== types.shape) return giveUp();
     const { keys, builder } = shapes.read(content);
-    for (let i = 0; i < keys.length; i++) model.prefetch(getRef(ref, valueAt(i)));
-    const copy = builder.create();
-    copies.push(copy);
+    // The parts of a large copy lie in the order in which they are read, and the processor prefetches those itself.
+    if (!isPart) model.prefetch(ref, valueAt(0), keys.length);
+    const copy = keep(builder.create(), kept);
     holder = ref;
     offset = valueAt(0);
     builder.fill(copy, values);
     return copy;
   }
 
-  function copyArray(ref: Ref): object | undefined {
+  function copyArray(ref: Ref, kept: number): object | undefined {
     const elements = getRef(ref, CONTENT);
     const start = getI32(elements, ELEMENTS_START);
     const length = getI32(elements, ELEMENTS_END) - start;
     if (length < 0 || length > MAX_ELEMENTS) return giveUp();
-    const copy = new Array<unknown>(length);
-    copies.push(copy);
+    const copy = keep(new Array<unknown>(length), kept);
     for (let i = 0; i < length && !failed; i++) {
       const word = getRef(elements, elementAt(start + i));
       if (word !== ABSENT) copy[i] = decode(word);
@@ -115,25 +118,22 @@ export function smallGraphsOf(model: Model): SmallGraphs {
 
   function isUnchanged(): boolean {
     fence();
-    for (let i = 0; i < copies.length; i++) {
+    for (let i = 0; i < count; i++) {
       if (versions[i] !== NO_VERSION && (loadI32(refs[i] as Ref, VERSION) & ~ALIASED) !== versions[i])
         return false;
     }
     return true;
   }
 
-  let visited = 0;
   return {
     copy(root, asPart) {
-      copies = [];
+      count = 0;
       isPart = asPart;
       failed = false;
       const copy = decode(root) as object;
-      const isGood = !failed && isUnchanged();
-      visited = copies.length;
-      copies = NONE;
-      return isGood ? copy : undefined;
+      for (let i = 0; i < count; i++) copies[i] = undefined;
+      return !failed && isUnchanged() ? copy : undefined;
     },
-    visited: () => visited,
+    visited: () => count,
   };
 }

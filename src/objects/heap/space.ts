@@ -1,9 +1,13 @@
 import { SgenError } from "../../index.js";
 import type { Handle, Heap, HeapType, Mutator, Ref, RootSlot } from "../../index.js";
-import { defineTypedArrays, defineTypes } from "./layout.js";
+import { defineTypedArrays, defineTypes, SLOT } from "./layout.js";
 import type { Kind, Types } from "./layout.js";
 import { isReference } from "./words.js";
 import type { Located, Word } from "./words.js";
+
+/** An object is prefetched from its header to this far into its payload, which may be on another cache line. */
+const HEADER = 8;
+const REACH = 24;
 
 /** A word on the root stack. It lasts until the enclosing `run` ends. */
 export class Rooted implements Located {
@@ -50,11 +54,17 @@ export class Space {
   }
 
   /**
-   * Starts to bring an object into the processor's cache, so that several misses are waited for at once. The result
-   * of the load is kept only so that the compiler does not drop it.
+   * Starts to bring the objects in `count` slots into the processor's cache, so that their misses are waited for at
+   * once. The result of the loads is kept only so that the compiler does not drop them.
    */
-  prefetch(word: Word): void {
-    if (isReference(word)) this.prefetched ^= this.bytes[word - 1];
+  prefetch(holder: Ref, first: number, count: number): void {
+    const { m, bytes } = this;
+    let loaded = 0;
+    for (let i = 0; i < count; i++) {
+      const word = m.getRef(holder, first + i * SLOT);
+      if (isReference(word)) loaded ^= bytes[word - HEADER] ^ bytes[word + REACH];
+    }
+    this.prefetched = loaded;
   }
 
   root(word: Word): Rooted {

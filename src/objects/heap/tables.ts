@@ -229,7 +229,7 @@ export class Tables {
     let entry = this.newest(table, hash);
     for (; entry !== 0; entry = m.getI32(table, entry + ENTRY_NEXT)) {
       if (m.getI32(table, entry + ENTRY_HASH) !== hash) continue;
-      this.space.prefetch(m.getRef(table, entry + ENTRY_VALUE));
+      this.space.prefetch(table, entry + ENTRY_KEY, 2);
       const word = m.getRef(table, entry + ENTRY_KEY);
       if (word !== ABSENT && this.primitives.equals(word, key)) break;
     }
