@@ -4,9 +4,12 @@ export type {
   ArrayTypeDefinition,
   DescriptorKind,
   HeapType,
+  Prefix,
   Ref,
+  Slots,
   StringTypeDefinition,
   TypeDefinition,
+  ValueEncoding,
 } from "./client/types.js";
 export { OutOfMemoryError, SgenError } from "./platform/errors.js";
 export type { ErrorCode } from "./platform/errors.js";
@@ -19,11 +22,12 @@ export type { MoveBatch, Profiler, ProfilerSession, ProfilerState } from "./prob
 export type { CompactionPhase, HandleKind, Outcome, RangeKind, Trigger } from "./protocol/events.js";
 export type { LogLevel, LogSink } from "./protocol/log-writer.js";
 export type { CollectPreset, CollectRequest, CollectResult, IdleOptions } from "./sgen/api/collect.js";
-export type { Awaitable, Heap, HeapToken } from "./sgen/api/heap.js";
+export type { Awaitable, Domain, Heap, HeapToken, TypeDefiner } from "./sgen/api/heap.js";
 export type {
   HeapStats,
   HeapVisitor,
   LastCollection,
+  Namer,
   RootKind,
   Segment,
   SpaceStats,
@@ -46,4 +50,5 @@ export type {
   Size,
   ThreadOptions,
 } from "./sgen/api/options.js";
-export { attachHeap, createHeap } from "./sgen/heap.bundle.js";
+export { attachHeap, createHeap } from "./sgen/heap/heap.bundle.js";
+export type { LateThread } from "./threads/lateness.js";

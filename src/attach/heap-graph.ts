@@ -1,8 +1,7 @@
 // Walks a heap, and describes it in batches of plain data, with the names that its clients give. A batch can go to
 // another process, so that the heap's own process needs memory for only one.
 
-import type { HandleKind, Heap, HeapType, Ref, RootKind } from "../index.js";
-import type { Namer, NextHeap } from "./pending-core.js";
+import type { HandleKind, Heap, HeapType, Namer, Ref, RootKind } from "../index.js";
 
 /** The words of an object's record, which the records of its references follow. */
 export const OBJECT_WORDS = 5;
@@ -39,7 +38,7 @@ export interface GraphBatch {
 
 /** The world is stopped until this returns. */
 export function walkGraph(heap: Heap, emit: (batch: GraphBatch) => void): void {
-  const namers = [...((heap as NextHeap).namers ?? []), stringNamer(heap)];
+  const namers = [...heap.namers, stringNamer(heap)];
   let batch = new BatchBuilder();
   const flush = (): void => {
     emit(batch.finish());

@@ -1,13 +1,12 @@
 // What a process does for a tool. Each service uses the heap's public API only.
 
+import type { Heap } from "../index.js";
 import { builtin } from "../platform/node.js";
 import { OWN_PROVIDER } from "../probes/catalog.js";
-import type { Heap } from "../index.js";
 import type { Channel } from "./channel.js";
 import { streamFirings } from "./firings.js";
 import { walkGraph } from "./heap-graph.js";
 import type { ServiceName, Services, Status } from "./messages.js";
-import type { NextHeap } from "./pending-core.js";
 import { findSurvivors, sampleAllocations } from "./samples.js";
 
 /** A service that goes on until the tool stops it. */
@@ -37,10 +36,10 @@ export const SERVICES: { readonly [Name in ServiceName]: Service<Name> } = {
     return { advance };
   },
   trace: streamFirings,
-  record: (heap, { path, level, limit }) => ({ stop: (heap as NextHeap).startLog({ path, level, limit }) }),
+  record: (heap, { path, level, limit }) => ({ stop: heap.startLog({ path, level, limit }) }),
   recent(heap, _, channel) {
     const pieces: Uint8Array[] = [];
-    (heap as NextHeap).writeRecent({ write: (bytes) => void pieces.push(bytes) });
+    heap.writeRecent({ write: (bytes) => void pieces.push(bytes) });
     channel.send(Buffer.concat(pieces));
     return undefined;
   },
@@ -54,7 +53,7 @@ function statusOf(heap: Heap): Status {
     command: [process.argv0, ...process.argv.slice(1)].join(" "),
     executable: process.argv0,
     isMainThread: builtin("node:worker_threads")?.isMainThread === true,
-    namers: (heap as NextHeap).namers?.length ?? 0,
+    namers: heap.namers.length,
     probes: heap.probes.list().filter(({ provider }) => provider !== OWN_PROVIDER),
     now: heap.probes.now(),
     wallTime: Date.now(),

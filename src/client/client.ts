@@ -13,13 +13,18 @@ export interface RawMemory {
   readonly i32: Int32Array;
   readonly u32: Uint32Array;
   readonly f64: Float64Array;
+  /** The addresses of the schema's `Header`, and of this thread's `Thread` record, for compiled code. */
+  readonly header: number;
+  readonly thread: number;
 }
 
 export interface TraceVisitor {
   /** Reports the reference slot at this payload offset. The collector may rewrite it. */
   slot(offset: number): void;
-  /** Reports a reference by value. Only for heaps where nothing moves (`minor: "sticky"`). */
+  /** Reports a reference that is in no slot. A heap that moves objects refuses this and `words`. */
   value(ref: Ref): void;
+  /** Reports `count` words from any address, each of which may point at or into an object. */
+  words(address: number, count: number): void;
 }
 
 export interface RootVisitor {
@@ -35,8 +40,14 @@ export interface Client {
   /** The URL of a module whose default export is this client. With it, collector workers can call back too. */
   readonly url?: string;
 
-  /** By name: reports an object's references. It may run while other threads write to the object. */
-  readonly trace?: Record<string, (ref: Ref, visitor: TraceVisitor, memory: RawMemory) => void>;
+  /**
+   * By name: reports an object's references. It may run while other threads write to the object. If it declares `start`
+   * and `end`, it need only report those of an array's elements in that range, and of its prefix when `start` is 0.
+   */
+  readonly trace?: Record<
+    string,
+    (ref: Ref, visitor: TraceVisitor, memory: RawMemory, start: number, end: number) => void
+  >;
   /** By name: the payload bytes of an array of this length. The same length must always give the same size. */
   readonly size?: Record<string, (length: number) => number>;
   /** By name: mends an object that was just copied from `from`, such as a pointer into itself. */

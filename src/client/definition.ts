@@ -1,10 +1,10 @@
 // Checks a type's definition, and turns it into the plain layout that every thread and the log share.
 
-import { GIB } from "../memory/geometry.js";
+import { GIB } from "../abi/geometry.js";
+import { HEADER_SIZE, SLOT_SIZE } from "../abi/object.js";
 import { SgenError, show } from "../platform/errors.js";
 import { nearestName } from "../platform/nearest.js";
-import { HEADER_SIZE, SLOT_SIZE } from "./layout.js";
-import type { ArrayTypeDefinition, StringTypeDefinition, TypeDefinition } from "./types.js";
+import type { ArrayTypeDefinition, Prefix, Slots, StringTypeDefinition, TypeDefinition } from "./types.js";
 
 export interface TypeLayout {
   name: string;
@@ -23,12 +23,38 @@ export interface TypeLayout {
   finalizable: boolean;
   critical: boolean;
   conservative?: true;
+  /** Values in the client's own encoding, and weak slots, as `refs` and `elementRefs`. */
+  values?: readonly number[];
+  elementValues?: readonly number[];
+  weak?: readonly number[];
+  elementWeak?: readonly number[];
+  /** The keys and values of this ephemeron table are in the client's own encoding. */
+  encodedEntries?: true;
+  /** Field names by offset. */
+  fieldNames?: Readonly<Record<number, string>>;
+  domain?: string;
   /** Names of client callbacks. */
   trace?: string;
   sizeOf?: string;
   afterCopy?: string;
   finalize?: string;
 }
+
+/** What a layout is where it says nothing. */
+export const BLANK_LAYOUT: TypeLayout = {
+  name: "",
+  namespace: "",
+  size: 0,
+  refs: [],
+  elementSize: 0,
+  elementRefs: [],
+  overhead: HEADER_SIZE,
+  rank: 0,
+  string: false,
+  ephemerons: false,
+  finalizable: false,
+  critical: false,
+};
 
 const MAX_NAME_LENGTH = 1024;
 const MAX_SIZE = GIB;
@@ -37,52 +63,66 @@ const HASH_SIZE = 4;
 const CODE_UNIT_SIZE = 2;
 
 const NAME_KEYS = ["name", "namespace"];
-const COMMON_KEYS = [...NAME_KEYS, "refs", "finalize", "critical", "conservative", "trace", "afterCopy"];
+const SLOT_KEYS = ["refs", "values", "weak"];
+const CALLBACK_KEYS = ["finalize", "trace", "afterCopy"];
+const COMMON_KEYS = [...NAME_KEYS, ...SLOT_KEYS, ...CALLBACK_KEYS, "critical", "conservative", "fieldNames"];
 const ARRAY_KEYS = [...COMMON_KEYS, "elementSize", "prefix", "rank", "ephemerons", "sizeOf"];
+
+/** What a heap and a domain decide for each of their types. */
+export interface LayoutContext {
+  /** The bytes of a value in the client's own encoding, or 0 if it has none. */
+  readonly valueSize: number;
+  readonly moving: boolean;
+  readonly domain?: string;
+}
+
+type SlotLists = Pick<TypeLayout, "refs" | "values" | "weak">;
 
 export function qualifiedName({ name, namespace }: { name: string; namespace?: string }): string {
   return namespace ? `${namespace}.${name}` : name;
 }
 
-export function fixedLayout(definition: TypeDefinition): TypeLayout {
-  const check = new Checker(definition, [...COMMON_KEYS, "size"]);
+export function fixedLayout(definition: TypeDefinition, context: LayoutContext): TypeLayout {
+  const check = new Checker(definition, [...COMMON_KEYS, "size"], context);
   const size = check.integer("size", definition.size, 0, MAX_SIZE);
-  return check.finish({ size, refs: check.offsets("refs", definition.refs, size) });
+  return check.finish({ size, ...check.slots("", definition, size) });
 }
 
-export function arrayLayout(definition: ArrayTypeDefinition): TypeLayout {
-  const check = new Checker(definition, ARRAY_KEYS);
+export function arrayLayout(definition: ArrayTypeDefinition, context: LayoutContext): TypeLayout {
+  const check = new Checker(definition, ARRAY_KEYS, context);
   const elementSize = check.integer("elementSize", definition.elementSize, 1, MAX_SIZE);
-  const elementRefs = check.offsets("refs", definition.refs, elementSize);
-  const { prefix = { size: 0 } } = definition;
-  check.keys("prefix", prefix, ["size", "refs"]);
-  const size = check.integer("prefix.size", prefix.size, 0, MAX_SIZE);
-  const refs = check.offsets("prefix.refs", prefix.refs, size);
+  const element = check.slots("", definition, elementSize);
+  const prefix = check.prefix(definition.prefix);
   const rank = check.integer("rank", definition.rank ?? 1, 1, MAX_RANK);
-  const ephemerons = check.flag("ephemerons", definition.ephemerons);
+  const encodedEntries = definition.ephemerons === "values" || undefined;
+  const ephemerons = encodedEntries ?? check.flag("ephemerons", definition.ephemerons);
   const sizeOf = check.callback("sizeOf", definition.sizeOf);
-
-  if ((elementRefs.length > 0 || ephemerons) && (elementSize % SLOT_SIZE !== 0 || size % SLOT_SIZE !== 0)) {
-    check.fail("with references in its elements, elementSize and prefix.size must be multiples of 4");
+  const unit = encodedEntries || element.values ? check.valueSize("ephemerons") : SLOT_SIZE;
+  if ((hasSlots(element) || ephemerons) && (elementSize % unit !== 0 || prefix.size % unit !== 0)) {
+    check.fail(`with references in its elements, elementSize and prefix.size must be multiples of ${unit}`);
   }
-  if (ephemerons && (elementSize !== 2 * SLOT_SIZE || elementRefs.length > 0 || definition.trace)) {
-    check.fail("an ephemeron table has an elementSize of 8, and neither refs nor trace");
+  if (ephemerons && (elementSize !== 2 * unit || hasSlots(element) || definition.trace)) {
+    check.fail(`an ephemeron table has an elementSize of ${2 * unit}, and neither refs nor trace`);
   }
-  if (sizeOf && (elementRefs.length > 0 || ephemerons || rank > 1)) {
+  if (sizeOf && (hasSlots(element) || ephemerons || rank > 1)) {
     check.fail("sizeOf does not go with refs, ephemerons or rank; report references with trace");
   }
   const overhead = HEADER_SIZE + (rank > 1 ? rank * 4 : 0) + HASH_SIZE;
-  return check.finish({ size, refs, elementSize, elementRefs, overhead, rank, ephemerons, sizeOf });
+  const { refs: elementRefs, values: elementValues, weak: elementWeak } = element;
+  const elements = { elementSize, elementRefs, elementValues, elementWeak };
+  return check.finish({ ...prefix, ...elements, overhead, rank, ephemerons, encodedEntries, sizeOf });
 }
 
-export function stringLayout(definition: StringTypeDefinition): TypeLayout {
+export function stringLayout(definition: StringTypeDefinition, context: LayoutContext): TypeLayout {
+  const check = new Checker(definition, [...NAME_KEYS, "prefix", "fieldNames"], context);
+  const prefix = check.prefix(definition.prefix);
+  if (prefix.size % CODE_UNIT_SIZE !== 0) check.fail(`prefix.size must be even, not ${prefix.size}`);
   const overhead = HEADER_SIZE + CODE_UNIT_SIZE + HASH_SIZE;
-  return new Checker(definition, NAME_KEYS).finish({
-    elementSize: CODE_UNIT_SIZE,
-    overhead,
-    rank: 1,
-    string: true,
-  });
+  return check.finish({ ...prefix, elementSize: CODE_UNIT_SIZE, overhead, rank: 1, string: true });
+}
+
+function hasSlots({ refs, values, weak }: SlotLists): boolean {
+  return refs.length > 0 || values !== undefined || weak !== undefined;
 }
 
 class Checker {
@@ -91,6 +131,7 @@ class Checker {
   constructor(
     private readonly definition: Omit<TypeDefinition, "size">,
     keys: readonly string[],
+    private readonly context: LayoutContext,
   ) {
     if (typeof definition !== "object" || definition === null)
       this.fail(`expected a definition, not ${show(definition)}`);
@@ -133,43 +174,73 @@ class Checker {
     this.fail(`${field} must be the name of a client callback, not ${show(name)}`);
   }
 
-  offsets(field: string, offsets: readonly number[] = [], size: number): number[] {
-    if (!Array.isArray(offsets)) this.fail(`${field} must be an array of offsets, not ${show(offsets)}`);
-    for (const offset of offsets) {
-      if (!Number.isInteger(offset) || offset < 0 || offset % SLOT_SIZE !== 0) {
-        this.fail(`${field} has the offset ${show(offset)}, which is not a multiple of 4 from 0 up`);
+  valueSize(field: string): number {
+    return (
+      this.context.valueSize ||
+      this.fail(`${field} needs a heap with the values option, which says how they are encoded`)
+    );
+  }
+
+  prefix(prefix: Prefix = { size: 0 }): SlotLists & { size: number } {
+    this.keys("prefix", prefix, ["size", ...SLOT_KEYS]);
+    const size = this.integer("prefix.size", prefix.size, 0, MAX_SIZE);
+    return { size, ...this.slots("prefix.", prefix, size) };
+  }
+
+  /** An empty list of the rarer kinds is left out. */
+  slots(path: string, given: Slots, size: number): SlotLists {
+    const taken = new Set<number>();
+    const list = (field: keyof Slots): number[] | undefined => {
+      const offsets = given[field] ?? [];
+      if (!Array.isArray(offsets))
+        this.fail(`${path}${field} must be an array of offsets, not ${show(offsets)}`);
+      if (offsets.length === 0) return undefined;
+      const width = field === "values" ? this.valueSize(path + field) : SLOT_SIZE;
+      for (const offset of offsets) {
+        const problem = `${path}${field} has the offset ${show(offset)}`;
+        if (!Number.isInteger(offset) || offset < 0 || offset % width !== 0)
+          this.fail(`${problem}, which is not a multiple of ${width} from 0 up`);
+        if (offset + width > size) this.fail(`${problem}, which is outside ${size} bytes`);
+        if (taken.has(offset) || taken.has(offset + width - SLOT_SIZE)) this.fail(`${problem} twice`);
+        taken.add(offset).add(offset + width - SLOT_SIZE);
       }
-      if (offset + SLOT_SIZE > size)
-        this.fail(`${field} has the offset ${offset}, which is outside ${size} bytes`);
-    }
-    const sorted: number[] = offsets.toSorted((a, b) => a - b);
-    const twice = sorted.find((offset, i) => offset === sorted[i + 1]);
-    return twice === undefined ? sorted : this.fail(`${field} has the offset ${twice} twice`);
+      return offsets.toSorted((a, b) => a - b);
+    };
+    return { refs: list("refs") ?? [], values: list("values"), weak: list("weak") };
+  }
+
+  private fieldNames(names: TypeLayout["fieldNames"]): TypeLayout["fieldNames"] {
+    if (names === undefined) return undefined;
+    const isNamed = ([offset, name]: [string, unknown]): boolean =>
+      /^\d+$/.test(offset) && typeof name === "string";
+    if (typeof names === "object" && names !== null && Object.entries(names).every(isNamed))
+      return { ...names };
+    this.fail(`fieldNames must be an object of names by offset, not ${show(names)}`);
   }
 
   finish(fields: Partial<TypeLayout>): TypeLayout {
     const { name, namespace = "", finalize, critical, trace, afterCopy } = this.definition;
     const layout: TypeLayout = {
+      ...BLANK_LAYOUT,
       name,
       namespace,
-      size: 0,
-      refs: [],
-      elementSize: 0,
-      elementRefs: [],
-      overhead: HEADER_SIZE,
-      rank: 0,
-      string: false,
-      ephemerons: false,
       finalizable: finalize !== undefined,
       critical: this.flag("critical", critical),
       conservative: this.flag("conservative", this.definition.conservative) || undefined,
       trace: this.callback("trace", trace),
       afterCopy: this.callback("afterCopy", afterCopy),
       finalize: typeof finalize === "function" ? undefined : this.callback("finalize", finalize),
+      fieldNames: this.fieldNames(this.definition.fieldNames),
+      domain: this.context.domain,
       ...fields,
     };
     if (layout.critical && !layout.finalizable) this.fail("critical needs a finalize");
-    if (layout.trace && layout.refs.length + layout.elementRefs.length > 0) {
+    const hasRareSlots = layout.values ?? layout.elementValues ?? layout.weak ?? layout.elementWeak;
+    if (layout.conservative && this.context.moving)
+      this.fail('conservative needs a heap where nothing moves: minor: "none" or "sticky"');
+    if (layout.conservative && (hasRareSlots || layout.ephemerons))
+      this.fail("conservative does not go with values, weak or ephemerons");
+    if (layout.trace && (hasRareSlots || layout.refs.length + layout.elementRefs.length > 0)) {
       this.fail("it has both refs and trace; the trace callback reports every reference");
     }
     return layout;

@@ -1,83 +1,114 @@
-import { alignUp } from "../memory/geometry.js";
-import type { TypeLayout } from "./definition.js";
+import { alignUp } from "../abi/geometry.js";
 import {
   ALIGNMENT,
   BEYOND_HEAD,
+  CONSERVATIVE,
   HAS_REFS,
   MAX_SMALL_SIZE,
   MIN_OBJECT_SIZE,
   SLOT_SIZE,
   SLOW_COPY,
   SLOW_SCAN,
-} from "./layout.js";
+  type Vtable,
+} from "../abi/object.js";
+import type { RecordLayout } from "../abi/record.js";
+import type { TypeLayout } from "./definition.js";
 import type { DescriptorKind } from "./types.js";
 
-/** The values of a vtable's fields: see `layout.ts`. */
-export interface Descriptor {
-  readonly kind: DescriptorKind;
-  readonly flags: number;
-  readonly baseSize: number;
-  readonly bitmap: number;
-  readonly pattern: number;
-  readonly runStart: number;
-  readonly runSize: number;
-  readonly headSlots: number;
-  readonly plainSlots: number;
-}
+/** A type's kind of descriptor, and the values of its vtable's fields. */
+export type Descriptor = { readonly kind: DescriptorKind } & Readonly<Record<VtableField, number>>;
+export type VtableField = Exclude<keyof typeof Vtable, keyof RecordLayout>;
 
 const BITMAP_BYTES = 32 * SLOT_SIZE;
 const MAX_RUN_SLOTS = 255;
 const MAX_VECTOR_ELEMENT = 1023;
 const EVERY_SLOT = -1;
 
-type Slots = Pick<Descriptor, "kind"> & Partial<Descriptor>;
+type Choice = Pick<Descriptor, "kind"> & Partial<Descriptor>;
 
 /** Chooses the cheapest descriptor that fits a layout. */
 export function describe(layout: TypeLayout): Descriptor {
   const isArray = layout.elementSize > 0;
   const bytes = layout.overhead + layout.size;
   const baseSize = isArray ? bytes : Math.max(MIN_OBJECT_SIZE, alignUp(bytes, ALIGNMENT));
-  const exact = isArray ? arraySlots(layout) : fixedSlots(layout, baseSize <= MAX_SMALL_SIZE);
-  const slots: Slots = layout.conservative ? { kind: exact.kind, flags: SLOW_SCAN } : exact;
-  const hasRefs = layout.refs.length + layout.elementRefs.length > 0 || layout.ephemerons || layout.trace;
+  const hasWeak = layout.weak ?? layout.elementWeak;
+  const values = layout.values ?? layout.elementValues;
+  const choice = isArray ? describeArray(layout) : describeFixed(layout, baseSize <= MAX_SMALL_SIZE);
+  const hasRefs =
+    layout.refs.length + layout.elementRefs.length > 0 ||
+    values ||
+    hasWeak ||
+    layout.ephemerons ||
+    layout.trace;
   const flags =
-    (slots.flags ?? 0) | (hasRefs ? HAS_REFS : 0) | (layout.sizeOf || layout.afterCopy ? SLOW_COPY : 0);
-  const { bitmap = 0, pattern = 0 } = slots;
-  const isPlain = !(flags & SLOW_SCAN) && pattern === 0;
-  const headSlots = isPlain && bitmap >>> 0 < BEYOND_HEAD ? bitmap : BEYOND_HEAD;
-  const plainSlots = isPlain ? bitmap : 0;
-  return { runStart: 0, runSize: 0, ...slots, bitmap, pattern, flags, baseSize, headSlots, plainSlots };
+    (choice.flags ?? 0) |
+    (hasWeak ? SLOW_SCAN : 0) |
+    (hasRefs ? HAS_REFS : 0) |
+    (layout.sizeOf || layout.afterCopy ? SLOW_COPY : 0) |
+    (layout.conservative ? CONSERVATIVE : 0);
+  const {
+    kind,
+    bitmap = 0,
+    pattern = 0,
+    valueBitmap = 0,
+    valuePattern = 0,
+    runStart = 0,
+    runSize = 0,
+  } = choice;
+  const bitmapSuffices = !(flags & SLOW_SCAN) && pattern === 0 && !values;
+  const exactSlots = bitmapSuffices && !layout.conservative ? bitmap : 0;
+  return {
+    ...{ kind, flags, baseSize, bitmap, pattern, valueBitmap, valuePattern, runStart, runSize, exactSlots },
+    elementSize: layout.elementSize,
+    headSlots: !hasRefs || (exactSlots > 0 && exactSlots < BEYOND_HEAD) ? exactSlots : BEYOND_HEAD,
+    conservativeSlots: bitmapSuffices && layout.conservative ? bitmap : 0,
+  };
 }
 
-function fixedSlots({ refs, trace }: TypeLayout, small: boolean): Slots {
-  if (!trace && refs.length === 0) return { kind: small ? "small-pointer-free" : "complex-pointer-free" };
-  if (!trace && small) {
-    if (fitsBitmap(refs)) return { kind: "bitmap", bitmap: bitmapOf(refs) };
-    const runSize = refs.length * SLOT_SIZE;
-    const isRun = refs[refs.length - 1] + SLOT_SIZE - refs[0] === runSize;
-    if (isRun && refs[0] / SLOT_SIZE <= MAX_RUN_SLOTS && refs.length <= MAX_RUN_SLOTS) {
-      return { kind: "run-length", pattern: EVERY_SLOT, runStart: refs[0], runSize };
-    }
+function describeFixed({ refs, values = [], weak, trace }: TypeLayout, small: boolean): Choice {
+  if (trace || weak) return { kind: "complex", flags: SLOW_SCAN };
+  if (refs.length + values.length === 0)
+    return { kind: small ? "small-pointer-free" : "complex-pointer-free" };
+  if (small && fitsBitmap([...refs, ...values]))
+    return { kind: "bitmap", bitmap: bitmapOf(refs), valueBitmap: bitmapOf(values) };
+  const runSize = refs.length * SLOT_SIZE;
+  const isRun = values.length === 0 && refs[refs.length - 1] + SLOT_SIZE - refs[0] === runSize;
+  if (small && isRun && refs[0] / SLOT_SIZE <= MAX_RUN_SLOTS && refs.length <= MAX_RUN_SLOTS) {
+    return { kind: "run-length", pattern: EVERY_SLOT, runStart: refs[0], runSize };
   }
   return { kind: "complex", flags: SLOW_SCAN };
 }
 
-function arraySlots(layout: TypeLayout): Slots {
-  const { refs, elementRefs, elementSize } = layout;
-  if (layout.trace || layout.ephemerons) return { kind: "complex-array", flags: SLOW_SCAN };
-  if (refs.length + elementRefs.length === 0) {
+function describeArray(layout: TypeLayout): Choice {
+  const { refs, values = [], elementRefs, elementValues = [], elementSize } = layout;
+  if (layout.trace || layout.ephemerons || layout.weak || layout.elementWeak)
+    return { kind: "complex-array", flags: SLOW_SCAN };
+  const [prefixSlots, elementSlots] = [
+    [...refs, ...values],
+    [...elementRefs, ...elementValues],
+  ];
+  if (prefixSlots.length + elementSlots.length === 0) {
     const plain = !layout.string && !layout.sizeOf && elementSize <= MAX_VECTOR_ELEMENT;
     return { kind: plain ? "vector" : "complex-pointer-free" };
   }
-  const pattern = patternOf(elementRefs, elementSize);
-  const inline = pattern !== undefined && fitsBitmap(refs);
-  const kind =
-    refs.length === 0 && elementSize <= MAX_VECTOR_ELEMENT && (inline || fitsBitmap(elementRefs))
-      ? "vector"
-      : "complex-array";
-  return inline
-    ? { kind, bitmap: bitmapOf(refs), pattern, runStart: layout.size }
-    : { kind, flags: SLOW_SCAN, pattern: pattern ?? 0 };
+  const [pattern, valuePattern] = [
+    patternOf(elementRefs, elementSize),
+    patternOf(elementValues, elementSize),
+  ];
+  const repeats = pattern !== undefined && valuePattern !== undefined;
+  const isVector =
+    prefixSlots.length === 0 && elementSize <= MAX_VECTOR_ELEMENT && (repeats || fitsBitmap(elementSlots));
+  const kind = isVector ? "vector" : "complex-array";
+  if (!repeats) return { kind, flags: SLOW_SCAN };
+  if (!fitsBitmap(prefixSlots)) return { kind, flags: SLOW_SCAN, pattern, valuePattern };
+  return {
+    kind,
+    bitmap: bitmapOf(refs),
+    valueBitmap: bitmapOf(values),
+    pattern,
+    valuePattern,
+    runStart: layout.size,
+  };
 }
 
 /** The element's bitmap repeated over 32 slots, if it repeats evenly. */

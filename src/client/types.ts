@@ -8,7 +8,30 @@ export type Ref = Branded<"Ref"> | 0;
 /** What a dead entry's key becomes in an ephemeron table. It is an immediate. */
 export const TOMBSTONE = 0xffffffff as Ref;
 
-interface CommonDefinition {
+/** Where the references are, as byte offsets. */
+export interface Slots {
+  refs?: readonly number[];
+  /** Slots in the encoding that the heap's `values` option gives. */
+  values?: readonly number[];
+  /** Slots that do not keep their targets alive, and that become 0 when those die. */
+  weak?: readonly number[];
+}
+
+/** Fixed fields before an array's elements: element `i` starts at `size + i * elementSize`. */
+export interface Prefix extends Slots {
+  size: number;
+}
+
+/**
+ * How a VM encodes its values.
+ *
+ * - `nan-box`: 64 bits. If the high word, masked with `mask`, is `tag`, then the low word is a Ref.
+ * - `tagged`: 32 bits. If the low three bits are one of `pointerTags`, then the rest is a Ref.
+ */
+export type ValueEncoding =
+  { kind: "nan-box"; mask: number; tag: number } | { kind: "tagged"; pointerTags: readonly number[] };
+
+interface CommonDefinition extends Slots {
   name: string;
   namespace?: string;
   /** Runs once for each dead instance: a function, or the name of one in `Client.finalize`. */
@@ -21,31 +44,29 @@ interface CommonDefinition {
   trace?: string;
   /** The name of a function in `Client.afterCopy`. */
   afterCopy?: string;
+  /** Names for errors and snapshots, by offset. In an array they are of the prefix, and of the first element. */
+  fieldNames?: Readonly<Record<number, string>>;
 }
 
 export interface TypeDefinition extends CommonDefinition {
   /** Payload bytes. */
   size: number;
-  /** Byte offsets of the reference slots. */
-  refs?: readonly number[];
 }
 
+/** Its `refs`, `values` and `weak` are offsets within one element. */
 export interface ArrayTypeDefinition extends CommonDefinition {
   elementSize: number;
-  /** Byte offsets of the reference slots within one element. */
-  refs?: readonly number[];
-  /** Fixed fields before the elements: element `i` starts at `prefix.size + i * elementSize`. */
-  prefix?: { size: number; refs?: readonly number[] };
+  prefix?: Prefix;
   /** The number of dimensions, for `allocGrid`. */
   rank?: number;
-  /** Each element is a key slot and a value slot; the value is kept alive only while the key is. */
-  ephemerons?: boolean;
+  /** Each element is a key slot and a value slot; the value is kept alive only while the key is. With `"values"`, both are encoded. */
+  ephemerons?: boolean | "values";
   /** The name of a function in `Client.size`, for a payload that is not proportional to the length. */
   sizeOf?: string;
 }
 
 /** A string type is an array of UTF-16 code units with a zero after the last. */
-export type StringTypeDefinition = Pick<CommonDefinition, "name" | "namespace">;
+export type StringTypeDefinition = Pick<ArrayTypeDefinition, "name" | "namespace" | "prefix" | "fieldNames">;
 
 export type DescriptorKind =
   | "run-length"
@@ -70,4 +91,10 @@ export interface HeapType {
   /** 0 for a fixed-size type. */
   readonly elementSize: number;
   readonly elementRefs: readonly number[];
+  /** What compiled code allocates with: the vtable's address, which is the type word, and a fixed-size object's bytes. */
+  readonly address: number;
+  /** It is above any allocation buffer's size if the type has to take the slow path. */
+  readonly inlineSize: number;
+  /** The name of the field at this payload offset, such as `next` or `[3].key`, if the type has names. */
+  fieldAt(offset: number): string | undefined;
 }

@@ -1,13 +1,35 @@
-import { alignUp } from "../memory/geometry.js";
+import { alignUp } from "../abi/geometry.js";
+import { ALIGNMENT, MAX_SMALL_SIZE } from "../abi/object.js";
 import { SgenError, show } from "../platform/errors.js";
 import type { Client } from "./client.js";
 import { qualifiedName, type TypeLayout } from "./definition.js";
 import { describe, type Descriptor } from "./descriptor.js";
-import { ALIGNMENT, MAX_SMALL_SIZE, SLOT_SIZE } from "./layout.js";
 import type { DescriptorKind, HeapType, Ref } from "./types.js";
 
 /** Too big for any allocation buffer, so the inline path needs no test of its own for a special type. */
 const NEVER_INLINE = 2 ** 29;
+
+/** The owner of the types of a domain that has been unloaded. */
+export const RETIRED = Symbol("unloaded");
+
+export const SlotKind = {
+  EXACT: 0,
+  /** A value in the client's own encoding. */
+  ENCODED: 1,
+  /** Any word, which keeps what it points into. */
+  CONSERVATIVE: 2,
+  /** The rest do not keep their targets alive by themselves. */
+  WEAK: 3,
+  /** The two halves of an ephemeron. */
+  KEY: 4,
+  DEPENDENT: 5,
+} as const;
+export type SlotKind = (typeof SlotKind)[keyof typeof SlotKind];
+
+interface Slot {
+  readonly offset: number;
+  readonly kind: SlotKind;
+}
 
 type Callback<Group extends "trace" | "size" | "afterCopy"> = NonNullable<Client[Group]>[string] | undefined;
 
@@ -23,8 +45,11 @@ export class VTable implements HeapType {
 
   readonly scan: Descriptor;
   /** What `alloc` bumps by, and what `allocArray` bumps by before the elements and alignment. */
-  readonly inlineSize: number;
-  readonly inlineArraySize: number;
+  inlineSize: number;
+  inlineArraySize: number;
+  /** The slots of a fixed-size type or a prefix, and those of each element. */
+  readonly slots: readonly Slot[];
+  readonly elementSlots: readonly Slot[];
   readonly trace: Callback<"trace">;
   readonly sizeOf: Callback<"size">;
   readonly afterCopy: Callback<"afterCopy">;
@@ -37,7 +62,7 @@ export class VTable implements HeapType {
     readonly layout: TypeLayout,
     client: Client,
     /** Tells this attachment's types from those of another heap. */
-    readonly owner: symbol,
+    public owner: symbol,
   ) {
     this.scan = describe(layout);
     this.name = layout.name;
@@ -48,6 +73,19 @@ export class VTable implements HeapType {
     this.elementSize = layout.elementSize;
     this.elementRefs = layout.elementRefs;
 
+    const exact = layout.conservative ? SlotKind.CONSERVATIVE : SlotKind.EXACT;
+    this.slots = slotsOf(
+      [exact, layout.refs],
+      [SlotKind.ENCODED, layout.values],
+      [SlotKind.WEAK, layout.weak],
+    );
+    this.elementSlots = layout.ephemerons
+      ? slotsOf([SlotKind.KEY, [0]], [SlotKind.DEPENDENT, [layout.elementSize / 2]])
+      : slotsOf(
+          [exact, layout.elementRefs],
+          [SlotKind.ENCODED, layout.elementValues],
+          [SlotKind.WEAK, layout.elementWeak],
+        );
     const { baseSize } = this.scan;
     const plain = !layout.finalizable && !layout.sizeOf && baseSize <= MAX_SMALL_SIZE;
     this.inlineSize = plain && layout.rank === 0 ? baseSize : NEVER_INLINE;
@@ -61,6 +99,12 @@ export class VTable implements HeapType {
   /** The name, quoted for a message. */
   get label(): string {
     return show(qualifiedName(this));
+  }
+
+  /** Whether it has references for which a full log gets no store events. */
+  get hasUnloggedEdges(): boolean {
+    const { trace, conservative, values, elementValues, encodedEntries } = this.layout;
+    return (trace ?? conservative ?? values ?? elementValues ?? encodedEntries) !== undefined;
   }
 
   /** The first callback that a collection would need and this thread lacks. */
@@ -93,12 +137,45 @@ export class VTable implements HeapType {
     return alignUp(this.layout.overhead + this.payloadSize(length), ALIGNMENT);
   }
 
-  /** Whether the layout has a reference slot at this offset, which lies within the payload. */
-  isSlot(offset: number): boolean {
-    if (offset < this.size) return this.refs.includes(offset);
-    if (this.layout.ephemerons) return offset % SLOT_SIZE === 0;
-    return this.elementRefs.includes((offset - this.size) % this.elementSize);
+  /** The kind of the slot that starts at this offset, which lies within the payload. */
+  slotAt(offset: number): SlotKind | undefined {
+    const inPrefix = offset < this.size;
+    const wanted = inPrefix ? offset : (offset - this.size) % this.elementSize;
+    for (const slot of inPrefix ? this.slots : this.elementSlots)
+      if (slot.offset === wanted) return slot.kind;
+    return undefined;
   }
+
+  /** Whether slots of this kind hold values in the client's own encoding. */
+  isEncoded(kind: SlotKind | undefined): boolean {
+    const isEntry = kind === SlotKind.KEY || kind === SlotKind.DEPENDENT;
+    return kind === SlotKind.ENCODED || (isEntry && this.layout.encodedEntries === true);
+  }
+
+  fieldAt(offset: number): string | undefined {
+    const { size, elementSize } = this;
+    if (offset < size || elementSize === 0) return this.layout.fieldNames?.[offset];
+    const name = this.layout.fieldNames?.[size + ((offset - size) % elementSize)];
+    return name && `[${Math.floor((offset - size) / elementSize)}].${name}`;
+  }
+
+  /** An offset as a message names it. */
+  describeOffset(offset: number): string {
+    const field = this.fieldAt(offset);
+    return field ? `${offset} (${show(field)})` : `${offset}`;
+  }
+
+  /** Makes every use of this type take the slow path, which then says why it has gone. */
+  retire(): void {
+    this.inlineSize = this.inlineArraySize = NEVER_INLINE;
+    this.owner = RETIRED;
+  }
+}
+
+function slotsOf(...lists: [SlotKind, readonly number[] | undefined][]): Slot[] {
+  return lists
+    .flatMap(([kind, offsets = []]) => offsets.map((offset) => ({ offset, kind })))
+    .sort((a, b) => a.offset - b.offset);
 }
 
 function named<Fn>(group: Record<string, Fn> | undefined, name: string | undefined): Fn | undefined {

@@ -1,12 +1,7 @@
-import { CARD_SHIFT, CARD_SIZE, SUMMARY_SHIFT, alignUp, type Region } from "./geometry.js";
+import { CARD_SHIFT, CARD_SIZE, SUMMARY_SHIFT } from "../abi/geometry.js";
 import type { LinearMemory } from "./linear-memory.js";
 
 const GROUP_SHIFT = SUMMARY_SHIFT - CARD_SHIFT;
-
-/** The bytes of a table that covers the addresses below `span`. */
-export function cardTableSize(span: number): number {
-  return summaryOffset(span) + alignUp(span / 2 ** SUMMARY_SHIFT, 64);
-}
 
 /** How much memory the runs that `take` returns cover. */
 export function bytesOf(runs: readonly number[]): number {
@@ -15,27 +10,18 @@ export function bytesOf(runs: readonly number[]): number {
   return bytes;
 }
 
-function summaryOffset(span: number): number {
-  return alignUp(span / CARD_SIZE, 64);
-}
-
 /**
  * A byte for each card of the address space, and a summary above, so that finding the dirty ones costs next to
  * nothing for a clean heap. Any thread may dirty a card; taking them needs every other writer to be held off.
  */
 export class CardTable {
-  readonly cards: Uint8Array;
-  readonly summary: Uint8Array;
+  readonly cards = this.memory.bytes(this.table);
+  readonly summary = this.memory.bytes(`${this.table}Summary`);
 
   constructor(
     private readonly memory: LinearMemory,
-    region: Region,
-    span: number,
-  ) {
-    const bytes = memory.bytes(region);
-    this.cards = bytes.subarray(0, summaryOffset(span));
-    this.summary = bytes.subarray(summaryOffset(span));
-  }
+    private readonly table: "cards" | "modUnionCards" | "deferredCards" | "overflowCards",
+  ) {}
 
   dirty(address: number): void {
     this.cards[address >>> CARD_SHIFT] = 1;
@@ -61,6 +47,15 @@ export class CardTable {
   isClean(end: number): boolean {
     const groups = groupsBelow(end);
     return this.memory.kernels.findNonZero(this.summary.byteOffset, 0, groups) === groups;
+  }
+
+  /** Cleans every card below `end`, even one whose summary an interrupted thread has not yet set, or has cleared. */
+  clear(end: number): void {
+    const { cards } = this;
+    const { findNonZero } = this.memory.kernels;
+    this.take(end);
+    const last = groupsBelow(end) << GROUP_SHIFT;
+    for (let card = 0; (card = findNonZero(cards.byteOffset, card, last)) < last;) cards[card] = 0;
   }
 
   /** Cleans the dirty cards below `end`, about `maxCards` at most. Returns their runs, as start and end addresses. */

@@ -1,3 +1,5 @@
-/** `kernels.wat`, assembled by the build. */
-declare const bytes: Uint8Array<ArrayBuffer>;
-export default bytes;
+import type { KernelCode } from "./kernel-code.js";
+
+/** `assembly/kernels.ts`, compiled by the build. */
+declare const code: KernelCode;
+export default code;

@@ -1,37 +1,57 @@
-import { OutOfMemoryError, messageOf } from "../platform/errors.js";
-import { MIB, WASM_PAGE_SIZE, type Region } from "./geometry.js";
-import kernelBytes from "./kernels.wasm.js";
+import { alignUp, MIB, WASM_PAGE_SIZE } from "../abi/geometry.js";
+import type { MemoryMap, TableName } from "../abi/regions.js";
+import { messageOf, OutOfMemoryError } from "../platform/errors.js";
+import { compileKernel, type KernelCode } from "./kernel-code.js";
+import kernelCode from "./kernels.wasm.js";
 
-/** See `kernels.wat`. */
+/** See `assembly/kernels.ts`. */
 interface Kernels {
   fill(start: number, byte: number, size: number): void;
   copy(to: number, from: number, size: number): void;
+  copyWords(to: number, from: number, size: number): void;
+  storePair(address: number, low: number, high: number): void;
+  atomicLoad(address: number): number;
+  storeThenLoad(address: number, value: number, other: number): number;
+  compareExchange(address: number, expected: number, value: number): number;
   findNonZero(table: number, index: number, end: number): number;
-  subtractBits(keep: number, drop: number, size: number, refill: number): number;
+  freeWhite(allocated: number, white: number, size: number): number;
+  makeObjects(
+    run: number,
+    vtable: number,
+    count: number,
+    chained: number,
+    allocatedBits: number,
+    whiteBits: number,
+  ): number;
 }
 
 const MAX_BALLAST = 128 * MIB;
 
 const ballast = new WeakMap<WebAssembly.Memory, ArrayBuffer>();
-const modules = new Map<Uint8Array, WebAssembly.Module>();
 
-/** One thread's views of the shared memory. It is made at its full size, since a growable view is slow. */
+/** One thread's views of a heap's memory. That is made at its full size, since a growable view is slow. */
 export class LinearMemory {
-  readonly buffer = this.wasm.buffer as unknown as SharedArrayBuffer;
+  readonly buffer: ArrayBufferLike = this.wasm.buffer;
+  readonly isShared = !(this.buffer instanceof ArrayBuffer);
   readonly u8 = new Uint8Array(this.buffer);
   readonly u16 = new Uint16Array(this.buffer);
   readonly i32 = new Int32Array(this.buffer);
   readonly u32 = new Uint32Array(this.buffer);
   readonly f64 = new Float64Array(this.buffer);
-  readonly kernels = this.instantiate<Kernels>(kernelBytes, {});
+  readonly kernels = this.instantiate<Kernels>(kernelCode, {});
 
-  constructor(readonly wasm: WebAssembly.Memory) {}
+  constructor(
+    readonly wasm: WebAssembly.Memory,
+    readonly map: MemoryMap,
+  ) {}
 
-  /** Only the pages that are touched cost anything. */
-  static reserve(size: number): WebAssembly.Memory {
+  static reserve(map: MemoryMap, shared: boolean): WebAssembly.Memory {
+    // This comes first, because its error names the cause if the host has no usable WebAssembly.
+    compileKernel(kernelCode, shared);
+    const size = alignUp(map.end + 1, WASM_PAGE_SIZE);
     const pages = size / WASM_PAGE_SIZE;
     try {
-      return new WebAssembly.Memory({ initial: pages, maximum: pages, shared: true });
+      return new WebAssembly.Memory({ initial: pages, maximum: pages, shared });
     } catch (error) {
       throw new OutOfMemoryError(`Could not reserve ${size} bytes of address space: ${messageOf(error)}`);
     }
@@ -45,26 +65,31 @@ export class LinearMemory {
     ballast.set(this.wasm, new ArrayBuffer(Math.min(touchedBytes, MAX_BALLAST)));
   }
 
-  instantiate<Exports>(bytes: Uint8Array<ArrayBuffer>, imports: WebAssembly.ModuleImports): Exports {
-    let module = modules.get(bytes);
-    if (!module) modules.set(bytes, (module = new WebAssembly.Module(bytes)));
-    return new WebAssembly.Instance(module, { env: { memory: this.wasm, ...imports } }).exports as Exports;
+  instantiate<Exports>(code: KernelCode, imports: WebAssembly.ModuleImports): Exports {
+    const env = { memory: this.wasm, ...imports };
+    return new WebAssembly.Instance(compileKernel(code, this.isShared), { env }).exports as Exports;
   }
 
-  bytes({ start, size }: Region): Uint8Array {
-    return new Uint8Array(this.buffer, start, size);
+  // Views of one table of the schema.
+
+  bytes(table: TableName): Uint8Array {
+    return new Uint8Array(this.buffer, this.map[table].start, this.map[table].size);
   }
 
-  words({ start, size }: Region): Uint32Array {
-    return new Uint32Array(this.buffer, start, size / 4);
+  halves(table: TableName): Uint16Array {
+    return new Uint16Array(this.buffer, this.map[table].start, this.map[table].size / 2);
   }
 
-  /** Signed words: the only kind that a thread can wait on. */
-  ints({ start, size }: Region): Int32Array {
-    return new Int32Array(this.buffer, start, size / 4);
+  words(table: TableName): Uint32Array {
+    return new Uint32Array(this.buffer, this.map[table].start, this.map[table].size / 4);
   }
 
-  floats({ start, size }: Region): Float64Array {
-    return new Float64Array(this.buffer, start, size / 8);
+  /** Signed words are the only kind that a thread can wait on. */
+  ints(table: TableName): Int32Array {
+    return new Int32Array(this.buffer, this.map[table].start, this.map[table].size / 4);
+  }
+
+  floats(table: TableName): Float64Array {
+    return new Float64Array(this.buffer, this.map[table].start, this.map[table].size / 8);
   }
 }

@@ -1,132 +1,192 @@
-import { BLOCK_SIZE, PAGE_SHIFT, PAGE_SIZE, type Region } from "./geometry.js";
+import { BLOCK_SIZE, PAGE_SHIFT, PAGE_SIZE } from "../abi/geometry.js";
+import { Header } from "../abi/heap-records.js";
+import { ARENA_UNIT } from "../abi/regions.js";
+import { Backing, Owner, Pool } from "../abi/space-records.js";
+import { assert } from "../platform/assert.js";
+import { decommit, DECOMMIT_ZEROES } from "../platform/decommit.js";
+import { FreeRuns } from "./free-runs.js";
 import type { LinearMemory } from "./linear-memory.js";
-
-/** What a page is used for. A large object's pages hold its Ref instead. */
-export const Owner = { FREE: 0, BLOCK: 1, ROOTS: 2, FROZEN: 3 } as const;
 
 const PAGES_PER_BLOCK = BLOCK_SIZE / PAGE_SIZE;
 const BLOCK_BITS = (1 << PAGES_PER_BLOCK) - 1;
 
-const USED_PAGES = 0;
-/** Pages from here up have never been handed out, so they are still zero. */
-const FRESH_PAGE = 1;
-/** No bitmap word below these has a free page, or a free block. */
-const FIRST_WORD_WITH_PAGE = 2;
-const FIRST_WORD_WITH_BLOCK = 3;
-
-export interface PoolLayout {
-  readonly poolState: Region;
-  readonly poolBitmap: Region;
-  readonly pageOwners: Region;
-  /** Starts and ends on a multiple of 32 pages. */
-  readonly arena: Region;
-  /** The most bytes that may be in use. */
-  readonly poolLimit: number;
-}
-
 /**
- * The pages that blocks and large objects share: a bit for each, so that free neighbours coalesce by themselves.
- * It hands out the lowest that fit, since touched pages can never be given back. The caller holds the space lock.
+ * The pages that blocks and large objects share. It hands out the lowest that fit, which keeps the heap dense. The
+ * table of owners is the truth; the bitmap, its index and the counts can be rebuilt from it. The caller holds the
+ * space lock.
  */
 export class PagePool {
-  private readonly state = this.memory.words(this.layout.poolState);
-  private readonly used = this.memory.ints(this.layout.poolBitmap);
-  private readonly words = this.layout.arena.size / PAGE_SIZE / 32;
-  /** By address shifted by `PAGE_SHIFT`. */
-  readonly owners = this.memory.words(this.layout.pageOwners);
+  private readonly state = this.memory.words("pool");
+  private readonly used = this.memory.ints("poolBitmap");
+  private readonly owners = this.memory.words("pageOwners");
+  private readonly header = this.memory.words("header");
+  private readonly backing = this.memory.bytes("backing");
+  private readonly runs = new FreeRuns(this.memory);
+  private readonly start = this.memory.map.arena.start;
+  private readonly pages = this.memory.map.arena.size / PAGE_SIZE;
 
   constructor(
     private readonly memory: LinearMemory,
-    private readonly layout: PoolLayout,
-    readonly onChange: (start: number, size: number, taken: boolean) => void,
+    /** The most bytes that may be in use. */
+    readonly limit: number,
+    /** Whoever takes or releases pages calls this, once its own tables agree with the pool. */
+    readonly announce: (start: number, size: number, taken: boolean) => void,
   ) {}
 
   get usedBytes(): number {
-    return this.state[USED_PAGES] * PAGE_SIZE;
+    return this.state[Pool.usedPages] * PAGE_SIZE;
+  }
+
+  get quarantinedBytes(): number {
+    return this.state[Pool.quarantinedPages] * PAGE_SIZE;
+  }
+
+  /** The units that have been handed out since the system last took them back. */
+  get residentBytes(): number {
+    return this.state[Pool.residentUnits] * ARENA_UNIT;
   }
 
   /** No page at or above this address has ever been used. */
   get top(): number {
-    return this.layout.arena.start + this.state[FRESH_PAGE] * PAGE_SIZE;
+    return this.start + this.state[Pool.freshPage] * PAGE_SIZE;
   }
 
   ownerOf(address: number): number {
     return this.owners[address >>> PAGE_SHIFT];
   }
 
-  /** Returns an aligned block, not zeroed, or 0. Once its own tables agree, the caller calls `onChange`. */
+  isUsed(address: number): boolean {
+    const page = (address - this.start) >>> PAGE_SHIFT;
+    return (this.used[page >>> 5] & (1 << page)) !== 0;
+  }
+
+  /** Returns an aligned block, which is not zeroed, or 0. */
   takeBlock(): number {
-    if (this.usedBytes + BLOCK_SIZE > this.layout.poolLimit) return 0;
-    for (let word = this.state[FIRST_WORD_WITH_BLOCK]; word < this.words; word++) {
+    if (this.usedBytes + BLOCK_SIZE > this.limit) return 0;
+    for (let word = this.state[Pool.firstWordWithBlock]; word < this.pages / 32; word++) {
       for (let bit = 0; bit < 32 && this.used[word] !== -1; bit += PAGES_PER_BLOCK) {
         if (((this.used[word] >>> bit) & BLOCK_BITS) !== 0) continue;
-        this.state[FIRST_WORD_WITH_BLOCK] = word;
-        return this.claim(word * 32 + bit, PAGES_PER_BLOCK, Owner.BLOCK);
+        const start = this.start + (word * 32 + bit) * PAGE_SIZE;
+        this.state[Pool.firstWordWithBlock] = word;
+        this.claim(start, BLOCK_SIZE, Owner.BLOCK);
+        return start;
       }
     }
     return 0;
   }
 
-  /** Returns zeroed pages, or 0. `size` is a multiple of the page size. */
-  takePages(size: number, owner: number): number {
-    if (this.usedBytes + size > this.layout.poolLimit) return 0;
-    const page = this.findRun(size / PAGE_SIZE);
-    if (page < 0) return 0;
-    const top = this.top;
-    const start = this.claim(page, size / PAGE_SIZE, owner);
-    if (start < top) this.memory.kernels.fill(start, 0, Math.min(size, top - start));
-    this.onChange(start, size, true);
-    return start;
+  /** Returns the address of the lowest free run of `size` bytes, or 0. */
+  findPages(size: number): number {
+    const page = this.usedBytes + size > this.limit ? -1 : this.runs.find(size / PAGE_SIZE);
+    return page < 0 || page + size / PAGE_SIZE > this.pages ? 0 : this.start + page * PAGE_SIZE;
   }
 
-  setOwner(start: number, size: number, owner: number): void {
-    for (let page = start >>> PAGE_SHIFT; page < (start + size) >>> PAGE_SHIFT; page++)
-      this.owners[page] = owner;
+  /** Takes free pages, and zeroes them. */
+  takePages(start: number, size: number, owner: number): void {
+    const end = Math.min(start + size, this.top);
+    for (let from = start, to; from < end; from = to) {
+      const unit = this.unitOf(from);
+      to = Math.min(end, this.start + (unit + 1) * ARENA_UNIT);
+      if (this.backing[unit] !== Backing.NONE) this.memory.kernels.fill(from, 0, to - from);
+    }
+    this.claim(start, size, owner);
   }
 
+  /** A checked heap keeps the pages out of use for a while, so that a stale Ref finds nothing there. */
   release(start: number, size: number): void {
+    assert(this.isUsed(start), "only pages that are in use are released");
+    if (this.header[Header.quarantine] === 0) this.free(start, size);
+    else {
+      this.setOwner(start, size, Owner.QUARANTINED);
+      this.state[Pool.quarantinedPages] += size / PAGE_SIZE;
+    }
+    this.announce(start, size, false);
+  }
+
+  endQuarantine(): void {
     const { state } = this;
-    const first = (start - this.layout.arena.start) / PAGE_SIZE;
-    const count = size / PAGE_SIZE;
-    for (let page = first; page < first + count; page++) this.used[page >>> 5] &= ~(1 << page);
-    state[USED_PAGES] -= count;
-    state[FIRST_WORD_WITH_PAGE] = Math.min(state[FIRST_WORD_WITH_PAGE], first >>> 5);
-    state[FIRST_WORD_WITH_BLOCK] = Math.min(state[FIRST_WORD_WITH_BLOCK], first >>> 5);
+    for (let page = this.start; state[Pool.quarantinedPages] > 0; page += PAGE_SIZE) {
+      if (this.ownerOf(page) !== Owner.QUARANTINED) continue;
+      this.free(page, PAGE_SIZE);
+      state[Pool.quarantinedPages]--;
+    }
+  }
+
+  /** Changes the truth alone, for a caller that goes on to `rebuild` the rest. */
+  reassign(page: number, owner: number): void {
+    this.owners[page >>> PAGE_SHIFT] = owner;
+  }
+
+  /** Gives free units back to the system, from the highest down. Returns the bytes that it gave, `maxBytes` at most. */
+  decommit(maxBytes: number): number {
+    const { backing, used } = this;
+    const isSpare = (unit: number): boolean => used[unit] === 0 && backing[unit] === Backing.RESIDENT;
+    let given = 0;
+    for (let end = this.unitOf(this.top - 1) + 1; end > 0 && given + ARENA_UNIT <= maxBytes;) {
+      let first = end;
+      while (first > 0 && isSpare(first - 1) && given + (end - first + 1) * ARENA_UNIT <= maxBytes) first--;
+      const size = (end - first) * ARENA_UNIT;
+      if (size > 0 && !decommit(this.memory.buffer, this.start + first * ARENA_UNIT, size)) break;
+      backing.fill(DECOMMIT_ZEROES ? Backing.NONE : Backing.DISCARDED, first, end);
+      this.state[Pool.residentUnits] -= end - first;
+      given += size;
+      end = Math.min(first, end - 1);
+    }
+    return given;
+  }
+
+  /** Derives everything from the owners again, after freeing each page of which `isInUse` says no. */
+  rebuild(isInUse: (address: number, owner: number) => boolean): void {
+    const { state, owners, used } = this;
+    used.fill(0);
+    state[Pool.usedPages] = state[Pool.quarantinedPages] = state[Pool.firstWordWithBlock] = 0;
+    for (let page = 0, address = this.start; page < state[Pool.freshPage]; page++, address += PAGE_SIZE) {
+      const owner = owners[address >>> PAGE_SHIFT];
+      if (owner === Owner.FREE) continue;
+      if (isInUse(address, owner)) {
+        used[page >>> 5] |= 1 << page;
+        state[Pool.usedPages]++;
+        if (owner === Owner.QUARANTINED) state[Pool.quarantinedPages]++;
+        this.backing[page >>> 5] = Backing.RESIDENT;
+      } else owners[address >>> PAGE_SHIFT] = Owner.FREE;
+    }
+    state[Pool.residentUnits] = this.backing.filter((backing) => backing === Backing.RESIDENT).length;
+    this.runs.clear();
+    this.runs.update(0, Math.min(state[Pool.freshPage], this.pages - 1) >>> 5);
+  }
+
+  private claim(start: number, size: number, owner: number): void {
+    const { state } = this;
+    assert(!this.isUsed(start) && !this.isUsed(start + size - 1), "only free pages are taken");
+    state[Pool.freshPage] = Math.max(state[Pool.freshPage], (start + size - this.start) / PAGE_SIZE);
+    state[Pool.usedPages] += size / PAGE_SIZE;
+    for (let unit = this.unitOf(start), last = this.unitOf(start + size - 1); unit <= last; unit++) {
+      if (this.backing[unit] !== Backing.RESIDENT) state[Pool.residentUnits]++;
+      this.backing[unit] = Backing.RESIDENT;
+    }
+    this.setOwner(start, size, owner);
+  }
+
+  private free(start: number, size: number): void {
+    const { state } = this;
     this.setOwner(start, size, Owner.FREE);
-    this.onChange(start, size, false);
+    state[Pool.usedPages] -= size / PAGE_SIZE;
+    state[Pool.firstWordWithBlock] = Math.min(state[Pool.firstWordWithBlock], this.unitOf(start));
   }
 
-  isUsed(address: number): boolean {
-    const page = (address - this.layout.arena.start) >>> PAGE_SHIFT;
-    return (this.used[page >>> 5] & (1 << page)) !== 0;
+  private unitOf(address: number): number {
+    return Math.floor((address - this.start) / ARENA_UNIT);
   }
 
-  private findRun(count: number): number {
-    const { used, state, words } = this;
-    while (state[FIRST_WORD_WITH_PAGE] < words && used[state[FIRST_WORD_WITH_PAGE]] === -1) {
-      state[FIRST_WORD_WITH_PAGE]++;
+  private setOwner(start: number, size: number, owner: number): void {
+    const { owners, used } = this;
+    const first = (start - this.start) >>> PAGE_SHIFT;
+    const end = first + size / PAGE_SIZE;
+    for (let page = first, index = start >>> PAGE_SHIFT; page < end; page++, index++) {
+      owners[index] = owner;
+      used[page >>> 5] =
+        owner === Owner.FREE ? used[page >>> 5] & ~(1 << page) : used[page >>> 5] | (1 << page);
     }
-    let run = 0;
-    for (let word = state[FIRST_WORD_WITH_PAGE]; word < words; word++) {
-      const bits = used[word];
-      if (bits === -1) run = 0;
-      else if (bits === 0 && run + 32 < count) run += 32;
-      else {
-        for (let bit = 0; bit < 32; bit++) {
-          run = bits & (1 << bit) ? 0 : run + 1;
-          if (run === count) return word * 32 + bit + 1 - count;
-        }
-      }
-    }
-    return -1;
-  }
-
-  private claim(first: number, count: number, owner: number): number {
-    for (let page = first; page < first + count; page++) this.used[page >>> 5] |= 1 << page;
-    this.state[USED_PAGES] += count;
-    this.state[FRESH_PAGE] = Math.max(this.state[FRESH_PAGE], first + count);
-    const start = this.layout.arena.start + first * PAGE_SIZE;
-    for (let page = 0; page < count; page++) this.owners[(start >>> PAGE_SHIFT) + page] = owner;
-    return start;
+    this.runs.update(first >>> 5, (end - 1) >>> 5);
   }
 }

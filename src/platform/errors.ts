@@ -14,6 +14,8 @@ export type ErrorCode =
   | "BAD_VALUE"
   | "CALLBACK_FAILED"
   | "CRITICAL_REGION"
+  | "CROSS_DOMAIN"
+  | "DOMAIN_IN_USE"
   | "FROZEN"
   | "HEAP_BROKEN"
   | "HEAP_CLOSED"

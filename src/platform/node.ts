@@ -4,6 +4,7 @@ export const nodeProcess: NodeJS.Process | undefined =
 
 interface Builtins {
   "node:diagnostics_channel": typeof import("node:diagnostics_channel");
+  "node:module": typeof import("node:module");
   "node:fs": typeof import("node:fs");
   "node:os": typeof import("node:os");
   "node:path": typeof import("node:path");
@@ -19,7 +20,8 @@ export function builtin<Name extends keyof Builtins>(name: Name): Builtins[Name]
 /** Runs `task` from the event loop, without keeping the process alive. Returns the function that cancels it. */
 export function later(task: () => void, delayMs: number): () => void {
   const timer = setTimeout(task, delayMs);
-  if (nodeProcess) timer.unref();
+  // The DOM's timers are numbers, and they are found beside Node's `process` in Electron and jsdom.
+  timer.unref?.();
   return () => clearTimeout(timer);
 }
 

@@ -16,3 +16,13 @@ export function decodeUnits(units: Uint8Array | Uint16Array, start: number, leng
   }
   return text;
 }
+
+/** Stores as much of `text` as fits into a field of UTF-16 code units, with zeros after it. */
+export function writeText(field: Uint16Array, text: string): void {
+  for (let i = 0; i < field.length; i++) field[i] = text.charCodeAt(i) || 0;
+}
+
+export function readText(field: Uint16Array): string {
+  const end = field.indexOf(0);
+  return decodeUnits(field, 0, end < 0 ? field.length : end);
+}

@@ -1,9 +1,15 @@
 import { builtin } from "./node.js";
 
-/** Starts a worker that does not keep the process alive. In a browser, `makeWebWorker` does, where a bundler sees it. */
+export interface WorkerProgram {
+  /** A script that needs no other file, so that it survives being bundled. Node runs this. */
+  readonly source: string;
+  /** A browser's policy may forbid scripts from text, so there the worker is a file that a bundler can see. */
+  startInBrowser(): Worker;
+}
+
+/** Starts a worker that does not keep the process alive. */
 export function startWorker(
-  url: string,
-  makeWebWorker: () => Worker,
+  program: WorkerProgram,
   message: unknown,
   onError: (error: unknown) => void,
 ): void {
@@ -11,10 +17,11 @@ export function startWorker(
   if (threads) {
     // The program's own flags and preloads are not for this worker, and some would stop it from starting.
     const env = { ...process.env, NODE_OPTIONS: "" };
-    new threads.Worker(new URL(url), { workerData: message, execArgv: [], env }).on("error", onError).unref();
+    const options = { eval: true, workerData: message, execArgv: [], env };
+    new threads.Worker(program.source, options).on("error", onError).unref();
     return;
   }
-  const worker = makeWebWorker();
+  const worker = program.startInBrowser();
   worker.addEventListener("error", (event) => onError(new Error(event.message)));
   worker.postMessage(message);
 }

@@ -1,8 +1,9 @@
 // Joins the parts into what the collector calls and what `heap.probes` offers.
 
+import { checkCallbacks } from "../platform/callbacks.js";
 import { SgenError, show } from "../platform/errors.js";
-import { requireHeadroom } from "../platform/headroom.js";
 import { checkOptions } from "../platform/options.js";
+import { requireStackRoom } from "../platform/stack.js";
 import { sampleAllocations } from "./allocation-sampler.js";
 import { describe } from "./catalog.js";
 import { Dispatcher } from "./dispatcher.js";
@@ -13,10 +14,17 @@ import type { ListenOptions, Probes } from "./probes.js";
 import { attachProfiler } from "./profiler-session.js";
 import { defineProvider } from "./providers.js";
 
-export { PROBE_REGION_SIZE } from "./layout.js";
+/** A change to this thread's listeners is made whole or not at all, so it does not begin at the end of the JS stack. */
+function whole<Args extends unknown[], Result>(call: (...args: Args) => Result): (...args: Args) => Result {
+  return (...args) => {
+    requireStackRoom();
+    return call(...args);
+  };
+}
 
 function allThreadsOf(call: string, options: ListenOptions | undefined): boolean | undefined {
-  checkOptions(`probes.${call}`, options, ["allThreads"]);
+  checkOptions(`probes.${call}`, options, ["allThreads", "onLost"]);
+  checkCallbacks("options", options ?? {}, ["onLost"]);
   const allThreads: unknown = options?.allThreads;
   if (allThreads === undefined || typeof allThreads === "boolean") return allThreads;
   throw new SgenError("BAD_ARGUMENT", `allThreads is true or false, not ${show(allThreads)}.`);
@@ -35,28 +43,29 @@ function listen(
   const takesArguments = typeof names === "string" && !isPattern(names);
   const hear = (firing: ProbeFiring): unknown =>
     takesArguments ? listener(...firing.args) : listener(firing);
-  const { end } = dispatcher.subscribe({ selection, hear, allThreads: allThreadsOf("on", options) ?? false });
-  return () => {
-    requireHeadroom();
-    end();
-  };
+  const { end } = dispatcher.subscribe({
+    selection,
+    hear,
+    allThreads: allThreadsOf("on", options) ?? false,
+    onLost: options?.onLost,
+  });
+  return whole(end);
 }
 
 export function createProbeHub(host: ProbeHost): ProbeHub<Probes> {
   const dispatcher = new Dispatcher(host);
   const probes: Probes = {
-    on: (names: unknown, listener: unknown, options?: ListenOptions) =>
+    on: whole((names: unknown, listener: unknown, options?: ListenOptions) =>
       listen(dispatcher, names, listener, options),
+    ),
     list: () => dispatcher.declarations.all().map(describe),
     defineProvider: (provider, declared) => defineProvider(dispatcher, provider, declared),
-    attach: (profiler, options) =>
+    attach: whole((profiler, options) =>
       attachProfiler(dispatcher, profiler, allThreadsOf("attach", options) ?? true),
+    ),
     sampleAllocations: (options) => sampleAllocations(probes, options),
     now: () => Math.floor(host.now()),
-    flush: () => {
-      requireHeadroom();
-      dispatcher.flush();
-    },
+    flush: whole(() => dispatcher.flush()),
     get lost() {
       return dispatcher.lost;
     },

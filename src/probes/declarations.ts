@@ -1,10 +1,10 @@
 // The probes of one heap by id: the collector's, then those that any thread has declared.
 
+import { MAX_PROBES, ProbeState } from "../abi/table-records.js";
 import { SgenError, show } from "../platform/errors.js";
 import { EVENTS } from "../protocol/events.js";
-import type { ThreadHost } from "../protocol/log-writer.js";
 import { COLLECTOR_PROBES, fullName, type Probe } from "./catalog.js";
-import { Header, MAX_PROBES, type SharedProbes } from "./layout.js";
+import type { ProbeHost } from "./probe-hub.js";
 import type { ProbeParameters } from "./probes.js";
 
 type Declaration = [provider: string, name: string, parameters: ProbeParameters];
@@ -13,10 +13,10 @@ export class Declarations {
   private readonly probes: Probe[] = [];
   private lengthRead = 0;
 
-  constructor(
-    private readonly host: ThreadHost,
-    private readonly shared: SharedProbes,
-  ) {
+  private readonly state = this.host.memory.words("probes");
+  private readonly text = this.host.memory.bytes("probeDeclarations");
+
+  constructor(private readonly host: ProbeHost) {
     for (const probe of COLLECTOR_PROBES) this.probes[probe.id] = probe;
     this.probes.length = EVENTS.length;
   }
@@ -47,25 +47,24 @@ export class Declarations {
   }
 
   private append(declaration: Declaration): Probe {
-    const { declarations, header } = this.shared;
     const line = new TextEncoder().encode(`${JSON.stringify(declaration)}\n`);
     const id = this.probes.length;
-    if (id === MAX_PROBES || this.lengthRead + line.length > declarations.length) {
+    if (id === MAX_PROBES || this.lengthRead + line.length > this.text.length) {
       throw new SgenError(
         "LIMIT_REACHED",
         `The heap has no room for more than its ${id - EVENTS.length} client probes.`,
       );
     }
-    declarations.set(line, this.lengthRead);
-    Atomics.store(header, Header.declaredLength, this.lengthRead + line.length);
+    this.text.set(line, this.lengthRead);
+    Atomics.store(this.state, ProbeState.declaredLength, this.lengthRead + line.length);
     return this.byId(id);
   }
 
   /** Needs no lock: lines never change once the length covers them. */
   private catchUp(): void {
-    const length = Atomics.load(this.shared.header, Header.declaredLength);
+    const length = Atomics.load(this.state, ProbeState.declaredLength);
     if (length === this.lengthRead) return;
-    const text = new TextDecoder().decode(this.shared.declarations.slice(this.lengthRead, length - 1));
+    const text = new TextDecoder().decode(this.text.slice(this.lengthRead, length - 1));
     this.lengthRead = length;
     for (const line of text.split("\n")) {
       const [provider, name, parameters] = JSON.parse(line) as Declaration;

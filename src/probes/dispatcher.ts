@@ -1,14 +1,13 @@
 // One thread's subscriptions, and the delivery of events to them. A subscription only ever runs on its own thread.
 
+import { MAX_PROBES } from "../abi/table-records.js";
 import { messageOf, SgenError, show } from "../platform/errors.js";
-import { hasRoom, requireHeadroom, Room } from "../platform/headroom.js";
 import { nodeProcess, warn } from "../platform/node.js";
 import { Ev, EVENTS } from "../protocol/events.js";
 import { argumentsOf, fullName, type Probe, type TypeLookup } from "./catalog.js";
 import { channelMessage, CHANNELS } from "./channels.js";
 import { Declarations } from "./declarations.js";
 import type { ProbeFiring, ProbeValue } from "./firings.js";
-import { MAX_PROBES, viewRegion } from "./layout.js";
 import { Mailroom } from "./mailroom.js";
 import type { Selection } from "./patterns.js";
 import type { ProbeHost } from "./probe-hub.js";
@@ -20,6 +19,7 @@ interface Subscriber {
   hear(firing: ProbeFiring): unknown;
   /** Called after a run of other threads' events. */
   caughtUp?(): void;
+  readonly onLost?: (count: number) => void;
 }
 
 export interface SubscriptionControl {
@@ -64,10 +64,9 @@ export class Dispatcher {
   private waiting = false;
 
   constructor(readonly host: ProbeHost) {
-    const shared = viewRegion(host.buffer, host.region);
-    this.declarations = new Declarations(host, shared);
-    this.mailroom = new Mailroom(host, shared);
-    this.audienceSizes = shared.audienceSizes;
+    this.declarations = new Declarations(host);
+    this.mailroom = new Mailroom(host);
+    this.audienceSizes = this.mailroom.audienceSizes;
     this.typeOf = (id) => host.typeById(id);
   }
 
@@ -107,7 +106,6 @@ export class Dispatcher {
 
   subscribe(subscriber: Subscriber): SubscriptionControl {
     this.checkOpen();
-    requireHeadroom();
     // What is queued already is for earlier subscriptions.
     if (subscriber.allThreads) this.flush();
     const subscription = { ...subscriber, active: true };
@@ -130,11 +128,13 @@ export class Dispatcher {
   flush(): void {
     if (this.inListener || this.closed) return;
     const backlog = this.mailroom.backlog();
-    // A chunk leaves the inbox before its events are heard, so with the JS stack full it waits there.
-    if (backlog > 0 && hasRoom(Room.CALL)) this.guarded(() => this.readInbox(backlog));
+    if (backlog > 0) this.guarded(() => this.readInbox(backlog));
     const lost = this.mailroom.takeLost();
     if (lost === 0) return;
     this.lost += lost;
+    const remote = this.subscriptions.filter(hearsAllThreads);
+    for (const { onLost } of remote) if (onLost) this.call("onLost", () => onLost(lost));
+    if (remote.length > 0 && remote.every(({ onLost }) => onLost)) return;
     const advice = "Call heap.probes.flush() more often, or listen to fewer probes.";
     this.report(new SgenError("LIMIT_REACHED", `${lost} probe events of other threads were lost. ${advice}`));
   }

@@ -10,7 +10,9 @@ type ArgumentsOf<Kind> = Kind extends "type"
     ? [0 | 1]
     : Kind extends readonly (infer Name)[]
       ? [Name]
-      : [number];
+      : Kind extends "string"
+        ? [string]
+        : [number];
 
 type Flatten<Fields> = Fields extends readonly [infer First extends Field, ...infer Rest]
   ? [...ArgumentsOf<First[1]>, ...Flatten<Rest>]

@@ -1,17 +1,18 @@
 // What the collector needs from the probes. One hub serves one thread; all its shared state is in `region`.
 
 import type { HeapType } from "../client/types.js";
+import type { LinearMemory } from "../memory/linear-memory.js";
 import type { EventSpec } from "../protocol/events.js";
-import type { LogWriter, ThreadHost } from "../protocol/log-writer.js";
+import type { ThreadHost } from "../protocol/log-writer.js";
 
 export interface ProbeHost extends ThreadHost {
+  readonly memory: LinearMemory;
   /** `heap.id`, for messages on diagnostics channels. */
   readonly heapId: string;
-  /** For the events of a client's own providers. Write to it only inside `entered`. */
-  readonly log: LogWriter | undefined;
+  isLogging(): boolean;
+  /** Logs an event of a client's own provider, from inside the heap or outside. */
+  log(event: EventSpec, values: readonly string[]): void;
   typeById(id: number): HeapType | undefined;
-  /** Runs `task` inside the heap, as `run` does. */
-  entered(task: () => void): void;
   /** Runs a listener. Meanwhile this thread can read objects, but allocating or collecting throws. */
   guarded(listener: () => void): void;
   /** Called once `wants` has changed for any thread, so that every allocation path looks again. */

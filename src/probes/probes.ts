@@ -16,6 +16,8 @@ export type ProbeParameters = Readonly<Record<string, "number" | "string">>;
 export interface ListenOptions {
   /** Also hears other threads, collector workers included. The listener still runs on this thread only. */
   allThreads?: boolean;
+  /** Hears how many events of other threads were dropped, in place of `onError`. */
+  onLost?: (count: number) => void;
 }
 
 /** Fires a client's probe. Test `enabled` first if the arguments are costly to compute. */

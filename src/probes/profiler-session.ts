@@ -3,7 +3,7 @@
 
 import { checkCallbacks } from "../platform/callbacks.js";
 import { SgenError, show } from "../platform/errors.js";
-import { requireHeadroom, Room } from "../platform/headroom.js";
+import { requireStackRoom } from "../platform/stack.js";
 import { Ev } from "../protocol/events.js";
 import { OWN_PROVIDER } from "./catalog.js";
 import type { Dispatcher, SubscriptionControl } from "./dispatcher.js";
@@ -11,8 +11,8 @@ import type { ProbeFiring } from "./firings.js";
 import type { Selection } from "./patterns.js";
 import {
   CALLBACKS,
-  ProfilerMask,
   type Profiler,
+  ProfilerMask,
   type ProfilerSession,
   type ProfilerState,
 } from "./profiler.js";
@@ -86,7 +86,7 @@ class Session implements ProfilerSession {
   }
 
   detach(): Promise<void> {
-    if (this.#state === "active" && this.#running === 0) requireHeadroom();
+    if (this.#state === "active" && this.#running === 0) requireStackRoom();
     this.#detach();
     return this.#done;
   }
@@ -179,6 +179,5 @@ export function attachProfiler(
     throw new SgenError("BAD_ARGUMENT", `A profiler is an object with callbacks, not ${show(profiler)}.`);
   }
   checkCallbacks("profiler", profiler, CALLBACK_NAMES);
-  requireHeadroom(Room.ANYTHING);
   return new Session(dispatcher, profiler, allThreads);
 }

@@ -47,15 +47,13 @@ function fit(kinds: readonly string[], args: readonly ProbeValue[]): boolean {
 }
 
 function log(host: ProbeHost, event: EventSpec, probe: Probe, detail: object): void {
-  const { log } = host;
-  if (log) host.entered(() => log.write(event, [probe.provider, probe.name, JSON.stringify(detail)]));
+  if (host.isLogging()) host.log(event, [probe.provider, probe.name, JSON.stringify(detail)]);
 }
 
 function clientProbe(dispatcher: Dispatcher, probe: Probe): ClientProbe {
   const { host } = dispatcher;
   const kinds = Object.values(probe.parameters);
-  const enabled = (): boolean =>
-    (dispatcher.wantsClient(probe.id) || host.log !== undefined) && !dispatcher.closed;
+  const enabled = (): boolean => (dispatcher.wantsClient(probe.id) || host.isLogging()) && !dispatcher.closed;
   let hasReported = false;
   // Arguments are checked only while someone watches, so a throw would break a program by watching it.
   const drop = (args: readonly ProbeValue[]): void => {

@@ -1,14 +1,17 @@
 // An event on its way to another thread: id, thread, timestamp, a count, then the values, all as varints.
-// A client's probe has the bytes of its arguments' JSON instead of values.
+// A client's probe, and any event with text, has the bytes of its arguments' JSON instead of values.
 
+import { PROBE_CHUNK_SIZE } from "../abi/table-records.js";
 import { decodeText, encodeText } from "../protocol/bytes.js";
 import { EVENTS } from "../protocol/events.js";
 import type { ProbeValue } from "./firings.js";
-import { CHUNK_SIZE } from "./layout.js";
 
 type RecordVisitor = (id: number, values: ProbeValue[], thread: number, timestamp: number) => void;
 
 let scratch: Uint8Array | undefined;
+
+const NUMERIC = EVENTS.map(({ fields }) => fields.every(([, kind]) => kind !== "string"));
+const isNumeric = (id: number): boolean => NUMERIC[id] === true;
 
 function put(bytes: Uint8Array, at: number, value: number): number {
   for (; value > 0x7f; value = Math.floor(value / 0x80)) bytes[at++] = (value & 0x7f) | 0x80;
@@ -23,9 +26,9 @@ export function encodeRecord(
   thread: number,
   timestamp: number,
 ): Uint8Array {
-  const bytes = (scratch ??= new Uint8Array(CHUNK_SIZE));
+  const bytes = (scratch ??= new Uint8Array(PROBE_CHUNK_SIZE));
   let at = put(bytes, put(bytes, put(bytes, 0, id), thread), timestamp);
-  if (id < EVENTS.length) {
+  if (isNumeric(id)) {
     const count = EVENTS[id].fields.length;
     at = put(bytes, at, count);
     for (let i = 0; i < count; i++) at = put(bytes, at, values[i] as number);
@@ -54,7 +57,7 @@ export function decodeRecords(bytes: Uint8Array, visit: RecordVisitor): void {
     const timestamp = next();
     const count = next();
     let values: ProbeValue[] = [];
-    if (id < EVENTS.length) while (values.length < count) values.push(next());
+    if (isNumeric(id)) while (values.length < count) values.push(next());
     else values = JSON.parse(decodeText(bytes.subarray(at, (at += count)))) as ProbeValue[];
     visit(id, values, thread, timestamp);
   }

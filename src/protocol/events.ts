@@ -56,11 +56,14 @@ export type Outcome = (typeof OUTCOMES)[number];
 export const HANDLE_KINDS = ["normal", "pinned", "weak", "weak-track", "toggle"] as const;
 export type HandleKind = (typeof HANDLE_KINDS)[number];
 
-export const RANGE_KINDS = ["precise", "conservative", "barriered"] as const;
+export const RANGE_KINDS = ["precise", "conservative", "barriered", "values"] as const;
 export type RangeKind = (typeof RANGE_KINDS)[number];
 
 export const COMPACTION_PHASES = ["pin", "copy", "fix-up"] as const;
 export type CompactionPhase = (typeof COMPACTION_PHASES)[number];
+
+/** How far a collection had come when its thread was cut short. */
+export const INTERRUPTED_PHASES = ["none", "tracing", "reclaiming", "moving-pages"] as const;
 
 /** The `offset` of a `gc-edge` that was reported by value. */
 export const NO_OFFSET = 1;
@@ -96,6 +99,7 @@ const OFFSET = ["offset", "uint"] as const;
 const SLOT = ["slot", "address"] as const;
 const INDEX = ["index", "uint"] as const;
 const HANDLE = ["handle", "uint"] as const;
+const NAME = ["name", "string"] as const;
 const THREAD = ["thread", "uint"] as const;
 const TRIGGER = ["trigger", TRIGGERS] as const;
 const T = [
@@ -119,7 +123,7 @@ export const Ev = {
   concurrentStart: phase("gc-concurrent-start-begin", [GEN], "This pause starts a concurrent major."),
   concurrentUpdateFinish: phase("gc-concurrent-update-finish-begin", [GEN, ["objectsMarked", "uint"], ["finish", "flag"]], "This pause updates or finishes a concurrent major."),
   markBegin: phase("gc-mark-begin", [GEN], "Tracing begins in a pause. The nursery is collected from here to `gc-reclaim-end`."),
-  markEnd: phase("gc-mark-end", [GEN], "Tracing and the closing sequence are done."),
+  markEnd: phase("gc-mark-end", [GEN], "Tracing and weak processing are done."),
   reclaimBegin: phase("gc-reclaim-begin", [GEN], "Dead objects are about to be freed."),
   reclaimEnd: phase("gc-reclaim-end", [GEN], "Every freed range has been reported."),
   sweepBegin: phase("gc-sweep-begin", [GEN, ["fullSweep", "flag"]], "The major heap's sweep starts. A full one is not left to finish lazily."),
@@ -130,7 +134,7 @@ export const Ev = {
   cementReset: phase("gc-cement-reset", [], "Cemented objects are released. Those that stay are reported again."),
   compactionPhase: phase("gc-compaction-phase", [["phase", COMPACTION_PHASES], ["blocks", "uint"]], "A phase of concurrent compaction begins."),
   compactionEnd: phase("gc-compaction-end", [["objectsCopied", "uint"], ["objectsAborted", "uint"], ["bytesCopied", "uint"]], "A concurrent compaction has completed."),
-  threadAttach: phase("gc-thread-attach", [THREAD, ["collector", "flag"]], "A mutator or a collector worker joined."),
+  threadAttach: phase("gc-thread-attach", [THREAD, ["collector", "flag"], NAME], "A mutator or a collector worker joined."),
   threadDetach: phase("gc-thread-detach", [THREAD, ["died", "flag"]], "A thread left, or was found dead. Its roots are gone."),
 
   heapAlloc: detail("gc-heap-alloc", SPAN, "Pages were taken from the pool."),
@@ -159,7 +163,7 @@ export const Ev = {
   exchange: logOnly("gc-exchange", [OBJECT, OFFSET, VALUE, ["previous", "address"]], "A reference slot was swapped atomically, in a shared heap."),
   barrier: logOnly("gc-wbarrier", SPAN, "The write barrier left the cards of this range dirty."),
   slotUpdate: logOnly("gc-slot-update", [SLOT, VALUE], "The collector rewrote a slot of an object or a root range."),
-  edges: logOnly("gc-edges", [OBJECT], "The `gc-edge` events that follow replace the references of this custom-traced object."),
+  edges: logOnly("gc-edges", [OBJECT], "The `gc-edge` events that follow replace the references of this object."),
   edge: logOnly("gc-edge", [OFFSET, VALUE], "One reference. Offset 1 means that it was reported by value."),
   rootPush: logOnly("gc-root-push", [VALUE], "This thread pushed a root."),
   rootPop: logOnly("gc-root-pop", [["count", "uint"]], "This thread popped roots."),
@@ -175,12 +179,26 @@ export const Ev = {
   handleUpdate: logOnly("gc-handle-update", [HANDLE, VALUE], "The collector rewrote or cleared a handle."),
   toggle: logOnly("gc-toggle", [HANDLE, ["strong", "flag"]], "Whether a toggle handle is a root in this collection."),
   finalizeWanted: logOnly("gc-finalize-wanted", [OBJECT, ["wanted", "flag"]], "A finalizer was suppressed (0) or registered again (1). Allocation registers it the first time."),
-  finalizeSkip: logOnly("gc-finalize-skip", [OBJECT], "An object left its queue unfinalized: its finalizer had been suppressed, or the thread that took it died."),
+  finalizeSkip: logOnly("gc-finalize-skip", [OBJECT], "An object left its queue unfinalized, because its finalizer had been suppressed."),
   skipConservative: logOnly("gc-skip-conservative", [], "The caller vouched that this collection may ignore conservative words."),
   clientRoots: logOnly("gc-client-roots", [], "This thread's client reports roots by callback, so they are logged only when it stops or leaves."),
 
   probeDeclare: clientEvent("client-probe-declare", [["provider", "string"], ["name", "string"], ["parameters", "string"]], "A client declared a probe. Its parameters are a JSON object from name to `number` or `string`."),
   probeFire: clientEvent("client-probe", [["provider", "string"], ["name", "string"], ["arguments", "string"]], "A client fired a probe. Its arguments are a JSON list."),
+
+  recovery: phase("gc-recovery", [["interrupted", INTERRUPTED_PHASES]], "A thread was cut short, and the heap is being mended. Any collection that has begun will not end. A full log goes on from the next `gc-state-begin`."),
+  pagesMoving: phase("gc-pages-moving", [], "Blocks and large objects are being moved, each object with a `gc-obj-moved`. A full log goes on from the next `gc-state-begin`."),
+  threadLate: phase("gc-thread-late", [THREAD, ["waitedUs", "uint"], NAME, ["stack", "string"]], "This thread has reached a safepoint after keeping a pause waiting for 10 ms or more."),
+  heapMarked: phase("gc-heap-marked", [["bytes", "uint"], INDEX], "The bytes of old objects that this major found alive. It comes once the major's sweep is over."),
+  domainUnloadBegin: phase("gc-domain-unload-begin", [NAME], "Nothing reaches this domain's objects, and they are about to be finalized and freed."),
+  domainUnloadEnd: phase("gc-domain-unload-end", [NAME], "The domain has no objects left, and its types' ids are free."),
+  stateBegin: logOnly("gc-state-begin", [], "The events up to `gc-state-end` describe all that is in the heap, in place of what was known."),
+  stateEnd: logOnly("gc-state-end", [], "The description is complete."),
+  stateStacks: logOnly("gc-state-stacks", [THREAD, ["roots", "uint"], ["words", "uint"]], "The `gc-state-word` events that follow replace this thread's precise roots, and then its conservative words."),
+  stateWord: logOnly("gc-state-word", [VALUE], "One root or conservative word."),
+  stateQueued: logOnly("gc-state-queued", [OBJECT], "This object is on the finalizer queue."),
+  stateOld: logOnly("gc-state-old", [OBJECT], "In a sticky heap, this object has survived a collection."),
+  stateForwarder: logOnly("gc-state-forwarder", [OBJECT, VALUE], "This cell forwards to an object that was copied out of it."),
 } as const;
 
 /** Every event, by id. */

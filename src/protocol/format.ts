@@ -5,7 +5,7 @@ import type { HeapInfo, LogLevel } from "./log-writer.js";
 
 /** A reader refuses a newer major version. A minor one only adds what a reader can skip. */
 export const MAJOR_VERSION = 1;
-export const MINOR_VERSION = 0;
+export const MINOR_VERSION = 1;
 
 /** "\x89SGENLOG" */
 export const MAGIC = Uint8Array.of(0x89, 0x53, 0x47, 0x45, 0x4e, 0x4c, 0x4f, 0x47);

@@ -1,6 +1,6 @@
 // What the collector needs from the log. One writer serves one thread; all its shared state is in `region`.
 
-import type { Region } from "../memory/geometry.js";
+import type { Region } from "../abi/geometry.js";
 import type { ErrorReporter } from "../platform/errors.js";
 import type { EventSpec } from "./events.js";
 
@@ -31,13 +31,17 @@ export interface HeapInfo {
   readonly cardSize: number;
   /** Nothing moves, and an object is young until it survives a collection. */
   readonly sticky: boolean;
+  /** It has no write barrier, and no minors. */
+  readonly barrierFree?: boolean;
+  /** For a log that did not begin with its heap: when it begins, on the clock of its timestamps. */
+  readonly logStart?: number;
   /** When the heap was made, in milliseconds since 1970. */
   readonly startTime: number;
 }
 
 /** What the log and the probes know about the thread that they serve. */
 export interface ThreadHost {
-  readonly buffer: SharedArrayBuffer;
+  readonly buffer: ArrayBufferLike;
   /** Zero when the heap is made. Only touched pages cost memory. */
   readonly region: Region;
   /** This thread's index below `MAX_THREADS`. It is reused after the thread has gone. */
@@ -67,8 +71,12 @@ export interface LogWriter {
   flush(): void;
   /** Writes out the buffer of a thread that is stopped or dead. */
   drain(slot: number): void;
-  /** Begins an epoch. Called when the world has stopped and been drained, and again before it restarts. */
-  nextEpoch(): void;
+  /** Begins an epoch, which is odd while the world is stopped. Every other thread's buffer has been drained. */
+  nextEpoch(isStopped: boolean): void;
+  /** A writer to the same logs, for another thread's events. */
+  forThread(host: ThreadHost): LogWriter;
+  /** Lets go of this thread's files, for a log that has ended. */
+  release(): void;
   /** Flushes and releases this thread's files. The heap's last thread also writes the end marker. */
   close(last: boolean): void;
 }

@@ -1,91 +1,111 @@
-import { requireHeadroom, Room } from "../platform/headroom.js";
+import { ABANDONED } from "../abi/heap-records.js";
+import { assert } from "../platform/assert.js";
 import type { Registry } from "./registry.js";
 import type { Watchdog } from "./watchdog.js";
 
-/** The lock word holds its owner's slot + 1, with this bit if anyone sleeps on it. */
-const CONTENDED = 1 << 16;
-const FLAGGED = 1 << 17;
+/** The lock word holds its owner's id times two, with this bit if any thread sleeps on it. */
+const CONTENDED = 1;
 const SPINS = 200;
 
-/** A lock for the collector's own tables. It is not re-entrant, and waiting for it is no safepoint. */
+/**
+ * One of the collector's own locks. It is not re-entrant, and waiting for it is no safepoint.
+ *
+ * A lock is abandoned when its holder dies, or throws while it holds it. The next thread that wants it then takes it
+ * over and runs `repair`, which must be safe to interrupt and to repeat.
+ */
 export class Lock {
-  private requireProgress: ((slot: number) => void) | undefined;
+  private readonly mine = this.registry.id << 1;
 
   constructor(
-    private readonly word: Int32Array,
+    private readonly words: Int32Array,
+    private readonly index: number,
     private readonly registry: Registry,
     private readonly watchdog: Watchdog,
-    /** Completes "thread 3 died …". */
-    private readonly doing: string,
+    /** Completes "thread 3 made no progress …". */
+    readonly doing: string,
+    private readonly repair: () => void = () => undefined,
   ) {}
 
-  /** The slot of the thread that holds it, or -1. */
+  /** The id of the thread that holds it, or 0. */
   get holder(): number {
-    return (Atomics.load(this.word, 0) & ~(CONTENDED | FLAGGED)) - 1;
+    return Atomics.load(this.words, this.index) >>> 1;
   }
 
   get isMine(): boolean {
-    return this.holder === this.registry.slot;
+    return this.holder === this.registry.id;
   }
 
-  get isFlagged(): boolean {
-    return (Atomics.load(this.word, 0) & FLAGGED) !== 0;
+  get isAbandoned(): boolean {
+    const { holder } = this;
+    return holder !== 0 && this.registry.isGone(holder) && this.holder === holder;
   }
 
-  /** For the holder: shows other threads a flag that goes down in the very step that releases the lock. */
-  flag(): void {
-    Atomics.or(this.word, 0, FLAGGED);
-  }
-
-  tryAcquire(): boolean {
-    return Atomics.compareExchange(this.word, 0, 0, this.registry.slot + 1) === 0;
-  }
-
-  acquire(): void {
-    while (!this.tryAcquire()) this.awaitRelease();
-  }
-
-  /** Returns whether another thread was waiting. */
-  release(): boolean {
-    if ((Atomics.exchange(this.word, 0, 0) & CONTENDED) === 0) return false;
-    Atomics.notify(this.word, 0);
-    return true;
-  }
-
+  /** Waits for the lock, and holds it while `task` runs. */
   run<T>(task: () => T): T {
-    // Or the JS stack might have room to take the lock, and none to release it.
-    requireHeadroom(Room.LOCK);
-    this.acquire();
+    return this.hold(this.acquire, task) as T;
+  }
+
+  /** As `run`, if the lock is free. Otherwise it returns undefined. */
+  tryRun<T>(task: () => T): T | undefined {
+    return this.hold(this.tryAcquire, task);
+  }
+
+  /** As `run`, if the lock is abandoned. Otherwise it returns undefined. */
+  takeOverAndRun<T>(task: () => T): T | undefined {
+    return this.hold(this.takeOver, task);
+  }
+
+  /** Whether another thread sleeps on it. */
+  get isContended(): boolean {
+    return (Atomics.load(this.words, this.index) & CONTENDED) !== 0;
+  }
+
+  /** Waits for the present holder to let go, and may return early. Returns false if the holder is gone. */
+  awaitRelease(): boolean {
+    const { words, index } = this;
+    let held = 0;
+    for (let spin = 0; spin < SPINS; spin++) if ((held = Atomics.load(words, index)) === 0) return true;
+    if (Atomics.compareExchange(words, index, held, held | CONTENDED) !== held) return true;
+    return this.watchdog.waitWhile(words, index, held | CONTENDED, () => held >>> 1, this.doing);
+  }
+
+  private hold<T>(take: () => boolean, task: () => T): T | undefined {
+    const { words, index, mine } = this;
+    let before = 0;
     try {
-      return task();
+      if (!take.call(this)) return undefined;
+      const result = task();
+      before = Atomics.exchange(words, index, 0);
+      return result;
+    } catch (error) {
+      // The error may be a full JS stack, so giving up takes no call.
+      if ((Atomics.load(words, index) & ~CONTENDED) === mine)
+        before = Atomics.exchange(words, index, ABANDONED);
+      throw error;
     } finally {
-      this.release();
+      if (before & CONTENDED) Atomics.notify(words, index);
     }
   }
 
-  /** For a thread that has died. What it was doing under the lock can never be finished. */
-  requireNotHeldBy(slot: number): void {
-    if (this.holder === slot)
-      throw this.watchdog.breakHeap(`${this.registry.describe(slot)} died ${this.doing}`);
+  private tryAcquire(): boolean {
+    // The heartbeat comes first. Waiters time out when it stands still, and would mistake two short holds for a long one.
+    this.registry.beat();
+    return Atomics.compareExchange(this.words, this.index, 0, this.mine) === 0;
   }
 
-  /**
-   * For a thread that looks at the lock again and again, and so never waits on it. Its looks can be far apart, so
-   * whoever takes this lock must beat first, or two of its turns could pass for one.
-   */
-  requireWorkingHolder(): void {
-    const { holder, registry } = this;
-    if (holder < 0 || holder === registry.slot) return;
-    if (registry.isDead(holder)) this.requireNotHeldBy(holder);
-    else (this.requireProgress ??= this.watchdog.watchProgress(this.doing))(holder);
+  private acquire(): boolean {
+    while (!this.tryAcquire()) {
+      assert(!this.isMine, "no thread waits for a lock that it holds");
+      if (!this.awaitRelease() && this.takeOver()) break;
+    }
+    return true;
   }
 
-  /** Waits for the present holder to let go. It may return early. */
-  awaitRelease(): void {
-    const { word } = this;
-    let held = 0;
-    for (let spin = 0; spin < SPINS; spin++) if ((held = Atomics.load(word, 0)) === 0) return;
-    if (Atomics.compareExchange(word, 0, held, held | CONTENDED) !== held) return;
-    this.watchdog.waitWhile(word, 0, held | CONTENDED, () => this.holder, this.doing);
+  private takeOver(): boolean {
+    const held = Atomics.load(this.words, this.index);
+    if (held === 0 || !this.registry.isGone(held >>> 1)) return false;
+    if (Atomics.compareExchange(this.words, this.index, held, this.mine | CONTENDED) !== held) return false;
+    this.repair();
+    return true;
   }
 }

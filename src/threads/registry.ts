@@ -1,53 +1,43 @@
-import { MAX_THREADS, type Region } from "../memory/geometry.js";
+import { MAX_THREADS } from "../abi/geometry.js";
+import { Header, State, Thread } from "../abi/heap-records.js";
 import type { LinearMemory } from "../memory/linear-memory.js";
-import { hostThreadId, kernelThreadId, kernelThreadIsGone } from "../platform/threads.js";
+import { seam } from "../platform/assert.js";
+import {
+  awaitDeath,
+  isCheckable,
+  ownProof,
+  type Proof,
+  ProofKind,
+  proofSettled,
+  provesDeath,
+} from "../platform/liveness.js";
+import { readText, writeText } from "../platform/text.js";
+import { hostThreadId, hostThreadName } from "../platform/threads.js";
 
-export const State = {
-  FREE: 0,
-  /** Outside `run`, or in a blocking section: it does not touch the heap, and delays nobody. */
-  OUTSIDE: 1,
-  RUNNING: 2,
-  /** Waiting for the world to restart. */
-  PARKED: 3,
-} as const;
+export const THREAD_WORDS = Thread.BYTES / 4;
 
-// A thread's record. Only the thread writes it, except as noted.
-/** Atomic. Whoever restarts the world turns PARKED into RUNNING. */
-const STATE = 0;
-/** Written last and cleared first, so that 0 means a record in flux. */
-const ID = 1;
-const IS_COLLECTOR = 2;
-const KERNEL_ID = 3;
-const HOST_ID = 4;
-/** The ID of a thread whose parent saw it end. */
-const DEAD_ID = 5;
-/** Nonzero while its death would leave something half done. */
-const FRAGILE = 6;
-const HEARTBEAT = 7;
-const RECORD_WORDS = 32;
-
-// The words after the last record.
-const LAST_ID = MAX_THREADS * RECORD_WORDS;
-const SLOTS_USED = LAST_ID + 1;
-
-/** Lent to a newcomer that finds every other slot taken, just for as long as it takes to free those of the dead. */
+/** A newcomer that finds every other slot taken borrows this one, for as long as it takes to free those of the dead. */
 const SPARE_SLOT = MAX_THREADS - 1;
-
-export const REGISTRY_SIZE = (MAX_THREADS + 1) * RECORD_WORDS * 4;
 
 /** Every thread that is attached to a heap, and which of them this one is. */
 export class Registry {
-  readonly words: Int32Array;
+  readonly words = this.memory.ints("threads");
+  private readonly header = this.memory.ints("header");
   slot = -1;
   id = 0;
+  /** The index in `words` of this thread's record. */
+  record = 0;
+  /** The threads whose Web Locks this one is waiting for. */
+  private readonly watched = new Set<number>();
 
-  constructor(memory: LinearMemory, region: Region) {
-    this.words = memory.ints(region);
-  }
+  constructor(
+    private readonly memory: LinearMemory,
+    private readonly givenName: string | undefined,
+  ) {}
 
   /** No slot at or above this has ever been taken. */
   get slotsUsed(): number {
-    return Atomics.load(this.words, SLOTS_USED);
+    return Atomics.load(this.header, Header.slotsUsed);
   }
 
   get hasSpareSlot(): boolean {
@@ -56,40 +46,57 @@ export class Registry {
 
   /** Takes a free slot for this thread, which starts outside the heap. Returns false if there is none. */
   join(isCollector: boolean): boolean {
-    const { words } = this;
-    // Found first, so that no thread is in the registry whose death could not be proved. The maker is alone yet.
-    const isMaker = Atomics.load(words, LAST_ID) === 0;
-    const [hostId, kernelId] = isMaker ? [0, 0] : [hostThreadId(), kernelThreadId()];
+    const { words, header } = this;
+    const id = Atomics.add(header, Header.lastThreadId, 1) + 1;
+    // The heap's creator is alone, so it puts off making a proof until it shares the heap.
+    const proof: Proof = id === 1 ? [ProofKind.NONE, 0, 0, 0] : ownProof();
     for (let slot = 0; slot < MAX_THREADS; slot++) {
       if (slot === SPARE_SLOT && (isCollector || this.dead().length === 0)) break;
-      const record = slot * RECORD_WORDS;
-      if (Atomics.compareExchange(words, record + STATE, State.FREE, State.OUTSIDE) !== State.FREE) continue;
       for (let used; (used = this.slotsUsed) <= slot;)
-        Atomics.compareExchange(words, SLOTS_USED, used, slot + 1);
+        Atomics.compareExchange(header, Header.slotsUsed, used, slot + 1);
+      const record = slot * THREAD_WORDS;
+      if (Atomics.compareExchange(words, record + Thread.id, 0, id) !== 0) continue;
+      // No call or loop comes before the proof is in place, so no thread can be stopped with a slot and no proof.
+      words[record + Thread.isCollector] = isCollector ? 1 : 0;
+      words[record + Thread.proof + 1] = proof[1];
+      words[record + Thread.proof + 2] = proof[2];
+      words[record + Thread.proof + 3] = proof[3];
+      Atomics.store(words, record + Thread.proof, proof[0]);
       this.slot = slot;
-      this.id = Atomics.add(words, LAST_ID, 1) + 1;
-      words[record + IS_COLLECTOR] = Number(isCollector);
-      words[record + HOST_ID] = hostId;
-      words[record + KERNEL_ID] = kernelId;
-      words[record + FRAGILE] = 0;
-      Atomics.store(words, record + ID, this.id);
+      this.id = id;
+      this.record = record;
+      seam("joined");
+      writeText(this.nameField(slot), this.givenName ?? "");
+      words[record + Thread.hostId] = 0;
+      if (id !== 1) this.identify();
       return true;
     }
     return false;
   }
 
-  /** Lets others name the heap's maker and tell that it has died. It takes milliseconds, so it waits for `share`. */
+  /** Lets other threads name this one, and tell when it has died. */
   identify(): void {
-    Atomics.store(this.words, this.slot * RECORD_WORDS + HOST_ID, hostThreadId());
-    Atomics.store(this.words, this.slot * RECORD_WORDS + KERNEL_ID, kernelThreadId());
+    const { words, record, id } = this;
+    const publishProof = (): void => {
+      const [kind, ...evidence] = ownProof();
+      if (this.idOf(this.slot) !== id) return;
+      words.set(evidence, record + Thread.proof + 1);
+      Atomics.store(words, record + Thread.proof, kind);
+    };
+    publishProof();
+    void proofSettled.then(publishProof);
+    words[record + Thread.hostId] = hostThreadId();
+    writeText(this.nameField(this.slot), this.givenName ?? hostThreadName());
   }
 
-  /** No call comes between the stores: a thread that was terminated there would be running for ever, with no ID. */
+  /** The id goes last, so that the next thread in the slot is never judged by this one's proof. */
   free(slot: number): void {
-    const state = this.stateIndex(slot);
-    Atomics.store(this.words, slot * RECORD_WORDS + ID, 0);
-    Atomics.store(this.words, state, State.FREE);
-    Atomics.notify(this.words, state);
+    const { words } = this;
+    const record = slot * THREAD_WORDS;
+    Atomics.store(words, record + Thread.state, State.OUTSIDE);
+    Atomics.store(words, record + Thread.proof, ProofKind.NONE);
+    Atomics.store(words, record + Thread.id, 0);
+    Atomics.notify(words, record + Thread.state);
   }
 
   /** The slots that hold a thread. */
@@ -113,67 +120,94 @@ export class Registry {
   get insideCount(): number {
     let count = 1;
     for (let slot = 0, used = this.slotsUsed; slot < used; slot++) {
-      if (slot !== this.slot && this.stateOf(slot) >= State.RUNNING) count++;
+      if (slot !== this.slot && this.stateOf(slot) !== State.OUTSIDE) count++;
     }
     return count;
   }
 
-  stateIndex(slot: number): number {
-    return slot * RECORD_WORDS + STATE;
-  }
-
   stateOf(slot: number): number {
-    return Atomics.load(this.words, this.stateIndex(slot));
+    return Atomics.load(this.words, slot * THREAD_WORDS + Thread.state);
   }
 
   idOf(slot: number): number {
-    return Atomics.load(this.words, slot * RECORD_WORDS + ID);
+    return Atomics.load(this.words, slot * THREAD_WORDS + Thread.id);
+  }
+
+  /** Returns -1 if no slot holds this thread. */
+  slotOf(id: number): number {
+    return this.slots().find((slot) => this.idOf(slot) === id) ?? -1;
   }
 
   isCollector(slot: number): boolean {
-    return this.words[slot * RECORD_WORDS + IS_COLLECTOR] !== 0;
+    return this.words[slot * THREAD_WORDS + Thread.isCollector] !== 0;
   }
 
-  /** True only on proof that the thread will never run again. */
+  /** True only on proof that the thread in this slot will never run again. */
   isDead(slot: number): boolean {
-    const record = slot * RECORD_WORDS;
+    const provedDead = slot * THREAD_WORDS + Thread.provedDead;
     const id = this.idOf(slot);
     if (id === 0 || slot === this.slot) return false;
-    if (Atomics.load(this.words, record + DEAD_ID) === id) return true;
-    const kernelId = this.words[record + KERNEL_ID];
+    if (Atomics.load(this.words, provedDead) === id) return true;
     // A thread that detached and then ended is gone too, but then the record is no longer its own.
-    return kernelId !== 0 && kernelThreadIsGone(kernelId) && this.idOf(slot) === id;
+    if (!provesDeath(this.proofOf(slot)) || this.idOf(slot) !== id) return false;
+    Atomics.store(this.words, provedDead, id);
+    return true;
   }
 
-  noteWorkerEnded(hostId: number): void {
+  /** Whether the thread with this id has died or left. */
+  isGone(id: number): boolean {
+    const slot = this.slotOf(id);
+    return slot < 0 || this.isDead(slot);
+  }
+
+  /** Whether `isDead` would tell of this thread's death with no help from an event loop. */
+  isCheckable(slot: number): boolean {
+    return isCheckable(this.proofOf(slot));
+  }
+
+  /** In a browser, death can only be awaited. Calls `onDeath` from the event loop after each. */
+  watchOthers(onDeath: () => void): void {
     for (const slot of this.slots()) {
-      const record = slot * RECORD_WORDS;
       const id = this.idOf(slot);
-      if (this.words[record + HOST_ID] === hostId) Atomics.store(this.words, record + DEAD_ID, id);
+      if (slot === this.slot || this.watched.has(id) || this.isCheckable(slot)) continue;
+      this.watched.add(id);
+      void awaitDeath(this.proofOf(slot)).then((died) => {
+        this.watched.delete(id);
+        if (!died || this.idOf(slot) !== id) return;
+        Atomics.store(this.words, slot * THREAD_WORDS + Thread.provedDead, id);
+        onDeath();
+      });
     }
-  }
-
-  /** Counts the sections that this thread is in whose interruption could not be repaired. */
-  addFragile(change: number): void {
-    this.words[this.slot * RECORD_WORDS + FRAGILE] += change;
-  }
-
-  isFragile(slot: number): boolean {
-    return this.words[slot * RECORD_WORDS + FRAGILE] !== 0;
   }
 
   /** Tells those who wait for this thread that it is still at work. */
   beat(): void {
-    this.words[this.slot * RECORD_WORDS + HEARTBEAT]++;
+    this.words[this.record + Thread.heartbeat]++;
   }
 
   heartbeatOf(slot: number): number {
-    return Atomics.load(this.words, slot * RECORD_WORDS + HEARTBEAT);
+    return Atomics.load(this.words, slot * THREAD_WORDS + Thread.heartbeat);
+  }
+
+  /** Its own name, or else Node's number for it. */
+  nameOf(slot: number): string {
+    const hostId = this.words[slot * THREAD_WORDS + Thread.hostId];
+    return readText(this.nameField(slot)) || (hostId === 0 ? "" : `worker ${hostId}`);
   }
 
   describe(slot: number): string {
-    const hostId = this.words[slot * RECORD_WORDS + HOST_ID];
+    const name = this.nameOf(slot);
     const kind = this.isCollector(slot) ? "collector thread" : "thread";
-    return `${kind} ${this.idOf(slot)}${hostId === 0 ? "" : ` (worker threadId ${hostId})`}`;
+    return `${kind} ${this.idOf(slot)}${name && ` (${name})`}`;
+  }
+
+  private proofOf(slot: number): Proof {
+    const at = slot * THREAD_WORDS + Thread.proof;
+    return [Atomics.load(this.words, at), this.words[at + 1], this.words[at + 2], this.words[at + 3]];
+  }
+
+  private nameField(slot: number): Uint16Array {
+    const start = (slot * Thread.BYTES) / 2 + Thread.name;
+    return this.memory.halves("threads").subarray(start, start + Thread.FIELDS.name.count);
   }
 }

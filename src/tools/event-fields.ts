@@ -1,7 +1,7 @@
 // What several tools need to know about events.
 
 import { qualifiedName } from "../client/definition.js";
-import { IMMEDIATE_BITS } from "../client/layout.js";
+import { IMMEDIATE_BITS } from "../abi/object.js";
 import { Ev, EVENTS, type EventSpec } from "../protocol/events.js";
 import type { TypeTable } from "../protocol/read/types.js";
 

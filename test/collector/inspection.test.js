@@ -125,7 +125,7 @@ describe("a walk", () => {
           ["root", table, "range", 0],
           ["root", frozen, "frozen", 0],
           ["finalizerQueue", file, true],
-          ["handle", tracking, "weak-track", file],
+          ["handle", tracking, "weak-track", file, undefined],
           ["ephemeron", table, a, c],
           ["object", file, File, 16, [], []],
           ["object", table, Table, 32, [], []],

@@ -1,23 +1,24 @@
 // States that a program reaches only by a narrow race or with gigabytes, set up by hand.
 
+import { createHeap } from "sgen-gc";
 import { expect, test } from "vitest";
-import { AddressMap } from "../../dist/sgen/address-map.js";
-import { createHeap } from "../../dist/sgen/heap.js";
-import { Runtime } from "../../dist/sgen/runtime.js";
+import { AddressMap } from "../../dist/sgen/types/address-map.js";
+import { arrive, depart } from "../../dist/sgen/heap/membership.js";
+import { buildParts } from "../../dist/sgen/heap/parts.js";
 import { MIB, times } from "./fixture.js";
 
 /** Runs `body` in a heap, with a second attachment's marker. Returns what `body` does. */
 function withMarker(options, body) {
   const heap = createHeap({ maxHeapSize: "64m", ...options });
   const attachment = { options, isCollector: true, openLog: () => undefined };
-  const runtime = new Runtime(heap.share().sgenHeap, attachment);
-  runtime.arrive();
-  const { marker } = runtime.collector.cycle.marking;
+  const parts = buildParts(heap.share().sgenHeap, attachment);
+  arrive(parts);
+  const { marker } = parts.plan.cycle.marking;
   marker.use(marker.gray.contexts[0]);
   try {
-    return heap.mutator.run(() => body(heap, marker, runtime.core));
+    return heap.mutator.run(() => body(heap, marker, parts.spaces));
   } finally {
-    runtime.depart();
+    depart(parts);
     heap.close();
   }
 }

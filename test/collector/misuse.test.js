@@ -244,10 +244,6 @@ test.each([
   ["scan", ({ m }) => m.blocking(() => {}, { scans: false })],
   ["address", ({ heap }) => heap.addRootRange({ kind: "precise", slots: 1, addr: 0 })],
   ["generation", ({ heap }) => heap.collect({ gen: 0 })],
-  ["roots", () => createHeap({ client: { root() {} } })],
-  ["isCritical", () => createHeap({ client: Object.create({ iscritical() {} }) })],
-  ["objectsMoved", ({ heap }) => heap.probes.attach({ objectMoved() {} })],
-  ["object", ({ heap }) => heap.walk({ objects() {} })],
 ])("a misspelt %s is refused, with the right name (%#)", (name, call) => {
   const fixture = open();
   expect(() => call(fixture)).toThrow(`did you mean "${name}"?`);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { nextNurserySize } from "../../dist/sgen/collect/nursery-sizing.js";
+import { nextNurserySize } from "../../dist/sgen/plan/copying/nursery-sizing.js";
 import { dice } from "../../dist/platform/dice.js";
 import { resolveOptions } from "../../dist/sgen/options/resolve.js";
 import { inHeap, KIB, MIB, times } from "./fixture.js";

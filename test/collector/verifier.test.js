@@ -1,8 +1,8 @@
 // Breaks the heap in each way that the verifier claims to catch.
 
 import { describe, expect, test } from "vitest";
-import { FINALIZE_LISTED, STAYS, SURVIVOR } from "../../dist/client/layout.js";
-import { CARD_SHIFT, PAGE_SHIFT } from "../../dist/memory/geometry.js";
+import { FINALIZE_LISTED, RETAINED, SURVIVOR } from "../../dist/abi/object.js";
+import { CARD_SHIFT, PAGE_SHIFT } from "../../dist/abi/geometry.js";
 import { failure, inHeap, open, times } from "./fixture.js";
 
 const header = (ref) => ref - 8;
@@ -34,7 +34,7 @@ const FAULTS = [
   ["a young header that names no type", /names no type/, (f) => [header(f.pair(1)), () => 0x12345640]],
   ["an old header that names no type", /names no type/, (f) => [header(f.m.allocMature(f.Pair)), () => 0]],
   ["a forwarding address left in a header", /names no type/, (f) => [header(f.pair(1)), () => f.pair(2) + 1]],
-  ["a pin tag left over", /tag left over/, (f) => [header(f.pair(1)), (word) => word | STAYS]],
+  ["a pin tag left over", /tag left over/, (f) => [header(f.pair(1)), (word) => word | RETAINED]],
   [
     "a copying tag left over",
     /tag left over/,
@@ -105,7 +105,7 @@ const FAULTS = [
   [
     "a bad root",
     /a root of thread 1/,
-    (f, map) => [find(f, map.rootStacks, held(f, f.pair(1))), (ref) => ref + 8],
+    (f, map) => [find(f, map.stacks, held(f, f.pair(1))), (ref) => ref + 8],
   ],
   [
     "a bad root in a range",
@@ -115,7 +115,7 @@ const FAULTS = [
   ...["normal", "pinned", "weak", "weak-track"].map((kind) => [
     `a bad ${kind} handle`,
     new RegExp(`the ${kind} handle`),
-    (f, map) => [find(f, map.handles, f.m.deref(f.m.createHandle(f.pair(1), kind))), (ref) => ref + 8],
+    (f, map) => [find(f, map.handleEntries, f.m.deref(f.m.createHandle(f.pair(1), kind))), (ref) => ref + 8],
   ]),
   [
     "a bad cemented object",
@@ -146,7 +146,7 @@ const FAULTS = [
     /tables disagree/,
     (f, map) => [map.pageOwners.start + 4 * (f.m.allocMature(f.Pair) >>> PAGE_SHIFT), () => 0],
   ],
-  ["a wrong count of pages", /the pool counts/, (f, map) => [map.poolState.start, (pages) => pages + 1]],
+  ["a wrong count of pages", /the pool counts/, (f, map) => [map.pool.start, (pages) => pages + 1]],
 ];
 
 function expectCaught(fixture, message, setUp) {

@@ -3,7 +3,7 @@
 import { replayLog } from "sgen-gc/tools";
 import { afterEach, expect, test, vi } from "vitest";
 // The modules themselves, whose classes can be patched, and not the bundle of them.
-import { createHeap } from "../../dist/sgen/heap.js";
+import { createHeap } from "../../dist/sgen/heap/create.js";
 import { Ephemerons } from "../../dist/sgen/collect/ephemerons.js";
 import { Pinning } from "../../dist/sgen/collect/pinning.js";
 import { FinalizerTable } from "../../dist/sgen/finalize/finalizer-table.js";

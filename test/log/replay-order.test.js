@@ -29,11 +29,12 @@ function pause(generation, marking = [], sweeping = []) {
 function replay(steps, info = INFO) {
   const sink = memorySink();
   const { log, attach } = openLogs([{ level: "full", sink }], info);
+  let isStopped = false;
   log.write(Ev.typeDefine, [1, JSON.stringify(PAIR)]);
   for (const step of steps) {
     log.flush();
     if (step === "epoch") {
-      log.nextEpoch();
+      log.nextEpoch((isStopped = !isStopped));
       continue;
     }
     const writer = attach(1);

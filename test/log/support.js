@@ -5,7 +5,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { LogReader } from "../../dist/protocol/read/reader.js";
-import { attachLogs, createLogs, LOG_REGION_SIZE } from "../../dist/protocol/write/open.js";
+import { attachLogs, createLogs } from "../../dist/protocol/write/open.js";
+
+const LOG_REGION_SIZE = 24 * 2 ** 20;
 
 export const INFO = {
   params: "nursery-size=1m",

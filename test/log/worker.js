@@ -1,7 +1,7 @@
 import { parentPort, workerData } from "node:worker_threads";
 import { Events } from "../../dist/sgen/events.js";
 // The modules themselves, whose classes can be patched, and not the bundle of them.
-import { attachHeap } from "../../dist/sgen/heap.js";
+import { attachHeap } from "../../dist/sgen/heap/create.js";
 import { client, defineTypes, runProgram } from "./program.js";
 
 const { token, stopBefore, stopOutside, ...options } = workerData;

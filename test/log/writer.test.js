@@ -126,9 +126,9 @@ describe("threads", () => {
     const other = attach();
     other.rootPush(0x1000);
     log.drain(1);
-    log.nextEpoch();
+    log.nextEpoch(true);
     log.rootPush(0x2000);
-    log.nextEpoch();
+    log.nextEpoch(false);
     other.rootPush(0x1008);
     log.close(false);
     other.close(true);

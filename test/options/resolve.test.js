@@ -12,6 +12,7 @@ describe("defaults", () => {
   test("with no options", () => {
     expect(resolveOptions(undefined, {})).toEqual({
       logs: [],
+      isSizeGiven: false,
       config: {
         maxHeapSize: G,
         softHeapLimit: 0,
@@ -39,16 +40,21 @@ describe("defaults", () => {
         workers: 1,
         concurrentThreshold: 96 * M,
         stopTimeout: 10_000,
-        rootStackSize: M,
+        rootStackSize: 0,
         grayQueueSize: M,
         reserve: 0,
         checked: false,
+        sharedMemory: true,
+        attachable: true,
+        hunts: false,
+        values: { valueSize: 0, boxMask: 0, boxTag: 0, pointerTags: 0 },
         debug: {
           collectEvery: 0,
           verify: false,
           poison: false,
           checkRemset: false,
           checkMarks: false,
+          checkDomains: false,
           yieldSeed: -1,
         },
       },
@@ -56,8 +62,8 @@ describe("defaults", () => {
   });
 
   test.each([
-    ["max-heap-size=1m", 256 * K, 256 * K, 256 * K],
-    ["max-heap-size=15m", 2 * M, 2 * M, 2 * M],
+    ["max-heap-size=1m", 64 * K, 64 * K, 64 * K],
+    ["max-heap-size=15m", 512 * K, 512 * K, 512 * K],
     ["max-heap-size=128m", 4 * M, 4 * M, 4 * M],
     ["max-heap-size=256m", 4 * M, 4 * M, 8 * M],
     ["max-heap-size=4g", 4 * M, 4 * M, 16 * M],
@@ -149,10 +155,11 @@ describe("debug and logs", () => {
       poison: true,
       checkRemset: true,
       checkMarks: true,
+      checkDomains: true,
       yieldSeed: 0,
     };
     const text =
-      "collect-before-allocs=7, Verify-Before-Collections,poison,check-remset-consistency,check-mark-bits,yield-seed=0,";
+      "collect-before-allocs=7, Verify-Before-Collections,poison,check-remset-consistency,check-mark-bits,xdomain-checks,yield-seed=0,";
     expect(configOf({ debug }).debug).toEqual(debug);
     expect(configOf({ debug: text }).debug).toEqual(debug);
     expect(configOf({}, { SGEN_GC_DEBUG: text }).debug).toEqual(debug);

@@ -32,7 +32,7 @@ describe.each(Object.entries(OUTPUTS))("%s", (name, lines) => {
     const { collections } = scheme.heap.stats();
     scheme.close();
     expect(scheme.output()).toBe(output);
-    expect(collections.minor).toBeGreaterThan(2000);
+    expect(collections.major).toBeGreaterThan(2000);
     expect(await replayLog(log)).toMatchObject({ violations: [], blocked: false, collections });
   });
 

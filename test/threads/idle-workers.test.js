@@ -3,7 +3,7 @@
 /* global block, raise, READY, GO, NEXT, DONE, FINALIZED */
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { createHeap } from "../../dist/sgen/heap.js";
+import { createHeap } from "../../dist/sgen/heap/create.js";
 import { Lock } from "../../dist/threads/lock.js";
 import { newWorker, sharedHeap } from "./fixture.js";
 import { CELL } from "./jobs.js";

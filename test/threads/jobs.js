@@ -70,7 +70,7 @@ export async function joinOnly({ sgenHeap: { wasm, map } }) {
 /** Asks for a cycle, and stays. From then on the collector's `method` waits for GO whenever `source(heap)` holds. */
 export async function askForCycle(token, signals, file, owner, method, source) {
   const { prototype } = (await import(`../../dist/sgen/${file}.js`))[owner];
-  const heap = (await import("../../dist/sgen/heap.js")).attachHeap(token);
+  const heap = (await import("../../dist/sgen/heap/create.js")).attachHeap(token);
   const [original, shouldWait] = [prototype[method], compile(source)];
   heap.collect({ concurrent: true });
   prototype[method] = function (...args) {

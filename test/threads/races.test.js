@@ -1,7 +1,7 @@
 // Interleavings too rare to wait for, forced by patching the collector's own modules.
 
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { attachHeap, createHeap } from "../../dist/sgen/heap.js";
+import { attachHeap, createHeap } from "../../dist/sgen/heap/create.js";
 import { Locks } from "../../dist/sgen/mutator/synchronization.js";
 import { GrayPool } from "../../dist/sgen/trace/gray-pool.js";
 import { Registry, State } from "../../dist/threads/registry.js";

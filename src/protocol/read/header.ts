@@ -118,4 +118,10 @@ const isType = shaped({
   elementSize: isSize,
   elementRefs: listOf(isSize),
   overhead: isSize,
+  ...Object.fromEntries(
+    ["values", "elementValues", "weak", "elementWeak"].map((key) => [
+      key,
+      (value: unknown) => value === undefined || listOf(isSize)(value),
+    ]),
+  ),
 });

@@ -1,6 +1,6 @@
 // Applies allocations, stores, copies and sweeps to the model, and checks each against what it knows.
 
-import { hex } from "../../platform/errors.js";
+import { hex, show } from "../../platform/errors.js";
 import { CollectionAudit } from "./collection.js";
 import type { HeapModel } from "./model.js";
 import { CELL, COPIED, Flag, HEADER } from "./objects.js";
@@ -191,6 +191,18 @@ export class Auditor {
     this.settle();
     this.checkPinnedHandles();
     this.traceAll(this.violations).clear();
+  }
+
+  checkUnloaded(domain: string): void {
+    const { model } = this;
+    for (let ref = 0; (ref = model.objects.firstFrom(ref, model.info.heapEnd)) !== 0;) {
+      if (model.typeOf(ref)?.domain !== domain || model.objects.flags(ref) & COPIED) continue;
+      this.violations.add(
+        "inconsistent",
+        ref,
+        `${model.describe(ref)} is left after the unloading of its domain ${show(domain)}`,
+      );
+    }
   }
 
   private checkPinnedHandles(): void {

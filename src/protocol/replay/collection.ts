@@ -11,7 +11,6 @@ import { describeRoot, type HeapModel } from "./model.js";
 import { Flag } from "./objects.js";
 import type { RememberedSet } from "./remembered.js";
 import type { Cleared, Rewrites } from "./rewrites.js";
-import { SLOT } from "./roots.js";
 import { Tracer } from "./tracer.js";
 import type { Violations } from "./violations.js";
 
@@ -70,7 +69,7 @@ export class CollectionAudit {
     const { model, tracer } = this;
     const cleared = this.rewrites.apply();
 
-    model.roots.eachPrecise(tracer.root, this.minor ? ["precise"] : undefined);
+    model.roots.eachPrecise(tracer.root, this.minor ? ["precise", "values"] : undefined);
     for (const ref of this.guessed) tracer.keep(ref);
     for (const ref of model.queued) tracer.keep(ref);
     if (this.minor) this.remembered.eachEdge(tracer);
@@ -148,11 +147,16 @@ export class CollectionAudit {
     for (const [handle, { value, strong }] of model.roots.handles) {
       if (!strong && dangles(value)) tracer.reportStale(describeRoot("handle", 0, handle), value);
     }
+    for (const [holder, slot] of tracer.weakSlots) {
+      const value = model.words.get(slot);
+      if (model.objects.flags(holder) !== 0 && dangles(value))
+        tracer.reportStale(model.describeSlot(slot, holder), value);
+    }
     for (const entries of tracer.waiting.values()) {
       for (let i = 0; i < entries.length; i += 2) {
         const [table, keySlot] = [entries[i], entries[i + 1]];
         if (model.objects.flags(table) === 0) continue;
-        for (const slot of [keySlot, keySlot + SLOT]) {
+        for (const slot of [keySlot, model.dependentOf(table, keySlot)]) {
           const value = model.words.get(slot);
           if (dangles(value)) tracer.reportStale(model.describeSlot(slot, table), value);
         }

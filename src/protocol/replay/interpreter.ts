@@ -1,6 +1,6 @@
 // What each event means to the model.
 
-import { Ev, HANDLE_KINDS, NO_OFFSET, RANGE_KINDS } from "../events.js";
+import { Ev, type EventSpec, HANDLE_KINDS, NO_OFFSET, RANGE_KINDS } from "../events.js";
 import type { LogEvent } from "../read/types.js";
 import { Auditor } from "./auditor.js";
 import type { HeapModel, Snapshot } from "./model.js";
@@ -11,11 +11,15 @@ import type { Violations } from "./violations.js";
 /** A handler's arguments are the event's values. */
 type Handler = (...values: number[]) => void;
 
+const HEARD_WHILE_DORMANT: readonly EventSpec[] = [Ev.end, Ev.threadAttach, Ev.threadDetach];
+
 export class Interpreter {
   readonly auditor: Auditor;
   /** The mutators that have not left. */
-  readonly mutators = new Set<number>();
-  readonly collections = { minor: 0, major: 0 };
+  readonly mutators: Set<number>;
+  readonly collections: { minor: number; major: number };
+  /** The heap is changing in a way that the log does not tell, so the model is of no use until the next state. */
+  isDormant = false;
 
   private readonly handlers: (Handler | undefined)[] = [];
   private thread = -1;
@@ -24,22 +28,32 @@ export class Interpreter {
   private skipsConservative = false;
   /** What the current run of `gc-edge` events describes: an object with its snapshot, or a range. */
   private edgeHolder = 0;
+  /** What the next `gc-state-word` fills. */
+  private addWord: (value: number) => void = () => undefined;
   private edges: Snapshot | undefined;
 
   constructor(
     private readonly model: HeapModel,
     private readonly violations: Violations,
+    /** The interpreter whose model a description of the heap's state replaces. */
+    before?: Interpreter,
   ) {
+    this.mutators = before?.mutators ?? new Set();
+    this.collections = before?.collections ?? { minor: 0, major: 0 };
     this.auditor = new Auditor(model, violations);
+    this.auditor.shared = before !== undefined;
     this.stacks = model.roots.stacksOf(0);
     this.onObjects();
     this.onRoots();
     this.onCollections();
     this.onThreads();
+    this.onState();
   }
 
   apply(event: LogEvent): void {
     this.violations.event = event.number;
+    if (this.isDormant && !HEARD_WHILE_DORMANT.includes(event.spec)) return;
+    if (event.spec === Ev.domainUnloadEnd) this.auditor.checkUnloaded(event.texts[0]);
     if (event.thread !== this.thread) {
       this.auditor.shared ||= this.thread >= 0;
       this.thread = event.thread;
@@ -79,7 +93,9 @@ export class Interpreter {
     this.on(Ev.edges, (ref) => {
       this.edgeHolder = ref;
       this.edges = { offsets: [], values: [] };
-      if (model.objects.flags(ref) !== 0) model.snapshots.set(ref, this.edges);
+      if (model.objects.flags(ref) === 0) return;
+      model.words.clear(ref, model.objects.end(ref));
+      if (model.typeOf(ref)?.trace || model.typeOf(ref)?.conservative) model.snapshots.set(ref, this.edges);
     });
     this.on(Ev.edge, (offset, value) => {
       if (this.edges && offset === NO_OFFSET) this.edges.values.push(value);
@@ -157,6 +173,27 @@ export class Interpreter {
     this.on(Ev.threadDetach, (thread) => {
       this.mutators.delete(thread);
       this.model.roots.dropThread(thread);
+    });
+  }
+
+  private onState(): void {
+    const { model } = this;
+    for (const event of [Ev.recovery, Ev.pagesMoving]) this.on(event, () => (this.isDormant = true));
+    this.on(Ev.stateStacks, (thread, roots, words) => {
+      const stacks = model.roots.stacksOf(thread);
+      let index = 0;
+      stacks.precise.length = 0;
+      stacks.conservative.clear();
+      stacks.conservativeSize = words;
+      this.addWord = (value) =>
+        stacks.precise.length < roots ? stacks.precise.push(value) : stacks.conservative.set(index++, value);
+    });
+    this.on(Ev.stateWord, (value) => this.addWord(value));
+    this.on(Ev.stateQueued, (ref) => model.queued.add(ref));
+    this.on(Ev.stateOld, (ref) => model.objects.unset(ref, Flag.young));
+    this.on(Ev.stateForwarder, (cell, ref) => {
+      this.auditor.allocate(cell, model.objects.size(ref), model.objects.type(ref), 0);
+      model.objects.forward(cell, ref, Flag.forwards);
     });
   }
 

@@ -13,12 +13,12 @@ import { Words } from "./words.js";
 
 /** The `slot` of a reference that a custom-traced object reported by value. */
 export const BY_VALUE = 0;
-const ENTRY = 2 * SLOT;
 
 export interface EdgeVisitor {
   edge(holder: number, slot: number, value: number): void;
-  /** An ephemeron entry: its key is at `slot`, and its value in the next. */
+  /** An ephemeron entry, whose key is at `slot`. */
   entry(holder: number, slot: number): void;
+  weak?(holder: number, slot: number): void;
 }
 
 /** What a custom-traced object last reported. The values of its slots are among the words. */
@@ -66,28 +66,56 @@ export class HeapModel {
     const { words } = this;
     const type = this.typeOf(ref);
     if (!type) return;
-    if (type.trace) {
+    if (type.trace || type.conservative) {
       const snapshot = this.snapshots.get(ref);
       for (const offset of snapshot?.offsets ?? []) visitor.edge(ref, ref + offset, words.get(ref + offset));
       for (const value of snapshot?.values ?? []) visitor.edge(ref, BY_VALUE, value);
       return;
     }
-    for (const offset of type.refs) visitor.edge(ref, ref + offset, words.get(ref + offset));
-    const { elementSize, elementRefs, ephemerons } = type;
-    if (elementSize === 0 || (elementRefs.length === 0 && !ephemerons)) return;
+    const visit = (
+      base: number,
+      refs: readonly number[],
+      values?: readonly number[],
+      weak?: readonly number[],
+    ): void => {
+      for (const offset of refs) visitor.edge(ref, base + offset, words.get(base + offset));
+      // A log has the addresses in encoded values, and not their bits.
+      if (values) for (const offset of values) visitor.edge(ref, base + offset, words.get(base + offset));
+      if (weak) for (const offset of weak) visitor.weak?.(ref, base + offset);
+    };
+    visit(ref, type.refs, type.values, type.weak);
+    const { elementSize, elementRefs, elementValues, elementWeak, ephemerons } = type;
+    if (elementSize === 0 || (elementRefs.length === 0 && !elementValues && !elementWeak && !ephemerons))
+      return;
     // Padding may pass for an element, but nothing is ever stored there.
     const last = ref + this.objects.size(ref) - type.overhead - elementSize;
     for (let element = ref + type.size; element <= last; element += elementSize) {
       if (ephemerons) visitor.entry(ref, element);
-      for (const offset of elementRefs) visitor.edge(ref, element + offset, words.get(element + offset));
+      visit(element, elementRefs, elementValues, elementWeak);
     }
+  }
+
+  /** The slot of the value of an ephemeron, given its key's. */
+  dependentOf(table: number, keySlot: number): number {
+    return keySlot + (this.typeOf(table)?.elementSize ?? 0) / 2;
+  }
+
+  isWeakSlot(ref: number, slot: number): boolean {
+    const type = this.typeOf(ref);
+    if (!type?.weak && !type?.elementWeak) return false;
+    const offset = slot - ref - type.size;
+    return (
+      (offset < 0
+        ? type.weak?.includes(slot - ref)
+        : type.elementWeak?.includes(offset % type.elementSize)) === true
+    );
   }
 
   /** The key's slot, if this slot of the object is part of an ephemeron entry. Otherwise 0. */
   entryAt(ref: number, slot: number): number {
     const type = this.typeOf(ref);
     const offset = slot - ref - (type?.size ?? 0);
-    return type?.ephemerons && offset >= 0 ? slot - (offset % ENTRY) : 0;
+    return type?.ephemerons && offset >= 0 ? slot - (offset % type.elementSize) : 0;
   }
 
   /** Merges the source's slots into the copy's, which other threads' later stores may have reached first. */

@@ -3,7 +3,6 @@
 
 import { BY_VALUE, type EdgeVisitor, type HeapModel } from "./model.js";
 import { COPIED, Flag, HEADER } from "./objects.js";
-import { SLOT } from "./roots.js";
 import type { Violations } from "./violations.js";
 import { Words } from "./words.js";
 
@@ -43,7 +42,8 @@ export class RememberedSet {
     const note = (slot: number): void => this.note(copy, copy + (slot - source), model.words.get(slot));
     model.eachEdge(source, {
       edge: (_, slot) => slot !== BY_VALUE && note(slot),
-      entry: (_, slot) => [slot, slot + SLOT].forEach(note),
+      entry: (_, slot) => [slot, model.dependentOf(source, slot)].forEach(note),
+      weak: (_, slot) => note(slot),
     });
   }
 
@@ -68,6 +68,8 @@ export class RememberedSet {
       if (!this.isOldHolder(holder)) continue;
       const entry = model.objects.flags(holder) === 0 ? 0 : model.entryAt(holder, slot);
       if (entry !== 0) visitor.entry(holder, entry);
+      else if (model.objects.flags(holder) !== 0 && model.isWeakSlot(holder, slot))
+        visitor.weak?.(holder, slot);
       else visitor.edge(holder, slot, model.words.get(slot));
     }
     for (const holder of model.snapshots.keys()) {

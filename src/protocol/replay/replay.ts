@@ -2,6 +2,7 @@
 
 import { SgenError, show } from "../../platform/errors.js";
 import { badLog } from "../errors.js";
+import { Ev } from "../events.js";
 import type { LogEvent, LogHeader, LogVisitor, TypeTable } from "../read/types.js";
 import { Interpreter } from "./interpreter.js";
 import { HeapModel } from "./model.js";
@@ -55,8 +56,16 @@ export class Replay implements LogVisitor {
   }
 
   event(event: LogEvent): void {
-    const { interpreter } = this;
+    let { interpreter } = this;
     if (!interpreter) return;
+    if (event.spec === Ev.stateBegin) {
+      const { info, types } = interpreter.auditor.model;
+      interpreter = this.interpreter = new Interpreter(
+        new HeapModel(info, types),
+        this.violations,
+        interpreter,
+      );
+    }
     if (event.timestamp > this.lastTime && !interpreter.auditor.collection) {
       this.done = this.stopped = true;
       return;
@@ -65,7 +74,8 @@ export class Replay implements LogVisitor {
     const { minor, major } = interpreter.collections;
     if (
       (event.number >= this.lastEvent || minor + major >= this.lastCollection) &&
-      !interpreter.auditor.collection
+      !interpreter.auditor.collection &&
+      !interpreter.isDormant
     ) {
       this.done = this.stopped = true;
     }
@@ -81,7 +91,7 @@ export class Replay implements LogVisitor {
     if (!interpreter) throw badLog("The log has no per-object events, so it cannot be replayed");
     const { auditor, collections, mutators } = interpreter;
     if (auditor.collection) auditor.collection.abandon();
-    else if (!this.done && mutators.size === 0) auditor.checkEnd();
+    else if (!this.done && mutators.size === 0 && !interpreter.isDormant) auditor.checkEnd();
 
     const heap = new HeapView(auditor.model);
     let [liveObjects, liveBytes] = [0, 0];

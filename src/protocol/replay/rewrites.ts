@@ -5,7 +5,6 @@ import { TOMBSTONE } from "../../client/types.js";
 import { hex } from "../../platform/errors.js";
 import { describeRoot, type HeapModel } from "./model.js";
 import { UNKNOWN } from "./races.js";
-import { SLOT } from "./roots.js";
 import type { Violations } from "./violations.js";
 
 /** A weak reference that the collector cleared. */
@@ -62,9 +61,10 @@ export class Rewrites {
     const place = (): string => model.describeSlot(slot);
     const holder = model.objects.containing(slot);
     const entry = holder === 0 ? 0 : model.entryAt(holder, slot);
-    if (slot === entry && value === TOMBSTONE)
+    if (slot === entry ? value === TOMBSTONE : value === 0 && holder !== 0 && model.isWeakSlot(holder, slot))
       cleared.push({ place, target: old, tracksResurrection: false, event });
-    else if (slot !== entry + SLOT || model.isPointer(value)) this.report(place(), old, value, event);
+    else if (entry === 0 || slot !== model.dependentOf(holder, entry) || model.isPointer(value))
+      this.report(place(), old, value, event);
   }
 
   private applyRoot(thread: number, index: number, value: number, event: number): void {

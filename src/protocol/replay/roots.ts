@@ -74,7 +74,7 @@ export class Roots {
   }
 
   /** Stack slots, strong handles, and the ranges of these kinds. */
-  eachPrecise(visit: RootVisit, kinds: readonly RangeKind[] = ["precise", "barriered"]): void {
+  eachPrecise(visit: RootVisit, kinds: readonly RangeKind[] = ["precise", "barriered", "values"]): void {
     for (const [thread, { precise }] of this.stacks) {
       for (let index = 0; index < precise.length; index++) visit("stack", precise[index], thread, index);
     }

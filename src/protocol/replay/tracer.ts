@@ -3,7 +3,7 @@
 import { hex } from "../../platform/errors.js";
 import { describeRoot, type EdgeVisitor, type HeapModel } from "./model.js";
 import { COPIED, Flag } from "./objects.js";
-import { SLOT, type RootVisit } from "./roots.js";
+import type { RootVisit } from "./roots.js";
 import type { Violations } from "./violations.js";
 
 /** The parent of an object that a root refers to. */
@@ -18,6 +18,9 @@ export class Tracer implements EdgeVisitor {
   readonly waiting = new Map<number, number[]>();
   private readonly forwarders: number[] = [];
   private scanned = 0;
+
+  /** The weak slots of the objects that were reached. */
+  readonly weakSlots: [holder: number, slot: number][] = [];
 
   constructor(
     private readonly model: HeapModel,
@@ -39,12 +42,17 @@ export class Tracer implements EdgeVisitor {
     this.keep(value, holder);
   }
 
+  weak(holder: number, slot: number): void {
+    this.weakSlots.push([holder, slot]);
+  }
+
   entry(holder: number, slot: number): void {
     const { model } = this;
     const key = model.words.get(slot);
     if (!model.isPointer(key) || this.isAlive(key)) {
       this.edge(holder, slot, key);
-      this.edge(holder, slot + SLOT, model.words.get(slot + SLOT));
+      const dependent = model.dependentOf(holder, slot);
+      this.edge(holder, dependent, model.words.get(dependent));
       return;
     }
     const target = model.objects.resolve(key);

@@ -3,7 +3,7 @@
 import type { TypeTable } from "../read/types.js";
 import { BY_VALUE, type HeapModel } from "./model.js";
 import { COPIED } from "./objects.js";
-import { SLOT, type RootVisit } from "./roots.js";
+import type { RootVisit } from "./roots.js";
 import { NO_PARENT, Tracer } from "./tracer.js";
 import type { ReplayedHeap, ReplayedObject, ReplayedReference, ReplayedRoot, RootPath } from "./types.js";
 
@@ -48,7 +48,8 @@ export class HeapView implements ReplayedHeap {
         const key = this.targetOf(words.get(slot));
         add(slot, key, "ephemeron-key");
         // A null or immediate key never dies.
-        add(slot + SLOT, words.get(slot + SLOT), key === 0 ? "strong" : "ephemeron-value", key);
+        const dependent = this.model.dependentOf(ref, slot);
+        add(dependent, words.get(dependent), key === 0 ? "strong" : "ephemeron-value", key);
       },
     });
     return found;

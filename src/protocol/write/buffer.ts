@@ -1,7 +1,7 @@
 // A chunk in the making. Its cursor is beside it in shared memory, and moves only past whole events, so another
 // thread can write it out whenever its owner is stopped, and however its owner died.
 
-import { alignUp } from "../../memory/geometry.js";
+import { alignUp } from "../../abi/geometry.js";
 import { viewOf } from "../bytes.js";
 import * as F from "../format.js";
 import { sealChunk } from "./framing.js";

@@ -1,6 +1,5 @@
 // Encodes one thread's events for the logs of one level.
 
-import { hasRoom, Room } from "../../platform/headroom.js";
 import { encodeText } from "../bytes.js";
 import { Ev, EVENTS, type EventSpec } from "../events.js";
 import * as F from "../format.js";
@@ -15,9 +14,6 @@ const NUMBER_SIZE = 8;
 const UNIT_SIZE = 3;
 /** An opcode and three numbers. */
 const SMALL_EVENT_SIZE = 4 * NUMBER_SIZE;
-/** How much room a buffer still has when it counts as full. */
-const SLACK = 4096;
-
 /** For each event, a bit for each of its fields that is an address. */
 const ADDRESS_FIELDS = Int32Array.from(EVENTS, ({ fields }) =>
   fields.reduce((bits, [, kind], i) => (kind === "address" ? bits | (1 << i) : bits), 0),
@@ -50,7 +46,7 @@ export class Encoder {
   ) {
     this.bytes = buffer.bytes;
     this.state = buffer.state;
-    this.full = Math.min(chunkSize, buffer.bytes.length - SLACK);
+    this.full = Math.min(chunkSize, buffer.bytes.length - SMALL_EVENT_SIZE);
   }
 
   write(event: EventSpec, values: Values, time: number): void {
@@ -63,7 +59,7 @@ export class Encoder {
     let at = this.state[CURSOR];
     if (at === 0 || at > this.full || at + size > this.bytes.length) {
       if (F.CHUNK_HEADER_SIZE + size > this.bytes.length) return this.writeAlone(event, values, time, size);
-      at = this.makeRoom(at, size, event.timed ? time : undefined);
+      at = this.nextChunk(event.timed ? time : undefined);
     }
     this.base = this.state[BASE];
     this.commit(this.encode(at, event, values, time));
@@ -91,7 +87,7 @@ export class Encoder {
   /** Begins a small event. Returns where its fields go. */
   private start(event: EventSpec): number {
     let at = this.state[CURSOR];
-    if (at === 0 || at > this.full) at = this.makeRoom(at, SMALL_EVENT_SIZE);
+    if (at === 0 || at > this.full) at = this.nextChunk();
     this.base = this.state[BASE];
     return this.varint(at, event.id);
   }
@@ -100,12 +96,6 @@ export class Encoder {
   private commit(end: number): void {
     this.state[BASE] = this.base;
     this.state[CURSOR] = end;
-  }
-
-  /** Deep in a recursion, writing a chunk out could overflow the JS stack, so it waits while the buffer has room. */
-  private makeRoom(at: number, size: number, time?: number): number {
-    if (at !== 0 && at + size <= this.bytes.length && !hasRoom(Room.COLLECT)) return at;
-    return this.nextChunk(time);
   }
 
   private nextChunk(time?: number): number {

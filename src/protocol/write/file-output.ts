@@ -1,12 +1,13 @@
 // A log in a file, or in rotating files. Each thread has a descriptor of its own, since one that a worker opened
 // is closed when the worker ends. All append, so the region's lock is all the order that they need.
 
+import { LogState } from "../../abi/table-records.js";
 import { CHUNK_HEADER_SIZE, ChunkKind } from "../format.js";
 import type { HeapInfo } from "../log-writer.js";
 import { files, requireReplaceable, rotatedName } from "./claim.js";
 import { plainChunk } from "./framing.js";
 import { headerOf, type Output } from "./output.js";
-import { FILE_BYTES, FILE_INODE, FILE_NUMBER, type Area, type LogPlan } from "./shared.js";
+import type { Area, LogPlan } from "./shared.js";
 
 const KEPT_FILES = 2;
 
@@ -25,7 +26,7 @@ export class FileOutput implements Output {
 
   /** Opens the file now, so that it does not matter if it is renamed later. */
   open(): number {
-    const file = this.words[FILE_NUMBER];
+    const file = this.words[LogState.fileNumber];
     if (this.fd === undefined || this.file !== file) {
       this.release();
       this.fd = this.openSame(this.nameOf(file));
@@ -37,12 +38,12 @@ export class FileOutput implements Output {
   write(chunk: Uint8Array): void {
     const { limit } = this.plan;
     // Room is kept for a closing marker, and a chunk with no payload is one.
-    const size = this.words[FILE_BYTES] + chunk.length + CHUNK_HEADER_SIZE;
+    const size = this.words[LogState.fileBytes] + chunk.length + CHUNK_HEADER_SIZE;
     if (
       limit !== undefined &&
       size > limit &&
       chunk.length > CHUNK_HEADER_SIZE &&
-      this.words[FILE_BYTES] > 0
+      this.words[LogState.fileBytes] > 0
     ) {
       this.rotate();
     }
@@ -59,13 +60,13 @@ export class FileOutput implements Output {
   private openSame(name: string): number {
     const { fs, words } = this;
     const { O_WRONLY, O_APPEND, O_NONBLOCK } = fs.constants;
-    const known = words[FILE_INODE];
+    const known = words[LogState.fileInode];
     // Only the first thread waits for a pipe's reader. A later one would wait for ever for one that has left.
     const trial = fs.openSync(name, O_WRONLY | O_APPEND | (known ? O_NONBLOCK : 0));
     try {
       const { ino } = fs.fstatSync(trial);
       if (known && ino !== known) throw new Error("another file has taken its name");
-      words[FILE_INODE] = ino;
+      words[LogState.fileInode] = ino;
       return fs.openSync(name, O_WRONLY | O_APPEND);
     } finally {
       fs.closeSync(trial);
@@ -74,7 +75,7 @@ export class FileOutput implements Output {
 
   private rotate(): void {
     const { fs, words, plan } = this;
-    const next = words[FILE_NUMBER] + 1;
+    const next = words[LogState.fileNumber] + 1;
     requireReplaceable(plan.path, next);
     const start = [headerOf(plan, this.heap, next)];
     if (plan.level === "full") start.push(plainChunk(ChunkKind.types, this.types.read()));
@@ -88,17 +89,17 @@ export class FileOutput implements Output {
     } finally {
       fs.rmSync(draft, { force: true });
     }
-    words[FILE_INODE] = 0;
-    words[FILE_NUMBER] = next;
+    words[LogState.fileInode] = 0;
+    words[LogState.fileNumber] = next;
     // However big its start is, a file gives half of its limit to events.
-    words[FILE_BYTES] = Math.min(bytes.length, (plan.limit ?? 0) / 2);
+    words[LogState.fileBytes] = Math.min(bytes.length, (plan.limit ?? 0) / 2);
     if (next >= KEPT_FILES) fs.rmSync(this.nameOf(next - KEPT_FILES), { force: true });
   }
 
   private append(bytes: Uint8Array): void {
     const fd = this.open();
     for (let done = 0; done < bytes.length;) done += this.fs.writeSync(fd, bytes, done, bytes.length - done);
-    this.words[FILE_BYTES] += bytes.length;
+    this.words[LogState.fileBytes] += bytes.length;
   }
 
   private nameOf(file: number): string {

@@ -3,8 +3,10 @@
 // A report runs the program's code, which must not happen in the middle of a store or under the heap's locks. So it
 // waits in shared memory for a thread that returns to its event loop, as no collector worker does, or closes.
 
+import { LogState } from "../../abi/table-records.js";
 import { messageOf, SgenError, show } from "../../platform/errors.js";
 import { later } from "../../platform/node.js";
+import { isStackOverflow } from "../../platform/stack.js";
 import { decodeText, encodeText } from "../bytes.js";
 import { ChunkKind } from "../format.js";
 import type { HeapInfo, LogLevel, LogSink, ThreadHost } from "../log-writer.js";
@@ -12,7 +14,7 @@ import type { ChunkBuffer } from "./buffer.js";
 import { FileOutput } from "./file-output.js";
 import { gapChunk, plainChunk } from "./framing.js";
 import type { Output } from "./output.js";
-import { STOPPED, type LogPlan, type SharedLog } from "./shared.js";
+import type { LogPlan, SharedLog } from "./shared.js";
 import { emptySpool, SinkOutput, SPOOL_FULL, SpoolOutput } from "./sink-output.js";
 
 const SPOOL_POLL_MS = 20;
@@ -101,11 +103,16 @@ export class LogSet {
         } catch (error) {
           this.stop(log, messageOf(error));
         }
-        if (last) log.words[STOPPED] = 1;
+        if (last) log.words[LogState.stopped] = 1;
       }
       this.logs.length = 0;
     });
     if (last || this.reports) this.report();
+  }
+
+  release(): void {
+    this.cancelPoll?.();
+    for (const { output } of this.logs.splice(0)) output.release();
   }
 
   private outputFor(plan: LogPlan, words: Float64Array, sink: LogSink | undefined): Output {
@@ -117,7 +124,7 @@ export class LogSet {
       );
     // This comes from the event loop, and perhaps after the heap has closed.
     return new SinkOutput(sink, (cause) => {
-      words[STOPPED] = 1;
+      words[LogState.stopped] = 1;
       this.host.report(new SgenError("LOG_FAILED", stopMessage(plan, messageOf(cause)), { cause }));
     });
   }
@@ -144,15 +151,17 @@ export class LogSet {
 
   private attempt(log: Log, task: (output: Output) => void): void {
     try {
-      if (!log.words[STOPPED]) task(log.output);
+      if (!log.words[LogState.stopped]) task(log.output);
     } catch (error) {
+      // The chunk stays in its buffer and is sent again, and a reader passes over one that it has seen.
+      if (isStackOverflow(error)) throw error;
       this.stop(log, messageOf(error), error);
     }
   }
 
   private stop({ plan, words }: Log, reason: string, cause?: unknown): void {
-    if (words[STOPPED]) return;
-    words[STOPPED] = 1;
+    if (words[LogState.stopped]) return;
+    words[LogState.stopped] = 1;
     this.fail(stopMessage(plan, reason), cause);
   }
 

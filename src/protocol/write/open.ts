@@ -1,5 +1,6 @@
 // Opens a heap's logs, and joins other threads to them.
 
+import { MAX_LOGS } from "../../abi/table-records.js";
 import { SgenError, show } from "../../platform/errors.js";
 import { builtin } from "../../platform/node.js";
 import { systemMessageOf } from "../errors.js";
@@ -7,18 +8,11 @@ import type { HeapInfo, LogTarget, LogWriter, ThreadHost } from "../log-writer.j
 import { claim, isStream, ownerProcess } from "./claim.js";
 import { LogSet } from "./log-set.js";
 import { headerOf } from "./output.js";
-import { MAX_LOGS, SharedLog } from "./shared.js";
+import { SharedLog } from "./shared.js";
 import { Writer } from "./writer.js";
 
-export { LOG_REGION_SIZE } from "./shared.js";
-
 /** For the thread that makes the heap. Throws `LOG_FAILED` if a file cannot be made. */
-export function createLogs(
-  host: ThreadHost,
-  targets: readonly LogTarget[],
-  info: HeapInfo,
-): LogWriter | undefined {
-  if (targets.length === 0) return undefined;
+export function createLogs(host: ThreadHost, targets: readonly LogTarget[], info: HeapInfo): LogWriter {
   if (targets.length > MAX_LOGS)
     throw new SgenError("BAD_OPTION", `A heap can have ${MAX_LOGS} logs at most`);
   const shared = new SharedLog(host);

@@ -1,10 +1,10 @@
 // The log's part of the shared memory. All but the thread buffers is guarded by the region's lock.
 
-import { KIB, MAX_THREADS, MIB } from "../../memory/geometry.js";
+import { alignDown, MAX_THREADS } from "../../abi/geometry.js";
+import { LOG_AREAS, LogSetState, LogState } from "../../abi/table-records.js";
 import { decodeText, encodeText } from "../bytes.js";
 import type { HeapInfo, LogLevel, ThreadHost } from "../log-writer.js";
-
-export const MAX_LOGS = 8;
+import { ChunkBuffer } from "./buffer.js";
 
 /** What every thread needs to know of one log. */
 export interface LogPlan {
@@ -21,41 +21,7 @@ interface Plan {
   readonly logs: readonly LogPlan[];
 }
 
-// The control words. A length counts the bytes in use of the area of that name.
-const PLAN_LENGTH = 0;
-const TYPES_LENGTH = 1;
-const SPOOL_LENGTH = 2;
-const FAILURES_LENGTH = 3;
-const EPOCH = 4;
-const FIRST_LOG = 5;
-
-// The words of each log.
-/** Nothing more is written to it. */
-export const STOPPED = 0;
-/** The rotated file in use, and the bytes of events that it has. */
-export const FILE_NUMBER = 1;
-export const FILE_BYTES = 2;
-/** Chunks that a sink's spool had no room for, since it was last emptied. */
-export const LOST_CHUNKS = 3;
-/** Of the file in use, or 0 until a thread has opened it. */
-export const FILE_INODE = 4;
-const LOG_WORDS = 5;
-
-const CONTROL_SIZE = 4 * KIB;
-const FAILURES_SIZE = 20 * KIB;
-const PLAN_SIZE = 40 * KIB;
-const TYPES_SIZE = 4 * MIB;
-const SPOOL_SIZE = 8 * MIB;
-const BUFFER_SIZES: Record<LogLevel, number> = { light: 16 * KIB, full: 80 * KIB };
-const SLOT_SIZE = BUFFER_SIZES.light + BUFFER_SIZES.full;
-
-const FAILURES_START = CONTROL_SIZE;
-const PLAN_START = FAILURES_START + FAILURES_SIZE;
-const TYPES_START = PLAN_START + PLAN_SIZE;
-const SPOOL_START = TYPES_START + TYPES_SIZE;
-const SLOTS_START = SPOOL_START + SPOOL_SIZE;
-
-export const LOG_REGION_SIZE = SLOTS_START + MAX_THREADS * SLOT_SIZE;
+const LOG_WORDS = LogState.BYTES / 8;
 
 /** Bytes that are appended to, and read whole. */
 export class Area {
@@ -101,11 +67,23 @@ export class SharedLog {
   readonly failures: Area;
 
   constructor(private readonly host: ThreadHost) {
-    this.control = new Float64Array(host.buffer, host.region.start, FIRST_LOG + MAX_LOGS * LOG_WORDS);
-    this.planText = this.area(PLAN_START, PLAN_SIZE, PLAN_LENGTH);
-    this.types = this.area(TYPES_START, TYPES_SIZE, TYPES_LENGTH);
-    this.spool = this.area(SPOOL_START, SPOOL_SIZE, SPOOL_LENGTH);
-    this.failures = this.area(FAILURES_START, FAILURES_SIZE, FAILURES_LENGTH);
+    const { FIELDS } = LogSetState;
+    this.control = new Float64Array(host.buffer, host.region.start, FIELDS.failures.byteOffset / 8);
+    this.planText = this.area(this.bytes(LogSetState.plan, FIELDS.plan.count), LogSetState.planLength);
+    this.failures = this.area(
+      this.bytes(LogSetState.failures, FIELDS.failures.count),
+      LogSetState.failuresLength,
+    );
+    this.types = this.area(this.share("types"), LogSetState.typesLength);
+    this.spool = this.area(this.share("spool"), LogSetState.spoolLength);
+  }
+
+  /** Readies the region for another log. */
+  clear(): void {
+    this.control.fill(0);
+    for (let slot = 0; slot < MAX_THREADS; slot++) {
+      for (const level of ["light", "full"] as const) new ChunkBuffer(this.buffer(slot, level)).clear();
+    }
   }
 
   /** Written once, before any other thread attaches. */
@@ -119,26 +97,39 @@ export class SharedLog {
 
   /** Changed only by the thread that has stopped the world. */
   get epoch(): number {
-    return this.control[EPOCH];
+    return this.control[LogSetState.epoch];
   }
 
-  nextEpoch(): void {
-    this.control[EPOCH]++;
+  /** A pause that takes over from an interrupted one has an epoch of its own. */
+  nextEpoch(isStopped: boolean): void {
+    this.control[LogSetState.epoch] += this.epoch % 2 === Number(isStopped) ? 2 : 1;
   }
 
   logWords(index: number): Float64Array {
-    const start = FIRST_LOG + index * LOG_WORDS;
+    const start = LogSetState.logs + index * LOG_WORDS;
     return this.control.subarray(start, start + LOG_WORDS);
   }
 
   /** It belongs to the thread in the slot, or while that is stopped or dead to the one that drains it. */
   buffer(slot: number, level: LogLevel): Uint8Array {
-    const start = SLOTS_START + slot * SLOT_SIZE + (level === "full" ? BUFFER_SIZES.light : 0);
-    return this.bytes(start, BUFFER_SIZES[level]);
+    const buffers = this.share(level);
+    const size = buffers.length / MAX_THREADS;
+    return buffers.subarray(slot * size, (slot + 1) * size);
   }
 
-  private area(start: number, size: number, lengthWord: number): Area {
-    return new Area(this.bytes(start, size), this.control.subarray(lengthWord, lengthWord + 1));
+  private share(name: keyof typeof LOG_AREAS): Uint8Array {
+    const sizes = Object.values(LOG_AREAS).map((part) =>
+      alignDown((this.host.region.size - LogSetState.BYTES) * part, 8 * MAX_THREADS),
+    );
+    const index = Object.keys(LOG_AREAS).indexOf(name);
+    return this.bytes(
+      sizes.slice(0, index).reduce((sum, size) => sum + size, LogSetState.BYTES),
+      sizes[index],
+    );
+  }
+
+  private area(bytes: Uint8Array, lengthWord: number): Area {
+    return new Area(bytes, this.control.subarray(lengthWord, lengthWord + 1));
   }
 
   private bytes(start: number, size: number): Uint8Array {

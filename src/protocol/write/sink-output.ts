@@ -1,12 +1,13 @@
 // A log that goes to a sink. Only the thread that made the heap can call it, so other threads leave their chunks in
 // a spool, which that thread empties before it writes and from its event loop.
 
+import { LogState } from "../../abi/table-records.js";
 import { viewOf } from "../bytes.js";
 import { CHUNK_HEADER_SIZE, CHUNK_LENGTH } from "../format.js";
 import type { LogSink } from "../log-writer.js";
 import { gapChunk } from "./framing.js";
 import type { Output } from "./output.js";
-import { LOST_CHUNKS, type SharedLog } from "./shared.js";
+import type { SharedLog } from "./shared.js";
 
 export const SPOOL_FULL = "other threads logged more than could be held until the sink's thread took it";
 
@@ -52,8 +53,8 @@ export class SpoolOutput implements Output {
 
   write(chunk: Uint8Array): void {
     // After one loss all is dropped until the spool is emptied, so that the gap is in one place.
-    if (this.words[LOST_CHUNKS] === 0 && this.shared.spool.append(this.tag, chunk)) return;
-    if (this.words[LOST_CHUNKS]++ === 0) this.onLoss();
+    if (this.words[LogState.lostChunks] === 0 && this.shared.spool.append(this.tag, chunk)) return;
+    if (this.words[LogState.lostChunks]++ === 0) this.onLoss();
   }
 
   release(): void {
@@ -80,8 +81,8 @@ export function emptySpool(
   }
   for (let log = 0; log < logs; log++) {
     const words = shared.logWords(log);
-    if (words[LOST_CHUNKS] === 0) continue;
-    words[LOST_CHUNKS] = 0;
+    if (words[LogState.lostChunks] === 0) continue;
+    words[LogState.lostChunks] = 0;
     write(log, gapChunk(SPOOL_FULL));
   }
 }

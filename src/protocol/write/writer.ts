@@ -1,11 +1,11 @@
 // One thread's writer: an encoder for each level that some log has.
 
-import { KIB } from "../../memory/geometry.js";
+import { KIB } from "../../abi/geometry.js";
 import { Ev, type EventSpec } from "../events.js";
 import type { LogLevel, LogWriter, ThreadHost } from "../log-writer.js";
 import { ChunkBuffer } from "./buffer.js";
 import { Encoder } from "./encoder.js";
-import { hotEvents, type HotEvents } from "./hot-events.js";
+import { type HotEvents, hotEvents } from "./hot-events.js";
 import type { LogSet } from "./log-set.js";
 import type { SharedLog } from "./shared.js";
 
@@ -46,7 +46,7 @@ export class Writer implements LogWriter {
   }
 
   write(event: EventSpec, values: readonly (number | string)[]): void {
-    if (event.level === "probe") return;
+    if (event.level === "probe" || (event.level === "full" && !this.full)) return;
     const time = event.timed ? Math.round(this.host.now()) : 0;
     if (event === Ev.typeDefine) this.logs.rememberType(values[0] as number, values[1] as string);
     if (event.level === "light") this.light?.write(event, values, time);
@@ -62,10 +62,19 @@ export class Writer implements LogWriter {
     for (const level of this.levels) this.logs.send(level, new ChunkBuffer(this.shared.buffer(slot, level)));
   }
 
-  nextEpoch(): void {
+  nextEpoch(isStopped: boolean): void {
+    if (!isStopped && this.shared.epoch % 2 === 0) return;
     // Only replay needs a chunk to lie within one epoch. A light log makes do with one write for each pause.
     if (this.full) this.logs.send("full", this.full.buffer);
-    this.shared.nextEpoch();
+    this.shared.nextEpoch(isStopped);
+  }
+
+  forThread(host: ThreadHost): LogWriter {
+    return new Writer(host, this.shared, this.logs);
+  }
+
+  release(): void {
+    this.logs.release();
   }
 
   close(last: boolean): void {

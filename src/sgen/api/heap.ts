@@ -1,23 +1,37 @@
 import type { RawMemory } from "../../client/client.js";
-import type {
-  ArrayTypeDefinition,
-  HeapType,
-  StringTypeDefinition,
-  TypeDefinition,
-} from "../../client/types.js";
+import type { ArrayTypeDefinition, HeapType, StringTypeDefinition, TypeDefinition } from "../../client/types.js";
 import type { Probes } from "../../probes/probes.js";
 import type { RangeKind } from "../../protocol/events.js";
+import type { LogSink } from "../../protocol/log-writer.js";
 import type { CollectRequest, CollectResult, IdleOptions } from "./collect.js";
-import type { HeapStats, HeapVisitor, Segment } from "./inspection.js";
+import type { HeapStats, HeapVisitor, Namer, Segment } from "./inspection.js";
 import type { FrozenSegment, Mutator, RootRange } from "./mutator.js";
+import type { LogOptions } from "./options.js";
 
 /** Lets another thread attach. It survives `postMessage` and `workerData`; its contents are private. */
 export interface HeapToken {
   readonly sgenHeap: unknown;
 }
 
+/** Where types are defined: a heap, or one of its domains. */
+export interface TypeDefiner {
+defineType(definition: TypeDefinition): HeapType;
+defineArrayType(definition: ArrayTypeDefinition): HeapType;
+defineStringType(definition: StringTypeDefinition): HeapType;
+}
+
+/** A group of types that can be unloaded together. The same name gives the same domain on every thread. */
+export interface Domain extends TypeDefiner {
+readonly name: string;
+/**
+ * Finalizes and frees its objects, and frees its types' names and ids. If one of its objects is still reachable,
+ * this throws `DOMAIN_IN_USE` with the path, and changes nothing.
+ */
+unload(): void;
+}
+
 /** One thread's attachment to a heap. Every call works inside or outside `run`. */
-export interface Heap {
+export interface Heap extends TypeDefiner {
   readonly mutator: Mutator;
   readonly probes: Probes;
   /** After writing a reference through it, call `writeBarrier`. With concurrent compaction, pin the object first. */
@@ -31,14 +45,16 @@ export interface Heap {
   readonly traits: {
     readonly checked: boolean;
     readonly moving: boolean;
+/** It relies on the write barrier. */
+readonly generational: boolean;
+/** Compiled code may store references and push roots by itself, since the heap neither checks nor logs those. */
+readonly inlineAccess: boolean;
     readonly concurrentCompaction: boolean;
   };
 
-  defineType(definition: TypeDefinition): HeapType;
-  defineArrayType(definition: ArrayTypeDefinition): HeapType;
-  defineStringType(definition: StringTypeDefinition): HeapType;
   /** A type that any thread defined, by `Namespace.Name` if it has a namespace. */
   findType(name: string): HeapType | undefined;
+createDomain(name: string): Domain;
 
   /** With `address`, the range lies in the `reserve`d prefix; without, the heap provides zeroed memory. */
   addRootRange(range: { kind: RangeKind; slots: number; address?: number }): RootRange;
@@ -70,6 +86,13 @@ export interface Heap {
   stats(): HeapStats;
   segments(): Segment[];
   walk(visitor: HeapVisitor): void;
+/** Lets a client name its objects and references in the snapshots that this thread takes. */
+addNamer(namer: Namer): void;
+readonly namers: readonly Namer[];
+/** Starts a log now. A full one begins with all that is in the heap. Returns the function that ends it. */
+startLog(options: string | LogOptions): () => void;
+/** Writes the last few thousand collections as a light log, to a path or a sink. */
+writeRecent(target: string | LogSink): void;
 
   share(): HeapToken;
   /** Detaches this thread and flushes its log. Handles belong to the heap and stay. */

@@ -1,5 +1,6 @@
 import type { HeapType, Ref } from "../../client/types.js";
 import type { CompactionPhase, HandleKind, Outcome, Trigger } from "../../protocol/events.js";
+import type { LateThread } from "../../threads/lateness.js";
 import type { Handle } from "./mutator.js";
 
 export interface SpaceStats {
@@ -25,6 +26,8 @@ export interface HeapStats {
   readonly usedBytes: number;
   /** The nursery and every page in use: what `maxHeapSize` limits. */
   readonly committedBytes: number;
+/** The nursery and the pages that the system may be holding for the heap, be they in use or free. */
+readonly residentBytes: number;
   /** The whole linear memory, side tables included. Untouched pages of it cost nothing. */
   readonly reservedBytes: number;
   readonly maxHeapSize: number;
@@ -51,6 +54,12 @@ export interface HeapStats {
     readonly survivorBytes: number;
   };
   readonly threads: { readonly mutators: number; readonly collectors: number };
+/** The threads that have kept a pause waiting for 10 ms or more, the worst first. */
+readonly lateThreads: readonly LateThread[];
+/** How often the heap has been mended after a thread was cut short. */
+readonly recoveries: number;
+/** How often blocks and large objects have been moved together to make room. */
+readonly pageCompactions: number;
   /** How tracing went: cycles marked concurrently, their precleaning rounds, and the rarer paths taken. */
   readonly marking: {
     readonly concurrentCycles: number;
@@ -86,11 +95,11 @@ export interface HeapVisitor {
   /** An interior pointer is resolved to its object. `thread` is 0 for a root that no thread owns. */
   root?(ref: Ref, kind: RootKind, thread: number): void;
   finalizerQueue?(ref: Ref, critical: boolean): void;
-  handle?(handle: Handle, kind: HandleKind, target: Ref): void;
+  handle?(handle: Handle, kind: HandleKind, target: Ref, name: string | undefined): void;
   ephemeron?(table: Ref, key: Ref, value: Ref): void;
   /**
    * Every object not yet collected; `size` counts the header. `references[i]` is in the slot at `offsets[i]`, which
-   * is -1 if it was reported by value. Nulls, immediates and ephemeron entries are left out. Both lists are reused.
+   * is -1 if it was reported by value. Nulls, immediates, weak slots and ephemerons are left out. Both lists are reused.
    */
   object?(
     ref: Ref,
@@ -99,4 +108,12 @@ export interface HeapVisitor {
     references: readonly Ref[],
     offsets: readonly number[],
   ): void;
+}
+
+/** Names a client's objects and references in a snapshot. Each call runs with the world stopped, and may read objects. */
+export interface Namer {
+/** A name for the object, or its text if it is a string. */
+node?(ref: Ref, type: HeapType): string | { text: string } | undefined;
+/** The property name or the index of the reference at this offset. */
+edge?(ref: Ref, type: HeapType, offset: number): string | number | undefined;
 }

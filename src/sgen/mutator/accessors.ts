@@ -1,14 +1,24 @@
-import { HEADER_SIZE, LENGTH_WORD, TYPE_WORD, VTABLE_SHIFT } from "../../client/layout.js";
+import { HEADER_SIZE, IMMEDIATE_BITS, LENGTH_WORD, TYPE_WORD, VTABLE_SHIFT } from "../../abi/object.js";
 import type { Ref } from "../../client/types.js";
+import type { CardTable } from "../../memory/card-table.js";
+import type { LinearMemory } from "../../memory/linear-memory.js";
 import type { Accessors } from "../api/mutator.js";
-import type { Core } from "../core.js";
+import type { ObjectModel } from "../types/object-model.js";
+import type { TypeTable } from "../types/type-table.js";
 import type { Inline } from "./inline.js";
 
-/** The plain accessors, which trust their arguments. Checking, logging and compaction wrap them. */
-export function plainAccessors(core: Core, { getRef, setRef, barrier }: Inline): Accessors {
-  const { types, firstVTable } = core.types;
-  const { objects, cards } = core;
-  const { buffer, u8, u16, i32, u32, f64 } = core.memory;
+/** The plain accessors, which trust their arguments. */
+export function plainAccessors(
+  memory: LinearMemory,
+  table: TypeTable,
+  objects: ObjectModel,
+  cards: CardTable,
+  { getRef, setRef, barrier }: Inline,
+): Accessors {
+  const { types, firstVTable } = table;
+  const { buffer, u8, u16, i32, u32, f64 } = memory;
+  const { storePair } = memory.kernels;
+  const { valueSize, boxMask, boxTag, pointerTags } = objects.format;
   const i8 = new Int8Array(buffer);
   const i16 = new Int16Array(buffer);
   const f32 = new Float32Array(buffer);
@@ -20,11 +30,26 @@ export function plainAccessors(core: Core, { getRef, setRef, barrier }: Inline):
     return Atomics.exchange(u32, (ref + offset) >>> 2, value) as Ref;
   };
 
+  /** As `decodeValue`, over constants. */
+  const decode = (low: number, high: number): Ref =>
+    ((high & boxMask) === (boxTag | 0) && (pointerTags >>> (low & IMMEDIATE_BITS)) & 1
+      ? (low & ~IMMEDIATE_BITS) >>> 0
+      : 0) as Ref;
+  const getValueRef = (ref: Ref, offset: number): Ref =>
+    decode(i32[(ref + offset) >>> 2], i32[((ref + offset) >>> 2) + 1]);
+
   // prettier-ignore
   return {
     getRef,
     setRef,
-    writeBarrier: (ref, offset) => barrier(ref, offset, getRef(ref, offset)),
+    // A tag makes no difference to the card, and a needless card does no harm.
+    writeBarrier: (ref, offset) => barrier(ref, offset, (valueSize ? (getRef(ref, offset) & ~IMMEDIATE_BITS) >>> 0 : getRef(ref, offset)) as Ref),
+    getValueRef,
+    setValue: (ref, offset, low, high = 0) => {
+      barrier(ref, offset, decode(low, high));
+      if (valueSize === 8) storePair(ref + offset, low, high);
+      else u32[(ref + offset) >>> 2] = low | 0;
+    },
     getI8: (ref, offset) => i8[ref + offset],
     setI8: (ref, offset, value) => { i8[ref + offset] = value | 0; },
     getU8: (ref, offset) => u8[ref + offset],
@@ -73,28 +98,4 @@ export function plainAccessors(core: Core, { getRef, setRef, barrier }: Inline):
     typeOf: (ref) => types[(u32[(ref >>> 2) + TYPE_WORD] >>> VTABLE_SHIFT) - firstVTable] ?? objects.typeOf(ref),
     same: (a, b) => a === b,
   };
-}
-
-/** What a numeric accessor does with its field. */
-export interface NumericAccess {
-  readonly width: number;
-  readonly writes: boolean;
-}
-
-type NumericAccessor = (ref: Ref, offset: number, a: never, b: never) => unknown;
-
-/** Wraps each numeric accessor, so that it acts on the object that `locate` returns. */
-export function wrapNumeric(
-  inner: Accessors,
-  locate: (ref: Ref, offset: number, access: NumericAccess) => Ref,
-): Accessors {
-  const wrapped: Record<string, unknown> = { ...inner };
-  for (const [name, accessor] of Object.entries(inner) as [string, NumericAccessor][]) {
-    const [, verb, bits] = /^(.+)[IUF](\d+)$/.exec(name) ?? [];
-    if (!verb) continue;
-    const access = { width: Number(bits) / 8, writes: verb !== "get" && verb !== "load" };
-    wrapped[name] = (ref: Ref, offset: number, a: never, b: never) =>
-      accessor(locate(ref, offset, access), offset, a, b);
-  }
-  return wrapped as unknown as Accessors;
 }

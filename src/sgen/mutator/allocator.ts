@@ -1,167 +1,159 @@
-import { ALIGNMENT, HEADER_SIZE, LENGTH_WORD, MAX_SMALL_SIZE, TYPE_WORD } from "../../client/layout.js";
+import { BLOCK_SIZE, KIB } from "../../abi/geometry.js";
+import {
+  HAS_REFS,
+  HEADER_SIZE,
+  IMMOVABLE,
+  LENGTH_WORD,
+  MAX_SMALL_SIZE,
+  TYPE_WORD,
+} from "../../abi/object.js";
+import { cellSizeOf, kindFor } from "../../abi/size-classes.js";
 import type { Ref } from "../../client/types.js";
 import type { VTable } from "../../client/vtable.js";
-import { BLOCK_SIZE, KIB, alignDown } from "../../memory/geometry.js";
+import type { LinearMemory } from "../../memory/linear-memory.js";
 import { dice } from "../../platform/dice.js";
-import { OutOfMemoryError, SgenError, show } from "../../platform/errors.js";
-import { requireHeadroom, Room, stackOverflow } from "../../platform/headroom.js";
-import { Ev, type Outcome } from "../../protocol/events.js";
+import { SgenError, show } from "../../platform/errors.js";
+import { asStackOverflow } from "../../platform/stack.js";
+import type { Events } from "../../probes/events.js";
+import { Ev } from "../../protocol/events.js";
 import type { Batch } from "../api/mutator.js";
-import type { Collector } from "../collect/collector.js";
-import type { Core } from "../core.js";
-import { cellSizeOf, kindFor } from "../major/size-classes.js";
-import { MAX_WASTE } from "../nursery/nursery.js";
-import type { Roots } from "../roots/roots.js";
-import type { Spaces } from "../spaces.js";
-import type { Session } from "./session.js";
+import type { Alarm } from "../control/alarm.js";
+import type { Collector } from "../control/collector.js";
+import type { Session } from "../control/session.js";
+import type { Config } from "../options/config.js";
+import type { ThreadState } from "../roots/thread-state.js";
+import { MAX_WASTE } from "../space/nursery/nursery.js";
+import type { Spaces } from "../space/spaces.js";
+import type { TypeTable } from "../types/type-table.js";
+import type { FinalizerTable } from "../weak/finalizer-table.js";
+import type { Shortage } from "./shortage.js";
+import type { Stress } from "./stress.js";
 
 export type Placement = "young" | "pinned" | "mature";
-
 type AllocationEvent = (typeof Ev)[
   "allocNursery" | "allocLarge" | "allocPinned" | "allocMature" | "allocDegraded"];
 
-/** A tick comes with the first allocation buffer past this, which makes it about 100 KiB. */
-const TICK_BYTES = 88 * KIB;
+/** The bytes between ticks are drawn at random around this, so that no loop has them all fall on the same call. */
+const TICK_BYTES = 100 * KIB;
 const MAX_LENGTH = 2 ** 32 - 1;
-/** The second major evacuates what the first found sparse. */
-const MAJORS_BEFORE_GIVING_UP = 2;
 
 /** The slow paths of allocation. They serve any type anywhere, and are this thread's usual safepoint. */
-export class Allocator {
-  private readonly thread = this.roots.threads.own;
+export class ObjectAllocator {
   private readonly cells = this.spaces.major.ownAllocator;
-  private readonly u32 = this.core.memory.u32;
-  private bytesSinceTick = 0;
-  private allocationsSinceStress = 0;
+  private readonly u32 = this.memory.u32;
+  private readonly nurseryEnd = this.memory.map.nurseryEnd;
+  private readonly status = this.session.status;
+  private readonly mayInline = !this.config.checked && this.config.debug.collectEvery === 0;
+  /** These count the bytes that this thread has allocated. */
+  private lastTickAt = 0;
+  private nextTickAt = Infinity;
   private readonly roll = dice(1);
 
   constructor(
-    private readonly core: Core,
+    private readonly memory: LinearMemory,
+    private readonly config: Config,
+    private readonly types: TypeTable,
+    private readonly events: Events,
     private readonly spaces: Spaces,
-    private readonly roots: Roots,
+    private readonly thread: ThreadState,
+    private readonly finalizers: FinalizerTable,
+    private readonly alarm: Alarm,
     private readonly session: Session,
     private readonly collector: Collector,
+    private readonly stress: Stress,
+    private readonly shortage: Shortage,
   ) {}
 
   /** `length` is undefined for a fixed-size type. */
   allocate(type: VTable, length: number | undefined, placement: Placement): Ref {
     try {
       this.prepare();
-      const size = this.sizeFor(type, length);
-      if (type.layout.finalizable && this.roots.finalizers.isFull) this.makeRoomForFinalizer();
-      const ref = this.place(type, length ?? 0, size, placement);
-      if (type.layout.finalizable) this.roots.finalizers.register(ref);
+      const size = sizeFor(type, length);
+      if (type.layout.finalizable) this.shortage.makeRoomForFinalizer();
+      const ref =
+        size > MAX_SMALL_SIZE
+          ? this.placeLarge(type, length ?? 0, size, placement)
+          : this.placeSmall(type, length ?? 0, size, placement);
+      if (type.layout.finalizable) this.finalizers.register(ref);
+      if (this.mayInline && !this.events.wantsEachAllocation)
+        this.thread.openBuffer(this.nextTickAt - this.allocatedBytes);
       return ref as Ref;
     } catch (error) {
-      throw error instanceof RangeError && error.message.includes("call stack")
-        ? stackOverflow(error)
-        : error;
+      throw asStackOverflow(error);
     }
   }
 
-  allocateBatch(type: VTable, maxCount: number): Batch {
-    const { cells, core } = this;
+  /** Pinned objects of one small type: side by side, or if `chained` is set linked through their first words. */
+  allocateMany(type: VTable, maxCount: number, chained: boolean): Batch {
+    const { events, u32 } = this;
     this.prepare();
     if (type.inlineSize > MAX_SMALL_SIZE) {
       throw new SgenError(
         "BAD_ARGUMENT",
-        `allocBatch takes a small fixed-size type with no finalizer, not ${type.label}`,
+        `${chained ? "allocList" : "allocBatch"} takes a small fixed-size type with no finalizer, not ${type.label}`,
       );
     }
-    if (!Number.isInteger(maxCount) || maxCount < 1) {
+    if (!Number.isInteger(maxCount) || maxCount < 1)
       throw new SgenError("BAD_LENGTH", `maxCount must be a whole number from 1 up, not ${show(maxCount)}`);
-    }
     const size = type.inlineSize;
-    const kind = kindFor(type, size, true);
+    const kind = kindOf(type, size, true);
     const stride = cellSizeOf(kind);
-    const first = this.findCell(kind, size);
-    const count = cells.freeCells(kind, core.config.debug.collectEvery > 0 ? 1 : maxCount);
-    const { u32 } = this;
-    const end = first + count * stride;
-    core.memory.kernels.fill(first - HEADER_SIZE, 0, count * stride);
-    for (let ref = first; ref < end; ref += stride) u32[(ref >>> 2) + TYPE_WORD] = type.address;
-    cells.take(kind, count);
+    const first = this.findCell(type, 0, kind, size);
+    const count = this.spaces.marks.isAllocated(first)
+      ? 1
+      : this.cells.make(kind, type, this.config.debug.collectEvery > 0 ? 1 : maxCount, chained);
     this.thread.countAllocation(count * size, false);
-    if (core.events.wants(Ev.allocPinned)) {
-      for (let ref = first; ref < end; ref += stride) core.events.emit(Ev.allocPinned, ref, size, type.id);
+    for (
+      let i = 0, ref = first;
+      i < count && events.wants(Ev.allocPinned);
+      i++, ref = chained ? u32[ref >>> 2] : ref + stride
+    ) {
+      events.emit(Ev.allocPinned, ref, size, type.id);
     }
-    this.tick(count * size, end - stride, size, type);
+    this.tick(first, size, type);
     return { first: first as Ref, stride, count };
   }
 
-  /** Calls `take` until it finds memory, with complete collections in between. It returns 0 when there is none. */
-  insist(size: number, take: () => number): number {
-    let result = take();
-    for (let majors = 0; result === 0; majors++) {
-      if (this.session.criticalDepth > 0) {
-        throw new SgenError(
-          "CRITICAL_REGION",
-          `Allocating ${size} bytes needs a collection, which a critical region forbids`,
-        );
-      }
-      if (majors === MAJORS_BEFORE_GIVING_UP || size > this.core.map.poolLimit) throw this.outOfMemory(size);
-      const work = (): Outcome => this.collector.collectMajor("hard-limit", true);
-      const thenAlone = (): void => void (result = take());
-      this.collector.submit({
-        trigger: "hard-limit",
-        generation: 1,
-        requested: size,
-        insistent: true,
-        work,
-        thenAlone,
-      });
-    }
-    return result;
-  }
-
   private prepare(): void {
-    const { session, collector } = this;
-    if (!session.inside || session.inCallback) {
-      session.requireNotInCallback("allocate");
-      session.requireInside("allocate");
+    const { status } = this;
+    if (!status.inside || status.inCallback) {
+      status.requireNotInCallback("allocate");
+      status.requireInside("allocate");
     }
-    this.core.events.requireRoomToLog(Room.COLLECT);
-    const { collectEvery } = this.core.config.debug;
-    if (collectEvery === 0 || ++this.allocationsSinceStress < collectEvery || !collector.mayCollect) return;
-    this.allocationsSinceStress = 0;
-    collector.pace(0);
-    collector.collectAsDue("stress", 0);
+    this.stress.beforeAllocation();
   }
 
-  private sizeFor(type: VTable, length: number | undefined): number {
-    if (type.elementSize === 0) {
-      if (length === undefined) return type.scan.baseSize;
-      throw new SgenError(
-        "BAD_ARGUMENT",
-        `${type.label} is a fixed-size type, and takes no length: use alloc`,
-      );
-    }
-    if (length !== undefined && Number.isInteger(length) && length >= 0 && length <= MAX_LENGTH)
-      return type.objectSize(length);
-    const problem = `must be a whole number from 0 to ${MAX_LENGTH}, not ${show(length)}`;
-    throw new SgenError("BAD_LENGTH", `The length of the array ${type.label} ${problem}`);
+  private placeLarge(type: VTable, length: number, size: number, placement: Placement): number {
+    const { large, major, marks, pool } = this.spaces;
+    this.passSafepoint();
+    if (size <= pool.limit) this.collector.checkpoint("large-allocation", size);
+    const ref = this.shortage.insist(size, () => {
+      const found = large.allocate(size);
+      if (found !== 0 || !major.sweeper.pending) return found;
+      major.sweeper.finish();
+      return large.allocate(size);
+    });
+    this.stamp(ref, this.types.own(type).address | (placement === "pinned" ? IMMOVABLE : 0), length);
+    marks.add(ref);
+    return this.announce(Ev.allocLarge, ref, size, type);
   }
 
-  private place(type: VTable, length: number, size: number, placement: Placement): number {
-    const { core, cells } = this;
-    if (size > MAX_SMALL_SIZE) {
-      const ref = this.findLarge(size);
-      this.stamp(ref, type, length);
-      core.marks.add(ref);
-      return this.announce(Ev.allocLarge, ref, size, type);
-    }
-
-    const wantsNursery = placement === "young" && !core.sticky;
-    const kind = kindFor(type, size, placement === "pinned");
-    const ref = wantsNursery ? this.findYoung(kind, size) : this.findCell(kind, size);
-    if (ref < core.map.nurseryEnd) {
-      this.stamp(ref, type, length);
-      if (core.config.checked) core.marks.addBlack(ref);
+  private placeSmall(type: VTable, length: number, size: number, placement: Placement): number {
+    const { marks, nursery } = this.spaces;
+    const wantsNursery = placement === "young" && nursery.size > 0;
+    const kind = kindOf(type, size, placement === "pinned");
+    const ref = wantsNursery
+      ? this.findYoung(type, length, kind, size)
+      : this.findCell(type, length, kind, size);
+    // Its domain may have been unloaded during a safepoint on the way here.
+    this.types.own(type);
+    if (ref < this.nurseryEnd) {
+      this.stamp(ref, type.address, length);
+      if (this.config.checked) marks.addBlack(ref);
       return this.announce(Ev.allocNursery, ref, size, type);
     }
-    core.memory.kernels.fill(ref - HEADER_SIZE, 0, size);
-    this.stamp(ref, type, length);
-    cells.take(kind);
+    if (!marks.isAllocated(ref)) this.cells.make(kind, type, 1);
+    this.u32[(ref >>> 2) + LENGTH_WORD] = length;
     return this.announce(
       wantsNursery ? Ev.allocDegraded : placement === "pinned" ? Ev.allocPinned : Ev.allocMature,
       ref,
@@ -170,32 +162,53 @@ export class Allocator {
     );
   }
 
-  private stamp(ref: number, type: VTable, length: number): void {
+  private stamp(ref: number, typeWord: number, length: number): void {
     this.u32[(ref >>> 2) + LENGTH_WORD] = length;
-    this.u32[(ref >>> 2) + TYPE_WORD] = type.address;
+    this.u32[(ref >>> 2) + TYPE_WORD] = typeWord;
   }
 
   private announce(event: AllocationEvent, ref: number, size: number, type: VTable): number {
-    const { events } = this.core;
     if (event !== Ev.allocNursery) this.thread.countAllocation(size, false);
-    if (events.wants(event)) events.emit(event, ref, size, type.id);
-    this.tick(event === Ev.allocNursery ? 0 : size, ref, size, type);
+    if (this.events.wants(event)) this.events.emit(event, ref, size, type.id);
+    this.tick(ref, size, type);
     return ref;
   }
 
-  private tick(bytes: number, ref: number, size: number, type: VTable): void {
-    if ((this.bytesSinceTick += bytes) < TICK_BYTES) return;
-    const total = this.bytesSinceTick;
-    this.bytesSinceTick = 0;
-    this.core.events.emit(Ev.allocationTick, total, Number(size > MAX_SMALL_SIZE), ref, size, type.id);
+  private get allocatedBytes(): number {
+    return this.thread.youngBytes + this.thread.oldBytes;
+  }
+
+  /** Inline allocation stops at the byte where a tick is due, so the object that has that byte is the one named. */
+  private tick(ref: number, size: number, type: VTable): void {
+    if (!this.events.wants(Ev.allocationTick)) return void (this.nextTickAt = Infinity);
+    const { allocatedBytes, lastTickAt, nextTickAt } = this;
+    if (allocatedBytes <= nextTickAt && nextTickAt < Infinity) return;
+    this.lastTickAt = allocatedBytes;
+    this.nextTickAt = allocatedBytes + Math.floor(TICK_BYTES * (0.85 + (0.3 * this.roll()) / 2 ** 16));
+    if (nextTickAt < Infinity)
+      this.events.emit(
+        Ev.allocationTick,
+        allocatedBytes - lastTickAt,
+        Number(size > MAX_SMALL_SIZE),
+        ref,
+        size,
+        type.id,
+      );
+    else if (size >= TICK_BYTES) this.events.emit(Ev.allocationTick, size, 1, ref, size, type.id);
+  }
+
+  /** Lets other threads collect, and this one see to its chores. */
+  private passSafepoint(): void {
+    this.session.poll();
+    if (this.collector.mayCollect) this.alarm.offerBusyTurn();
   }
 
   /** Room in the nursery, or failing that a cell of `kind`. */
-  private findYoung(kind: number, size: number): number {
+  private findYoung(type: VTable, length: number, kind: number, size: number): number {
     const { thread, collector } = this;
     const { nursery } = this.spaces;
     while (thread.bufferRoom < size) {
-      this.session.poll();
+      this.passSafepoint();
       if (collector.mayCollect) collector.pace(nursery.bufferSize);
       const ref = nursery.degraded ? 0 : this.cutFromNursery(size);
       if (ref !== 0) return ref;
@@ -204,87 +217,71 @@ export class Allocator {
         size > nursery.capacity ||
         (nursery.degraded && nursery.spendDegraded(size))
       ) {
-        return this.findCell(kind, size, () => this.cutFromNursery(size));
+        return this.findCell(type, length, kind, size, () => this.cutFromNursery(size));
       }
       // The thread that collects takes its buffer before the others can, so a nursery with none for it is truly full.
-      collector.collectAsDue("nursery-full", size, () => this.refill(size) || nursery.degrade());
+      collector.collectAsDue("nursery-full", size, () => {
+        if (this.refill(size)) return;
+        nursery.degrade();
+        this.events.emit(Ev.degraded);
+      });
     }
     return thread.bump(size) + HEADER_SIZE;
   }
 
   /** An object that misses a buffer with plenty of room left gets a piece of its own. */
   private cutFromNursery(size: number): number {
-    const { nursery } = this.spaces;
     if (this.thread.bufferRoom <= MAX_WASTE)
       return this.refill(size) ? this.thread.bump(size) + HEADER_SIZE : 0;
-    const start = nursery.claim(size, size);
+    const start = this.spaces.nursery.claim(size, size);
     if (start === 0) return 0;
     this.thread.countAllocation(size, true);
-    this.bytesSinceTick += size;
     return start + HEADER_SIZE;
   }
 
   private refill(size: number): boolean {
     const { nursery } = this.spaces;
-    const start = nursery.claim(size, Math.max(size, this.nextBufferSize()));
+    const start = nursery.claim(size, Math.max(size, nursery.bufferSize));
     if (start === 0) return false;
-    this.session.shutInlineAllocation();
     this.thread.setBuffer(start, nursery.claimedEnd);
-    this.bytesSinceTick += nursery.claimedEnd - start;
-    this.session.arm();
-    if (this.core.events.wants(Ev.tlabAlloc))
-      this.core.events.emit(Ev.tlabAlloc, start, nursery.claimedEnd - start);
+    if (this.events.wants(Ev.tlabAlloc)) this.events.emit(Ev.tlabAlloc, start, nursery.claimedEnd - start);
     return true;
   }
 
-  /** Ticks fall on the ends of buffers. If all were of one size, a loop could have them all fall on the same call. */
-  private nextBufferSize(): number {
-    const { bufferSize } = this.spaces.nursery;
-    if (!this.core.events.wants(Ev.allocationTick)) return bufferSize;
-    return bufferSize - alignDown(this.roll() % (bufferSize / 4), ALIGNMENT);
-  }
-
-  /** `otherwise` is where else the object can go, once a collection has been tried. */
-  private findCell(kind: number, size: number, otherwise?: () => number): number {
+  /**
+   * Returns a free cell, or what `otherwise` finds once a collection has been tried. A heap with no nursery can also
+   * return a finished object, in a gap of another kind's block.
+   */
+  private findCell(
+    type: VTable,
+    length: number,
+    kind: number,
+    size: number,
+    otherwise?: () => number,
+  ): number {
     const { cells } = this;
+    const { major, nursery } = this.spaces;
     const ref = cells.peek(kind);
     if (ref !== 0) return ref;
-    this.session.poll();
-    requireHeadroom();
-    this.collector.checkpoint("allowance", BLOCK_SIZE);
-    return this.insist(size, () => cells.find(kind) || (otherwise?.() ?? 0));
+    this.passSafepoint();
+    this.collector.checkpoint("allowance", BLOCK_SIZE, nursery.size > 0 ? BLOCK_SIZE : size);
+    const elsewhere =
+      nursery.size > 0 ? otherwise : (): number => major.allocateInGap(this.types.own(type), length, size);
+    return this.shortage.insist(size, () => cells.find(kind) || (elsewhere?.() ?? 0));
   }
+}
 
-  private findLarge(size: number): number {
-    const { large, major } = this.spaces;
-    requireHeadroom();
-    this.session.poll();
-    if (size <= this.core.map.poolLimit) this.collector.checkpoint("large-allocation", size);
-    return this.insist(size, () => {
-      const ref = large.allocate(size);
-      if (ref !== 0 || !major.sweeper.pending) return ref;
-      major.sweeper.finish();
-      return large.allocate(size);
-    });
-  }
+function kindOf(type: VTable, size: number, pinned: boolean): number {
+  return kindFor(size, (type.scan.flags & HAS_REFS) !== 0, pinned);
+}
 
-  private makeRoomForFinalizer(): void {
-    const { collector } = this;
-    if (this.session.criticalDepth === 0) {
-      collector.submit({
-        trigger: "hard-limit",
-        generation: 1,
-        work: () => collector.collectMajor("hard-limit", true),
-      });
-    }
-    if (this.roots.finalizers.isFull) throw this.roots.finalizers.fullError();
+function sizeFor(type: VTable, length: number | undefined): number {
+  if (type.elementSize === 0) {
+    if (length === undefined) return type.scan.baseSize;
+    throw new SgenError("BAD_ARGUMENT", `${type.label} is a fixed-size type, and takes no length: use alloc`);
   }
-
-  private outOfMemory(size: number): OutOfMemoryError {
-    const { pool, config, map } = this.core;
-    const { pending } = this.roots.finalizers;
-    const used = `${pool.usedBytes} of the ${map.poolLimit} bytes that maxHeapSize ${config.maxHeapSize} leaves for old objects are in use`;
-    const advice = pending > 0 ? `, and ${pending} dead objects await runFinalizers()` : "";
-    return new OutOfMemoryError(`Out of memory allocating ${size} bytes: ${used}${advice}`);
-  }
+  if (length !== undefined && Number.isInteger(length) && length >= 0 && length <= MAX_LENGTH)
+    return type.objectSize(length);
+  const problem = `must be a whole number from 0 to ${MAX_LENGTH}, not ${show(length)}`;
+  throw new SgenError("BAD_LENGTH", `The length of the array ${type.label} ${problem}`);
 }

@@ -1,30 +1,42 @@
-import { HAS_REFS, SLOT_SIZE } from "../../client/layout.js";
+import { alignUp, BLOCK_SHIFT } from "../../abi/geometry.js";
+import { HAS_REFS, HEADER_SIZE, SLOT_SIZE } from "../../abi/object.js";
+import { Owner } from "../../abi/space-records.js";
 import type { HeapType, Ref } from "../../client/types.js";
 import type { VTable } from "../../client/vtable.js";
-import { alignUp } from "../../memory/geometry.js";
+import type { CardTable } from "../../memory/card-table.js";
+import type { LinearMemory } from "../../memory/linear-memory.js";
 import { SgenError, show } from "../../platform/errors.js";
-import { Room } from "../../platform/headroom.js";
-import { Ev } from "../../protocol/events.js";
-import type { Accessors, Bulk } from "../api/mutator.js";
-import type { Core } from "../core.js";
-import type { FinalizerTable } from "../finalize/finalizer-table.js";
-import type { Spaces } from "../spaces.js";
 import { decodeUnits } from "../../platform/text.js";
+import type { Events } from "../../probes/events.js";
+import { Ev } from "../../protocol/events.js";
+import type { Registry } from "../../threads/registry.js";
+import type { Accessors, Bulk } from "../api/mutator.js";
+import type { Spaces } from "../space/spaces.js";
+import type { ObjectModel } from "../types/object-model.js";
+import type { TypeTable } from "../types/type-table.js";
+import type { FinalizerTable } from "../weak/finalizer-table.js";
 import type { Checks } from "./checks.js";
+
+const HASH_RUN_BITS = 4;
 
 /** Operations on whole objects and runs of bytes. */
 export class BulkOperations implements Bulk {
-  private readonly u32 = this.core.memory.u32;
+  private readonly u32 = this.memory.u32;
   /** Threads start far apart, so that their hashes differ. */
-  private hashes = Math.imul(this.core.registry.id, 0x2545f491);
+  private hashes = Math.imul(this.registry.id, 0x2545f491);
 
   constructor(
-    private readonly core: Core,
+    private readonly memory: LinearMemory,
+    private readonly registry: Registry,
+    private readonly types: TypeTable,
+    private readonly objects: ObjectModel,
+    private readonly events: Events,
+    private readonly cards: CardTable,
     private readonly spaces: Spaces,
     private readonly finalizers: FinalizerTable,
     private readonly check: Checks,
-    /** Its stores are logged if need be, but neither checked nor forwarded. */
-    private readonly direct: Accessors,
+    /** It logs if need be, but neither checks nor forwards. */
+    private readonly setRef: Accessors["setRef"],
   ) {}
 
   copyElements(to: Ref, toIndex: number, from: Ref, fromIndex: number, count: number): void {
@@ -33,9 +45,8 @@ export class BulkOperations implements Bulk {
     const { elementSize } = target;
     const alike =
       elementSize === source.elementSize &&
-      target.layout.ephemerons === source.layout.ephemerons &&
       target.layout.trace === source.layout.trace &&
-      (target === source || target.elementRefs.join() === source.elementRefs.join());
+      (target === source || JSON.stringify(target.elementSlots) === JSON.stringify(source.elementSlots));
     if (!alike)
       throw new SgenError(
         "BAD_ARGUMENT",
@@ -49,13 +60,13 @@ export class BulkOperations implements Bulk {
     ];
     this.check.bounds(to, target, toOffset, count * elementSize, 1);
     this.check.bounds(from, source, fromOffset, count * elementSize, 1);
-    const hasRefs =
-      target.elementRefs.length > 0 || target.layout.ephemerons || target.layout.trace !== undefined;
+    const hasRefs = target.elementSlots.length > 0 || target.layout.trace !== undefined;
     this.copy(to, toOffset, from, fromOffset, count * elementSize, hasRefs);
   }
 
   copyStruct(to: Ref, toOffset: number, from: Ref, fromOffset: number, struct: HeapType): void {
-    const { size, refs, elementSize, label, layout } = this.core.types.own(struct);
+    const own = this.types.own(struct);
+    const { size, slots, elementSize, label, layout } = own;
     if (layout.trace)
       throw new SgenError(
         "BAD_ARGUMENT",
@@ -68,25 +79,25 @@ export class BulkOperations implements Bulk {
       [from, fromOffset, false],
     ] as const) {
       const type = this.check.object(ref, writes);
-      this.check.bounds(ref, type, offset, size, refs.length > 0 ? SLOT_SIZE : 1);
+      this.check.bounds(ref, type, offset, size, slots.length > 0 ? SLOT_SIZE : 1);
       for (
         let slot = offset - (offset % SLOT_SIZE);
         !type.layout.trace && slot < offset + size;
         slot += SLOT_SIZE
       ) {
-        if (type.isSlot(slot) === refs.includes(slot - offset)) continue;
+        if (type.slotAt(slot) === (slot < offset ? undefined : own.slotAt(slot - offset))) continue;
         throw new SgenError(
           "BAD_OFFSET",
           `${type.label} has no ${label} at offset ${offset}: their reference slots differ`,
         );
       }
     }
-    this.copy(to, toOffset, from, fromOffset, size, refs.length > 0);
+    this.copy(to, toOffset, from, fromOffset, size, slots.length > 0);
   }
 
   /** Copies the payload and bounds of `from` into a new object of the same type and length. */
   copyContents(to: Ref, from: Ref, type: VTable): void {
-    const { objects, memory } = this.core;
+    const { objects, memory } = this;
     const size = objects.payloadSizeOf(from, type);
     this.copy(to, 0, from, 0, size, (type.scan.flags & HAS_REFS) !== 0);
     if (type.layout.rank > 1)
@@ -95,20 +106,20 @@ export class BulkOperations implements Bulk {
 
   readBytes(ref: Ref, offset: number, target: Uint8Array): void {
     this.check.bounds(ref, this.check.object(ref), offset, bytesOf(target).length, 1);
-    const start = this.core.objects.resolve(ref) + offset;
-    target.set(this.core.memory.u8.subarray(start, start + target.length));
+    const start = this.objects.resolve(ref) + offset;
+    target.set(this.memory.u8.subarray(start, start + target.length));
   }
 
   writeBytes(ref: Ref, offset: number, source: Uint8Array): void {
     this.check.data(ref, this.check.object(ref, true), offset, bytesOf(source).length, 1);
-    this.core.memory.u8.set(source, this.core.objects.resolveForWrite(ref) + offset);
+    this.memory.u8.set(source, this.objects.resolveForWrite(ref) + offset);
   }
 
   readString(ref: Ref): string {
-    const { objects, memory } = this.core;
+    const { objects, memory } = this;
     const type = this.check.object(ref);
     if (!type.layout.string) throw new SgenError("BAD_ARGUMENT", `Expected a string, not a ${type.label}`);
-    return decodeUnits(memory.u16, objects.resolve(ref) / 2, objects.lengthOf(ref));
+    return decodeUnits(memory.u16, (objects.resolve(ref) + type.size) / 2, objects.lengthOf(ref));
   }
 
   dimension(ref: Ref, index: number): number {
@@ -117,30 +128,46 @@ export class BulkOperations implements Bulk {
     if (!Number.isInteger(index) || index < 0 || index >= rank) {
       throw new SgenError("BAD_OFFSET", `${type.label} has no dimension ${show(index)}: its rank is ${rank}`);
     }
-    return rank === 1 ? this.core.objects.lengthOf(ref) : this.u32[this.boundsOf(ref, type) / 4 + index];
+    return rank === 1 ? this.objects.lengthOf(ref) : this.u32[this.boundsOf(ref, type) / 4 + index];
   }
 
   /** The address of a grid's dimensions, which follow its elements. */
   boundsOf(ref: number, type: VTable): number {
-    const { objects } = this.core;
+    const { objects } = this;
     return objects.resolve(ref) + alignUp(objects.payloadSizeOf(ref, type), 4);
   }
 
   hash(ref: Ref): number {
-    const { objects } = this.core;
+    const { objects } = this;
     const type = this.check.object(ref);
     const known = this.u32[objects.hashWord(objects.resolve(ref), type)];
     if (known !== 0) return known;
-    this.hashes = (this.hashes + 0x9e3779b9) | 0;
-    const mixed = Math.imul(this.hashes ^ (this.hashes >>> 16), 0x85ebca6b);
-    const hash = (mixed ^ (mixed >>> 13)) >>> 1 || 1;
+    // Hashes come in runs, so that objects that are hashed together are near each other in a table too.
+    const count = this.hashes++;
+    const run = Math.imul(count >>> HASH_RUN_BITS, 0x9e3779b9);
+    const mixed = Math.imul(run ^ (run >>> 16), 0x85ebca6b);
+    const hash =
+      (((mixed ^ (mixed >>> 13)) << HASH_RUN_BITS) | (count & ((1 << HASH_RUN_BITS) - 1))) & 0x7fffffff || 1;
     return (
       Atomics.compareExchange(this.u32, objects.hashWord(objects.resolveForWrite(ref), type), 0, hash) || hash
     );
   }
 
   isFrozen(ref: Ref): boolean {
-    return this.core.objects.isRef(ref) && this.spaces.frozen.contains(ref);
+    return this.objects.isRef(ref) && this.spaces.frozen.contains(ref);
+  }
+
+  objectAt(word: number): Ref {
+    const address = word - HEADER_SIZE;
+    const { nursery, major, pool } = this.spaces;
+    if (nursery.size > 0)
+      throw new SgenError(
+        "UNSUPPORTED",
+        'objectAt needs a heap where nothing moves: minor: "none" or "sticky"',
+      );
+    if (!(address >= this.memory.map.nurseryEnd && address < pool.top)) return 0;
+    if (pool.ownerOf(address) === Owner.BLOCK) major.sweeper.ensureSwept(address >>> BLOCK_SHIFT);
+    return this.spaces.oldObjectAt(address) as Ref;
   }
 
   suppressFinalize(ref: Ref): void {
@@ -156,15 +183,14 @@ export class BulkOperations implements Bulk {
     const type = this.check.object(ref);
     if (!type.layout.finalizable) throw new SgenError("BAD_ARGUMENT", `${type.label} has no finalizer`);
     if (wanted && finalizers.isFull) throw finalizers.fullError();
-    this.core.events.requireRoomToLog();
-    const present = this.core.objects.resolveForWrite(ref);
+    const present = this.objects.resolveForWrite(ref);
     if (wanted) finalizers.register(present);
     else finalizers.suppress(present);
-    this.core.events.emit(Ev.finalizeWanted, present, Number(wanted));
+    this.events.emit(Ev.finalizeWanted, present, Number(wanted));
   }
 
   private checkRun(ref: Ref, index: number, count: number): void {
-    const length = this.core.objects.lengthOf(ref);
+    const length = this.objects.lengthOf(ref);
     if (
       Number.isInteger(index) &&
       Number.isInteger(count) &&
@@ -188,37 +214,32 @@ export class BulkOperations implements Bulk {
     size: number,
     hasRefs: boolean,
   ): void {
-    const { objects, memory, events, cards } = this.core;
-    if (hasRefs) events.requireRoomToLog(Room.COLLECT);
+    const { objects, memory, events, cards } = this;
     const holder = objects.resolveForWrite(to) as Ref;
     const target = holder + toOffset;
     const source = objects.resolve(from) + fromOffset;
     if (hasRefs && size > 0 && !objects.isYoung(holder)) {
       cards.dirtyRange(target, target + size);
-      events.emit(Ev.barrier, target, size);
+      events.emitMutation(Ev.barrier, target, size);
     }
     if (!hasRefs || (target | source) % SLOT_SIZE !== 0) memory.kernels.copy(target, source, size);
     else {
       const words = size >>> 2;
       const tail = size % SLOT_SIZE === 0 ? undefined : memory.u8.slice(source + 4 * words, source + size);
-      if (events.full) this.copyLogged(holder, toOffset, source, words);
-      else copyWords(this.u32, target >>> 2, source >>> 2, words);
+      if (events.logsStores && !objects.typeOf(holder).hasUnloggedEdges)
+        this.copyLogged(holder, toOffset, source, words);
+      else memory.kernels.copyWords(target, source, 4 * words);
       if (tail) memory.u8.set(tail, target + 4 * words);
     }
   }
 
   private copyLogged(holder: Ref, offset: number, source: number, count: number): void {
-    const type = this.core.objects.typeOf(holder);
+    const type = this.objects.typeOf(holder);
     this.u32.slice(source >>> 2, (source >>> 2) + count).forEach((word, i) => {
-      if (type.isSlot(offset + 4 * i)) this.direct.setRef(holder, offset + 4 * i, word as Ref);
+      if (type.slotAt(offset + 4 * i) !== undefined) this.setRef(holder, offset + 4 * i, word as Ref);
       else this.u32[((holder + offset) >>> 2) + i] = word;
     });
   }
-}
-
-function copyWords(u32: Uint32Array, to: number, from: number, count: number): void {
-  const step = to > from ? -1 : 1;
-  for (let i = step < 0 ? count - 1 : 0; i >= 0 && i < count; i += step) u32[to + i] = u32[from + i];
 }
 
 function bytesOf(bytes: Uint8Array): Uint8Array {

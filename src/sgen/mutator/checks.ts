@@ -1,31 +1,46 @@
-import { IMMEDIATE_BITS, SLOT_SIZE } from "../../client/layout.js";
+import { alignDown, BLOCK_SHIFT } from "../../abi/geometry.js";
+import { Collection, Phase } from "../../abi/heap-records.js";
+import { IMMEDIATE_BITS, SLOT_SIZE } from "../../abi/object.js";
+import { Owner } from "../../abi/space-records.js";
 import type { Ref } from "../../client/types.js";
-import type { VTable } from "../../client/vtable.js";
-import { BLOCK_SHIFT } from "../../memory/geometry.js";
-import { Owner } from "../../memory/page-pool.js";
-import { SgenError, hex, show } from "../../platform/errors.js";
-import type { Accessors } from "../api/mutator.js";
-import type { Core } from "../core.js";
-import type { Spaces } from "../spaces.js";
-import { wrapNumeric } from "./accessors.js";
-import type { Session } from "./session.js";
+import { SlotKind, type VTable } from "../../client/vtable.js";
+import type { LinearMemory } from "../../memory/linear-memory.js";
+import { hex, SgenError, show } from "../../platform/errors.js";
+import type { ThreadStatus } from "../../threads/status.js";
+import type { Config } from "../options/config.js";
+import type { Spaces } from "../space/spaces.js";
+import type { ObjectModel } from "../types/object-model.js";
+import type { TypeTable } from "../types/type-table.js";
+
+/** What is done with bytes that are not taken for a reference: they are read, set to a number, or overwritten in bulk. */
+type DataUse = "read" | "number" | "bytes";
 
 /** Checks of a caller's arguments. A checked heap makes them on every access, and any heap on the bulk ones. */
 export class Checks {
-  private readonly strict = this.core.config.checked;
+  private readonly strict = this.config.checked;
+  private readonly collection = this.memory.words("collection");
 
   constructor(
-    private readonly core: Core,
+    private readonly memory: LinearMemory,
+    private readonly config: Config,
+    private readonly status: ThreadStatus,
+    private readonly types: TypeTable,
+    private readonly objects: ObjectModel,
     private readonly spaces: Spaces,
-    private readonly session: Session,
-    private readonly isTracing: () => boolean,
+    /** Says what a stale Ref was, if that is known. */
+    private readonly epitaphOf: (ref: number) => string | undefined,
   ) {}
+
+  /** Objects are on the move, so the heap can be neither looked at nor given new roots. */
+  get isTracing(): boolean {
+    return this.collection[Collection.phase] !== Phase.IDLE;
+  }
 
   /** Returns the object's type. */
   object(ref: Ref, writes = false): VTable {
-    const { objects } = this.core;
-    this.session.requireInside("use an object");
-    if (typeof ref !== "number" || !Number.isInteger(ref) || !objects.isRef(ref)) {
+    const { objects } = this;
+    this.status.requireInside("use an object");
+    if (!Number.isInteger(ref) || !objects.isRef(ref)) {
       const what =
         ref === 0
           ? "null"
@@ -37,7 +52,7 @@ export class Checks {
     if (this.strict && !this.isLive(ref)) {
       const causes =
         "it is stale (the object moved or died, so keep it in a root across allocations), or of another heap";
-      throw new SgenError("BAD_REF", `${hex(ref)} is not a live object: ${causes}`);
+      throw new SgenError("BAD_REF", `${hex(ref)} is not a live object: ${this.epitaphOf(ref) ?? causes}`);
     }
     const type = objects.typeOf(ref);
     if (writes && this.spaces.frozen.contains(ref))
@@ -51,13 +66,36 @@ export class Checks {
     if (typeof value !== "number" || (value >>> 0 !== value && (value | 0) !== value)) {
       throw new SgenError("BAD_REF", `Expected a Ref or a 32-bit immediate, not ${show(value)}`);
     }
-    if ((value & IMMEDIATE_BITS) === 0 && !(value >= 0 && value < Math.max(1, this.core.config.reserve)))
+    if ((value & IMMEDIATE_BITS) === 0 && !(value >= 0 && value < Math.max(1, this.config.reserve)))
       this.object(value);
     return value;
   }
 
+  /** A value for a slot. Under `debug.checkDomains`, only a domain's own objects may keep its objects alive. */
+  stored(value: Ref, holder: Ref, offset: number): void {
+    const { objects } = this;
+    const type = objects.typeOf(holder);
+    if (type.layout.conservative) return;
+    this.value(value);
+    if (!this.config.debug.checkDomains || !objects.isRef(value)) return;
+    const target = objects.typeOf(value);
+    const { domain } = target.layout;
+    const kind = type.slotAt(offset);
+    if (
+      domain === undefined ||
+      domain === type.layout.domain ||
+      kind === SlotKind.WEAK ||
+      kind === SlotKind.KEY
+    )
+      return;
+    throw new SgenError(
+      "CROSS_DOMAIN",
+      `Cannot store a ${target.label} of the domain ${show(domain)} at offset ${type.describeOffset(offset)} of a ${type.label}, which is outside it`,
+    );
+  }
+
   bounds(ref: Ref, type: VTable, offset: number, size: number, alignment: number): void {
-    const payload = this.core.objects.payloadSizeOf(ref, type);
+    const payload = this.objects.payloadSizeOf(ref, type);
     if (!Number.isInteger(offset) || offset < 0 || offset + size > payload) {
       throw new SgenError(
         "BAD_OFFSET",
@@ -68,25 +106,55 @@ export class Checks {
       throw new SgenError("BAD_OFFSET", `Offset ${offset} is not aligned to ${alignment} bytes`);
   }
 
-  /** Checks that these bytes are data. Which of a custom-traced object's are is the client's business. */
-  data(ref: Ref, type: VTable, offset: number, size: number, alignment: number): void {
+  /**
+   * Checks that these bytes are data. Which of a custom-traced object's are is the client's business. An encoded value
+   * can be read in any way, and set to a number whole.
+   */
+  data(
+    ref: Ref,
+    type: VTable,
+    offset: number,
+    size: number,
+    alignment: number,
+    use: DataUse = "bytes",
+  ): void {
+    const { valueSize } = this.objects.format;
     this.bounds(ref, type, offset, size, alignment);
-    const hasElementSlots = type.elementRefs.length > 0 || type.layout.ephemerons;
-    const end = Math.min(offset + size, hasElementSlots ? Infinity : type.refs.length > 0 ? type.size : 0);
-    for (let slot = offset - (offset % SLOT_SIZE); size > 0 && slot < end; slot += SLOT_SIZE) {
-      if (!type.isSlot(slot)) continue;
-      throw new SgenError(
-        "BAD_OFFSET",
-        `Offset ${slot} of ${type.label} is a reference slot: use getRef and setRef`,
-      );
+    if (size === 0 || type.layout.conservative) return;
+    const end = Math.min(
+      offset + size,
+      type.elementSlots.length > 0 ? Infinity : type.slots.length > 0 ? type.size : 0,
+    );
+    for (let slot = alignDown(offset, valueSize || SLOT_SIZE); slot < end; slot += SLOT_SIZE) {
+      const kind = type.slotAt(slot);
+      const isEncoded = type.isEncoded(kind);
+      if (kind === undefined || (!isEncoded && slot + SLOT_SIZE <= offset)) continue;
+      if (isEncoded && (use === "read" || (use === "number" && size === 8 && valueSize === 8))) continue;
+      const advice = isEncoded
+        ? "holds an encoded value: use setValue"
+        : "is a reference slot: use getRef and setRef";
+      throw new SgenError("BAD_OFFSET", `Offset ${type.describeOffset(slot)} of ${type.label} ${advice}`);
     }
   }
 
   slot(ref: Ref, offset: number, writes: boolean): Ref {
     const type = this.object(ref, writes);
     this.bounds(ref, type, offset, SLOT_SIZE, SLOT_SIZE);
-    if (type.layout.trace || type.isSlot(offset)) return ref;
-    throw new SgenError("BAD_OFFSET", `Offset ${offset} of ${type.label} is not a reference slot`);
+    const kind = type.slotAt(offset);
+    if (type.layout.trace || (kind !== undefined && !type.isEncoded(kind))) return ref;
+    const problem =
+      kind === undefined ? "is not a reference slot" : "holds an encoded value: use getValueRef and setValue";
+    throw new SgenError("BAD_OFFSET", `Offset ${type.describeOffset(offset)} of ${type.label} ${problem}`);
+  }
+
+  encodedSlot(ref: Ref, offset: number, writes: boolean): Ref {
+    const type = this.object(ref, writes);
+    this.bounds(ref, type, offset, SLOT_SIZE, SLOT_SIZE);
+    if (type.isEncoded(type.slotAt(offset))) return ref;
+    throw new SgenError(
+      "BAD_OFFSET",
+      `Offset ${type.describeOffset(offset)} of ${type.label} does not hold an encoded value`,
+    );
   }
 
   array(ref: Ref, writes = false): VTable {
@@ -96,51 +164,12 @@ export class Checks {
   }
 
   private isLive(ref: number): boolean {
-    const { marks, objects, pool, types } = this.core;
+    const { objects, spaces } = this;
     // In the middle of a collection a copy in the nursery has no bit yet, and nothing has been freed.
-    if (this.isTracing()) return true;
+    if (this.isTracing) return true;
     if (objects.isYoung(ref))
-      return marks.isAllocated(ref) && types.byTypeWord(objects.typeWord(ref)) !== undefined;
-    if (pool.ownerOf(ref) === Owner.BLOCK && !this.core.spaceLock.isMine)
-      this.spaces.major.sweeper.ensureSwept(ref >>> BLOCK_SHIFT);
-    return this.spaces.frozen.contains(ref) ? marks.isAllocated(ref) : this.spaces.oldObjectAt(ref) === ref;
+      return spaces.marks.isAllocated(ref) && this.types.byTypeWord(objects.typeWord(ref)) !== undefined;
+    if (spaces.pool.ownerOf(ref) === Owner.BLOCK) spaces.major.sweeper.ensureSwept(ref >>> BLOCK_SHIFT);
+    return spaces.frozen.contains(ref) ? spaces.marks.isAllocated(ref) : spaces.oldObjectAt(ref) === ref;
   }
-}
-
-export function checkedAccessors(inner: Accessors, check: Checks): Accessors {
-  const numeric = wrapNumeric(inner, (ref, offset, { width, writes }) => {
-    check.data(ref, check.object(ref, writes), offset, width, width);
-    return ref;
-  });
-  return {
-    ...numeric,
-    getRef: (ref, offset) => inner.getRef(check.slot(ref, offset, false), offset),
-    loadRef: (ref, offset) => inner.loadRef(check.slot(ref, offset, false), offset),
-    setRef: (ref, offset, value) => inner.setRef(check.slot(ref, offset, true), offset, check.value(value)),
-    storeRef: (ref, offset, value) =>
-      inner.storeRef(check.slot(ref, offset, true), offset, check.value(value)),
-    exchangeRef: (ref, offset, value) =>
-      inner.exchangeRef(check.slot(ref, offset, true), offset, check.value(value)),
-    compareExchangeRef: (ref, offset, expected, value) =>
-      inner.compareExchangeRef(
-        check.slot(ref, offset, true),
-        offset,
-        check.value(expected),
-        check.value(value),
-      ),
-    writeBarrier: (ref, offset) => {
-      check.value(inner.getRef(check.slot(ref, offset, true), offset));
-      inner.writeBarrier(ref, offset);
-    },
-    rememberObject: (ref) => {
-      check.object(ref, true);
-      inner.rememberObject(ref);
-    },
-    length: (ref) => {
-      check.array(ref);
-      return inner.length(ref);
-    },
-    typeOf: (ref) => check.object(ref),
-    same: (a, b) => inner.same(check.value(a), check.value(b)),
-  };
 }

@@ -1,167 +1,199 @@
-import { HEADER_SIZE, TYPE_WORD } from "../../client/layout.js";
+import { Header } from "../../abi/heap-records.js";
+import { HEADER_SIZE, IMMEDIATE_BITS, TYPE_WORD } from "../../abi/object.js";
 import type { Ref } from "../../client/types.js";
-import { SgenError, hex, show } from "../../platform/errors.js";
-import { requireHeadroom } from "../../platform/headroom.js";
-import { Ev, HANDLE_KINDS } from "../../protocol/events.js";
-import { AddressMap } from "../address-map.js";
+import { decodeValue } from "../../client/value-format.js";
+import { SlotKind } from "../../client/vtable.js";
+import type { LinearMemory } from "../../memory/linear-memory.js";
+import { hex, SgenError, show } from "../../platform/errors.js";
+import type { Events } from "../../probes/events.js";
+import { Ev } from "../../protocol/events.js";
+import type { Registry } from "../../threads/registry.js";
 import type { FrozenSegment } from "../api/mutator.js";
-import type { Collector } from "../collect/collector.js";
-import type { Core } from "../core.js";
-import type { SegmentRecord } from "../large/frozen-space.js";
+import type { Collector } from "../control/collector.js";
+import type { Session } from "../control/session.js";
 import type { Roots } from "../roots/roots.js";
-import type { Spaces } from "../spaces.js";
-import type { Allocator } from "./allocator.js";
-import type { Session } from "./session.js";
+import type { SegmentRecord } from "../space/frozen/frozen-space.js";
+import type { Spaces } from "../space/spaces.js";
+import { AddressMap } from "../types/address-map.js";
+import type { ObjectModel } from "../types/object-model.js";
+import type { Shortage } from "./shortage.js";
 
 /** A graph as it was when read, so that another thread's stores cannot make the copy refer outside itself. */
-interface Plan {
+interface Graph {
   readonly objects: number[];
   /** Each object's offset in the segment, and then the segment's size. */
   readonly offsets: number[];
-  /** For each slot: its object's index, its offset, and its value or, below 0, minus one minus its target's index. */
+  /** For each slot: its object's index, its offset, its two words, and the index of its target or -1. */
   readonly slots: number[];
 }
+
+const SLOT_FIELDS = 5;
 
 /** Copies graphs into frozen segments, and unregisters those. */
 export class Freezer {
   constructor(
-    private readonly core: Core,
+    private readonly memory: LinearMemory,
+    private readonly registry: Registry,
+    private readonly objects: ObjectModel,
+    private readonly events: Events,
     private readonly spaces: Spaces,
     private readonly roots: Roots,
     private readonly session: Session,
     private readonly collector: Collector,
-    private readonly allocator: Allocator,
+    private readonly shortage: Shortage,
   ) {}
 
   freeze(root: Ref): FrozenSegment {
-    const { session, core } = this;
-    session.requireNotInCallback("freeze");
-    requireHeadroom();
+    const { session } = this;
+    const { frozen } = this.spaces;
+    session.status.requireNotInCallback("freeze");
     return session.run(() => {
       const slot = this.roots.threads.own.push(root);
-      let plan = this.plan(root);
-      let segment: SegmentRecord | undefined;
+      let graph = this.read(root);
       let attempts = 0;
-      this.allocator.insist(plan.offsets[plan.objects.length], () => {
-        if (attempts++ > 0) plan = this.plan(core.memory.u32[slot]);
-        segment = this.spaces.frozen.add(plan.offsets[plan.objects.length]);
-        if (segment) session.guarded(() => this.copy(plan, segment as SegmentRecord));
-        return segment?.address ?? 0;
+      let id = 0;
+      const size = (): number => graph.offsets[graph.objects.length];
+      const address = this.shortage.insist(size(), () => {
+        if (attempts++ > 0) graph = this.read(this.memory.u32[slot]);
+        const start = frozen.reserve(size());
+        if (start !== 0) id = session.status.guarded(() => this.fill(graph, start));
+        return start;
       });
-      const { id, address, size } = segment as SegmentRecord;
-      return { id, root: (address + HEADER_SIZE) as Ref, address, size };
+      return { id, root: (address + HEADER_SIZE) as Ref, address, size: size() };
     });
   }
 
   unregister(given: FrozenSegment): void {
-    const { collector, spaces } = this;
-    const find = (): SegmentRecord | undefined =>
-      spaces.frozen.segments.find(({ id, address }) => id === given?.id && address === given.address);
-    const unknown = (): SgenError =>
-      new SgenError("BAD_ARGUMENT", `${show(given)} is not a registered frozen segment of this heap`);
-    if (!find()) throw unknown();
-    // Thrown after the pause, so that what follows a major is still done.
-    let refusal: SgenError | undefined;
-    const thenAlone = (): void => {
-      const segment = find();
-      refusal = segment ? this.remove(segment) : unknown();
+    const { frozen } = this.spaces;
+    const find = (): SegmentRecord => {
+      const segment = frozen.segments.find(
+        ({ id, address }) => id === given?.id && address === given.address,
+      );
+      if (segment) return segment;
+      throw new SgenError("BAD_ARGUMENT", `${show(given)} is not a registered frozen segment of this heap`);
     };
-    const work = (): ReturnType<Collector["collectMajor"]> => collector.collectMajor("explicit", true);
-    collector.submit({ trigger: "explicit", generation: 1, insistent: true, work, thenAlone });
-    if (refusal) throw refusal;
+    find();
+    this.collector.submitMajor("explicit", () => {
+      const holder = this.findReferrer(find());
+      if (holder)
+        throw new SgenError(
+          "FROZEN",
+          `The frozen segment at ${hex(given.address)} is still referenced by ${holder}`,
+        );
+      frozen.remove(find());
+    });
   }
 
-  /** Returns why it could not. */
-  private remove(segment: SegmentRecord): SgenError | undefined {
-    const holder = this.findReferrer(segment);
-    if (!holder) return void this.spaces.frozen.remove(segment);
-    return new SgenError(
-      "FROZEN",
-      `The frozen segment at ${hex(segment.address)} is still referenced by ${holder}`,
-    );
-  }
-
-  private plan(root: number): Plan {
-    const { objects, registry } = this.core;
-    const plan: Plan = { objects: [], offsets: [0], slots: [] };
+  private read(root: number): Graph {
+    const { objects } = this;
+    const { u32 } = this.memory;
+    const graph: Graph = { objects: [], offsets: [0], slots: [] };
     const indices = new AddressMap<number>();
-    const indexOf = (ref: number): number => {
+    // An object that moved between two looks would be frozen twice, so each is kept from moving.
+    const indexOf = (value: number): number => {
+      const ref = objects.resolveForWrite(value);
       let index = indices.get(ref);
-      if (index === undefined) indices.set(ref, (index = plan.objects.push(ref) - 1));
+      if (index === undefined) indices.set(ref, (index = graph.objects.push(ref) - 1));
       return index;
     };
-    // An object that moved between two looks would be frozen twice, so each is kept from moving.
-    indexOf(objects.resolveForWrite(root));
-    this.session.guarded(() => {
-      for (let i = 0; i < plan.objects.length; i++) {
-        const ref = plan.objects[i];
+    indexOf(root);
+    this.session.status.guarded(() => {
+      for (const [i, ref] of graph.objects.entries()) {
         const type = objects.typeOf(ref);
-        if (type.layout.finalizable || type.layout.ephemerons) {
-          throw new SgenError(
-            "FROZEN",
-            `Cannot freeze a ${type.label}: finalizers and ephemerons need collecting`,
-          );
-        }
-        plan.offsets.push(plan.offsets[i] + objects.sizeOf(ref, type));
-        objects.forEachReference(ref, type, (value, slot) => {
-          const inside = objects.isRef(value) && !this.spaces.frozen.contains(value);
-          if (inside && slot === 0)
-            throw new SgenError("FROZEN", `Cannot freeze a ${type.label}: it is traced by value`);
+        const refuse = (reason: string): never => {
+          throw new SgenError("FROZEN", `Cannot freeze a ${type.label}: ${reason}`);
+        };
+        const { finalizable, ephemerons, weak, elementWeak } = type.layout;
+        if (finalizable || ephemerons || weak || elementWeak)
+          refuse("finalizers, ephemerons and weak slots need collecting");
+        graph.offsets.push(graph.offsets[i] + objects.sizeOf(ref, type));
+        objects.forEachReference(ref, type, (value, slot, kind) => {
+          const isEncoded = kind === SlotKind.ENCODED;
+          const [low, high] = isEncoded ? [u32[slot >>> 2], u32[(slot >>> 2) + 1]] : [value, 0];
+          const target =
+            kind === SlotKind.CONSERVATIVE
+              ? this.spaces.keptBy(value)
+              : isEncoded
+                ? decodeValue(objects.format, low, high)
+                : value;
+          const isInside = objects.isRef(target) && !this.spaces.frozen.contains(target);
+          if (isInside && (slot === 0 || kind === SlotKind.CONSERVATIVE)) refuse("it is traced by value");
           if (slot !== 0)
-            plan.slots.push(i, slot - ref, inside ? -1 - indexOf(objects.resolveForWrite(value)) : value);
+            graph.slots.push(
+              i,
+              slot - ref,
+              low,
+              isEncoded && objects.format.valueSize === 8 ? high : -1,
+              isInside ? indexOf(target) : -1,
+            );
         });
-        registry.beat();
+        this.registry.beat();
       }
     });
-    return plan;
+    return graph;
   }
 
-  private copy({ objects: sources, offsets, slots }: Plan, { address }: SegmentRecord): void {
-    const { objects, marks, events, memory } = this.core;
-    const { u32 } = memory;
+  /** Returns the segment's id. If this is cut short, a recovery removes the segment. */
+  private fill({ objects: sources, offsets, slots }: Graph, address: number): number {
+    const { objects, events } = this;
+    const { u32 } = this.memory;
+    const header = this.memory.words("header");
     const copyOf = (index: number): number => address + offsets[index] + HEADER_SIZE;
-    // Half a segment would point into the rest of the heap.
-    this.core.registry.addFragile(1);
-    sources.forEach((source, i) => {
-      const size = offsets[i + 1] - offsets[i];
-      objects.copy(copyOf(i), source, size);
-      u32[(copyOf(i) >>> 2) + TYPE_WORD] = objects.typeOf(source).address;
-      marks.addBlack(copyOf(i));
-      if (events.wants(Ev.allocFrozen))
-        events.emit(Ev.allocFrozen, copyOf(i), size, objects.typeOf(source).id);
-    });
-    for (let i = 0; i < slots.length; i += 3) {
-      const value = slots[i + 2] < 0 ? copyOf(-1 - slots[i + 2]) : slots[i + 2];
-      u32[(copyOf(slots[i]) + slots[i + 1]) >>> 2] = value;
-      if (events.full && value !== 0) events.emit(Ev.exchange, copyOf(slots[i]), slots[i + 1], value, 0);
+    try {
+      sources.forEach((source, i) => {
+        const size = offsets[i + 1] - offsets[i];
+        objects.copy(copyOf(i), source, size);
+        u32[(copyOf(i) >>> 2) + TYPE_WORD] = objects.typeOf(source).address;
+        this.spaces.marks.addBlack(copyOf(i));
+        if (events.wants(Ev.allocFrozen))
+          events.emit(Ev.allocFrozen, copyOf(i), size, objects.typeOf(source).id);
+      });
+      for (let i = 0; i < slots.length; i += SLOT_FIELDS) {
+        const [holder, offset, low, high, target] = [
+          copyOf(slots[i]),
+          slots[i + 1],
+          slots[i + 2],
+          slots[i + 3],
+          slots[i + 4],
+        ];
+        const word = (holder + offset) >>> 2;
+        u32[word] = target < 0 ? low : copyOf(target) | (low & IMMEDIATE_BITS);
+        if (high >= 0) u32[word + 1] = high;
+        if (events.logsStores && u32[word] !== 0)
+          events.emitMutation(Ev.exchange, holder, offset, u32[word], 0);
+      }
+      sources.forEach((source, i) =>
+        objects.typeOf(source).afterCopy?.(copyOf(i) as Ref, source as Ref, objects.raw),
+      );
+      this.roots.threads.own.countAllocation(offsets[sources.length], false);
+      return this.spaces.frozen.complete(address);
+    } catch (error) {
+      header[Header.recoveryDue] = 1;
+      throw error;
     }
-    this.core.registry.addFragile(-1);
-    sources.forEach((source, i) =>
-      objects.typeOf(source).afterCopy?.(copyOf(i) as Ref, source as Ref, objects.raw),
-    );
-    this.roots.threads.own.countAllocation(offsets[sources.length], false);
   }
 
   /** Describes something outside the segment that points into it. The world is stopped, after a whole major. */
   private findReferrer({ address, size }: SegmentRecord): string | undefined {
-    const { objects, map } = this.core;
-    const { handles } = this.roots;
-    const inside = (word: number): boolean => word >= address && word < address + size;
+    const { objects, roots, spaces } = this;
+    const isInside = (word: number): boolean => word >= address && word < address + size;
     let holder: string | undefined;
-    this.roots.forEachPrecise((ref) => inside(ref) && (holder = "a root"));
-    this.roots.forEachConservativeWord(map.end, (word) => inside(word) && (holder = "a conservative word"));
-    const gathered = handles.gather(false);
-    for (const kind of HANDLE_KINDS)
-      if (gathered[kind].some((index) => inside(handles.targetAt(index)))) holder = `a ${kind} handle`;
-    this.spaces.makeWalkable();
-    this.spaces.forEachObject((ref) => {
-      if (holder || inside(ref)) return;
+    roots.forEachPrecise((ref) => isInside(ref) && (holder = "a root"));
+    roots.forEachConservativeWord(
+      this.memory.map.end,
+      (word) => isInside(word) && (holder = "a conservative word"),
+    );
+    for (const [kind, indices] of Object.entries(roots.handles.gather(false))) {
+      if (indices.some((index) => isInside(roots.handles.targetAt(index)))) holder = `a ${kind} handle`;
+    }
+    spaces.makeWalkable();
+    spaces.forEachObject((ref) => {
+      if (holder || isInside(ref)) return;
       const type = objects.typeOf(ref);
-      objects.forEachReference(
-        ref,
-        type,
-        (value) => objects.isRef(value) && inside(value) && (holder = `a ${type.label}`),
-      );
+      objects.forEachReference(ref, type, (value, _, kind) => {
+        if (isInside(value) && (kind === SlotKind.CONSERVATIVE || objects.isRef(value)))
+          holder = `a ${type.label}`;
+      });
     });
     return holder;
   }

@@ -1,34 +1,41 @@
-import { SLOT_SIZE } from "../../client/layout.js";
+import { SLOT_SIZE } from "../../abi/object.js";
+import type { Client } from "../../client/client.js";
 import type { Ref } from "../../client/types.js";
+import type { CardTable } from "../../memory/card-table.js";
+import type { LinearMemory } from "../../memory/linear-memory.js";
 import { SgenError, show } from "../../platform/errors.js";
-import { Ev } from "../../protocol/events.js";
-import type { Frame, Handle, RootRange, RootSlot, Roots as RootCalls } from "../api/mutator.js";
-import type { Core } from "../core.js";
-import { Flag } from "../counters.js";
+import type { Events } from "../../probes/events.js";
+import { Ev, type HandleKind } from "../../protocol/events.js";
+import type { Frame, Handle, RootCalls, RootRange, RootSlot } from "../api/mutator.js";
+import type { Session } from "../control/session.js";
+import type { Config } from "../options/config.js";
 import type { Roots } from "../roots/roots.js";
+import type { TypeTable } from "../types/type-table.js";
 import type { Checks } from "./checks.js";
 import type { Inline } from "./inline.js";
-import type { Session } from "./session.js";
 
 /** A frame is its size times this, plus the index of its first word. */
 const FRAME_STARTS = 2 ** 17;
 
 /** The mutator's calls on roots of every kind. */
 export function rootAccess(
-  core: Core,
+  { u32 }: LinearMemory,
+  config: Config,
+  client: Client,
+  types: TypeTable,
+  events: Events,
+  cards: CardTable,
   roots: Roots,
   session: Session,
   check: Checks,
   inline: Inline,
-  isTracing: () => boolean,
 ): RootCalls {
-  const { events, cards, flags } = core;
-  const { u32 } = core.memory;
+  const { status } = session;
   const { handles, ranges } = roots;
   const thread = roots.threads.own;
 
   const stackSlot = (slot: RootSlot): RootSlot => {
-    session.requireInside("use a root");
+    status.requireInside("use a root");
     if (Number.isInteger(slot) && slot >= thread.rootBase && slot < thread.rootTop) return slot;
     throw new SgenError(
       "BAD_ARGUMENT",
@@ -37,7 +44,7 @@ export function rootAccess(
   };
 
   const frameStart = (frame: Frame): number => {
-    session.requireInside("use a frame");
+    status.requireInside("use a frame");
     const start = frame % FRAME_STARTS;
     if (
       Number.isInteger(frame) &&
@@ -59,24 +66,26 @@ export function rootAccess(
   };
 
   const rangeWord = (range: RootRange, index: number): number => {
-    session.requireInside("use a root range");
+    status.requireInside("use a root range");
     const { address, slots } = ranges.find(range);
+    if (range.kind === "values")
+      throw new SgenError("BAD_ARGUMENT", "A range of values is read and written through heap.memory");
     if (Number.isInteger(index) && index >= 0 && index < slots) return address / SLOT_SIZE + index;
     throw new SgenError("BAD_OFFSET", `Slot ${show(index)} is out of bounds: the range has ${slots}`);
   };
 
   const requireSettled = (action: string): void => {
-    if (isTracing())
+    if (check.isTracing)
       throw new SgenError("IN_CALLBACK", `Cannot ${action} from a callback while the collector is tracing`);
   };
 
   const checkName = (name: string): string => {
-    session.requireOpen();
+    status.requireOpen();
     if (typeof name === "string") return name;
     throw new SgenError("BAD_ARGUMENT", `A handle's name is a string, not ${show(name)}`);
   };
 
-  const stack: Pick<RootCalls, "push" | "getRoot" | "setRoot"> = core.config.checked
+  const stack: Pick<RootCalls, "push" | "getRoot" | "setRoot"> = config.checked
     ? {
         push: (ref) => inline.push(check.value(ref)),
         getRoot: (slot) => inline.getRoot(stackSlot(slot)),
@@ -84,8 +93,16 @@ export function rootAccess(
       }
     : { push: inline.push, getRoot: inline.getRoot, setRoot: inline.setRoot };
 
+  const createHandle = (ref: Ref, kind: HandleKind, isLocal: boolean): Handle => {
+    status.requireInside("create a handle");
+    requireSettled("create a handle");
+    if (typeof ref !== "number") throw new SgenError("BAD_REF", `Expected a Ref, not ${show(ref)}`);
+    if (kind === "toggle" && !client.toggleStatus)
+      throw new SgenError("MISSING_CALLBACK", "A toggle handle needs a client with toggleStatus");
+    return handles.create(check.value(ref), kind, isLocal) as Handle;
+  };
   const freeHandle = (handle: Handle): void => {
-    if (!session.inside) return session.run(() => freeHandle(handle));
+    if (!status.inside) return session.run(() => freeHandle(handle));
     requireSettled("free a handle");
     handles.free(handle);
   };
@@ -96,7 +113,7 @@ export function rootAccess(
     popTo: (slot) => thread.popTo(stackSlot(slot)),
 
     pushFrame: (words) => {
-      session.requireInside("push a frame");
+      status.requireInside("push a frame");
       if (!Number.isInteger(words) || words < 0) {
         throw new SgenError("BAD_LENGTH", `A frame's size is a whole number from 0 up, not ${show(words)}`);
       }
@@ -111,35 +128,22 @@ export function rootAccess(
     getRangeRoot: (range, index) => Atomics.load(u32, rangeWord(range, index)) as Ref,
     setRangeRoot: (range, index, value) => {
       const word = rangeWord(range, index);
-      events.requireRoomToLog();
       if (range.kind === "barriered") cards.dirty(word * SLOT_SIZE);
       const previous = Atomics.exchange(
         u32,
         word,
         range.kind === "conservative" ? value : check.value(value),
       );
-      if (!events.full) return;
-      if (flags[Flag.SHARED] === 0) events.emit(Ev.store, range.address, index * SLOT_SIZE, value >>> 0);
-      else events.emit(Ev.exchange, range.address, index * SLOT_SIZE, value >>> 0, previous);
-      if (range.kind === "barriered") events.emit(Ev.barrier, word * SLOT_SIZE, SLOT_SIZE);
+      events.emitMutation(Ev.exchange, range.address, index * SLOT_SIZE, value >>> 0, previous);
+      if (range.kind === "barriered") events.emitMutation(Ev.barrier, word * SLOT_SIZE, SLOT_SIZE);
     },
 
-    createHandle: (ref, kind = "normal") => {
-      session.requireInside("create a handle");
-      requireSettled("create a handle");
-      if (typeof ref !== "number") throw new SgenError("BAD_REF", `Expected a Ref, not ${show(ref)}`);
-      return handles.create(check.value(ref), kind) as Handle;
-    },
-    createLocalHandle: (ref) => {
-      session.requireInside("create a handle");
-      const handle = handles.create(check.value(ref), "normal");
-      handles.local.add(handle);
-      return handle as Handle;
-    },
+    createHandle: (ref, kind = "normal") => createHandle(ref, kind, false),
+    createLocalHandle: (ref) => createHandle(ref, "normal", true),
     deref: (handle) => {
-      if (!session.inside) {
-        if (!core.config.checked) return session.run(() => handles.deref(handle) as Ref);
-        session.requireInside("read a handle");
+      if (!status.inside) {
+        if (!config.checked) return session.run(() => handles.deref(handle) as Ref);
+        status.requireInside("read a handle");
       }
       return handles.deref(handle) as Ref;
     },
@@ -147,10 +151,10 @@ export function rootAccess(
     nameHandle: (name, handle) =>
       session.run(() => {
         handles.deref(handle);
-        return core.types.nameHandle(checkName(name), handle, (holder) => handles.isLive(holder)) as Handle;
+        return types.nameHandle(checkName(name), handle, (holder) => handles.isLive(holder)) as Handle;
       }),
     findHandle: (name) => {
-      const handle = core.types.findHandle(checkName(name));
+      const handle = types.findHandle(checkName(name));
       return handle !== undefined && handles.isLive(handle) ? (handle as Handle) : undefined;
     },
   };

@@ -1,3 +1,4 @@
+import type { ValueFormat } from "../../client/value-format.js";
 import type { DebugOptions, MajorKind, MinorKind } from "../api/options.js";
 
 /** Options once they are checked and complete. Plain data, the same on every thread. Sizes are bytes. */
@@ -33,10 +34,16 @@ export interface Config {
   readonly workers: number;
   readonly concurrentThreshold: number;
   readonly stopTimeout: number;
+  /** 0 for the default, which depends on a thread's slot. */
   readonly rootStackSize: number;
   readonly grayQueueSize: number;
   readonly reserve: number;
   readonly checked: boolean;
+  readonly sharedMemory: boolean;
+  readonly attachable: boolean;
+  readonly values: ValueFormat;
+  /** The heap hunts for stale Refs: it is checked, poisons, and collects before every allocation. */
+  readonly hunts: boolean;
   /** 0 stands for off in `collectEvery`, and -1 in `yieldSeed`. */
   readonly debug: Readonly<Required<DebugOptions>>;
 }

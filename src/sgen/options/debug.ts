@@ -34,6 +34,7 @@ export const DEBUG_OFF: Required<DebugOptions> = {
   poison: false,
   checkRemset: false,
   checkMarks: false,
+  checkDomains: false,
   yieldSeed: -1,
 };
 
@@ -43,6 +44,7 @@ const SWITCHES: Record<keyof DebugSettings["switches"], Switch> = {
   poison: { names: ["poison"], kind: flag, bare: true },
   checkRemset: { names: ["check-remset-consistency"], kind: flag, bare: true },
   checkMarks: { names: ["check-mark-bits", "mod-union-consistency-check"], kind: flag, bare: true },
+  checkDomains: { names: ["xdomain-checks"], kind: flag, bare: true },
   yieldSeed: { names: ["yield-seed"], kind: integer(0, 2 ** 32 - 1) },
   checked: { names: ["checked"], kind: flag, bare: true },
 };
@@ -67,7 +69,7 @@ const MONO_ONLY: readonly [RegExp, string][] = [
   [/^max-valloc-size$/, "use max-heap-size"],
   [/^do-not-finalize$/, "use suppressFinalize"],
   [
-    /^(no-managed-allocator|xdomain-checks|enable-bridge-accounting|bridge(-dump|-compare-to)?)$/,
+    /^(no-managed-allocator|enable-bridge-accounting|bridge(-dump|-compare-to)?)$/,
     "it concerns Mono's runtime",
   ],
 ];

@@ -1,14 +1,14 @@
 // Fills in the defaults that depend on other options, and refuses options that contradict each other.
 
-import { GIB, KIB, MIB } from "../../memory/geometry.js";
+import { GIB, KIB, MIB } from "../../abi/geometry.js";
 import { coreCount } from "../../platform/threads.js";
-import { movesNothing, type Config } from "./config.js";
+import { type Config, movesNothing } from "./config.js";
 import { collectorsFor, PAUSE_TARGETS } from "./mode.js";
 import type { Settings } from "./settings.js";
 import { FALLBACKS, type Given, type OptionName } from "./table.js";
 import { badOption, floorPowerOfTwo, formatSize } from "./values.js";
 
-export type CollectorConfig = Omit<Config, "debug">;
+export type CollectorConfig = Omit<Config, "debug" | "values" | "hunts">;
 type NurserySizes = Pick<Config, "nurserySizing" | "nurserySize" | "minNurserySize" | "maxNurserySize">;
 
 export function withDefaults(given: Given): CollectorConfig {
@@ -29,13 +29,15 @@ export function withDefaults(given: Given): CollectorConfig {
     evacuationThreshold: movesNothing(minor) ? 0 : 66,
     evacuationMaxBytes: lowPause && values.compaction === "stop-the-world" ? 256 * KIB : 4 * GIB,
     concurrentThreshold: (asksForThreads ? 4 : 96) * MIB,
+    rootStackSize: 0,
+    grayQueueSize: Math.min(Math.max(floorPowerOfTwo(values.maxHeapSize / 256), 64 * KIB), MIB),
     ...values,
     ...nurserySizes(sizing, values.nurserySize, values.maxHeapSize, lowPause),
     major,
     minor,
     lowPause,
     pauseTarget: mode?.pauseTarget ?? PAUSE_TARGETS.balanced,
-    workers: values.workers ?? defaultWorkers({ major, minor, lowPause }),
+    workers: values.workers ?? (values.sharedMemory ? defaultWorkers({ major, minor, lowPause }) : 0),
   };
 }
 
@@ -56,7 +58,8 @@ function nurserySizes(
   lowPause: boolean,
 ): NurserySizes {
   const clip = (bytes: number, share = 4): number => Math.min(bytes, floorPowerOfTwo(maxHeapSize / share));
-  const start = given ?? clip(sizing === "dynamic" && lowPause ? MIB : 4 * MIB);
+  const start =
+    given ?? clip(sizing === "dynamic" && lowPause ? MIB : 4 * MIB, sizing === "survival" ? 16 : 4);
   const ranges = {
     fixed: [start, start],
     // The old generation never gets what the nursery may grow into, so unasked that is a small share of the heap.
@@ -83,6 +86,8 @@ export function refuseConflicts(config: CollectorConfig, { given, labels }: Sett
   if (given.dynamicNursery && config.minor === "split") {
     refuse("dynamicNursery", `needs a simple nursery, but ${labels.minor} is ${config.minor}`);
   }
+  if (!config.sharedMemory && config.workers > 0)
+    refuse("workers", `must be 0 because ${labels.sharedMemory} is off`);
   if (movesNothing(config.minor)) {
     const because = `because ${labels.minor} is ${config.minor}, which never moves objects or marks concurrently`;
     if (config.major !== "marksweep") refuse("major", `must be marksweep ${because}`);

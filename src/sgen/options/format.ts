@@ -4,7 +4,7 @@ import { type Mode, PAUSE_TARGETS } from "./mode.js";
 import { type Given, type Option, type OptionName, OPTIONS } from "./table.js";
 
 /** These describe the client, not the collector. */
-const UNRECORDED: readonly OptionName[] = ["checked", "reserve"];
+const UNRECORDED: readonly OptionName[] = ["checked", "reserve", "sharedMemory", "attachable"];
 
 /** Left out where they only equal their default, so that they follow any option that is appended. */
 const DERIVED: readonly OptionName[] = [
@@ -15,6 +15,7 @@ const DERIVED: readonly OptionName[] = [
   "evacuationMaxBytes",
   "concurrentThreshold",
   "workers",
+  "grayQueueSize",
 ];
 
 /** The collector's options as `params` that give the same `Config`. Options appended after a comma override them. */
@@ -22,12 +23,15 @@ export function formatParams(config: Config): string {
   const all: Given = {
     ...config,
     mode: modeOf(config),
+    rootStackSize: config.rootStackSize || undefined,
     dynamicNursery: config.nurserySizing === "dynamic",
     // No option asks for this sizing: it is what their absence gives.
     ...(config.nurserySizing === "survival" && { nurserySize: undefined, dynamicNursery: undefined }),
   };
   const valuesOf = (options: readonly Option[]): Given =>
-    Object.fromEntries(options.map(({ name }) => [name, all[name]]));
+    Object.fromEntries(
+      options.map(({ name }) => [name, all[name]]).filter(([, value]) => value !== undefined),
+    );
 
   let shown = OPTIONS;
   for (const name of DERIVED) {

@@ -1,4 +1,4 @@
-import { GIB } from "../../memory/geometry.js";
+import { GIB } from "../../abi/geometry.js";
 import type { LogLevel, LogSink, LogTarget } from "../../protocol/log-writer.js";
 import { TYPED } from "./settings.js";
 import { badOption, badValue, checkObject, choice, parseSize, refuseUnknownKeys, size } from "./values.js";

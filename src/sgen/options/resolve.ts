@@ -1,5 +1,6 @@
 // From what the program and the environment ask for to a checked, complete `Config`.
 
+import { valueFormatOf } from "../../client/value-format.js";
 import { show } from "../../platform/errors.js";
 import type { LogTarget } from "../../protocol/log-writer.js";
 import type { HeapOptions, ThreadOptions } from "../api/options.js";
@@ -8,17 +9,18 @@ import { DEBUG_NAMES, DEBUG_OFF, parseDebug, readDebug } from "./debug.js";
 import { refuseConflicts, withDefaults } from "./defaults.js";
 import { checkLogOption } from "./logs.js";
 import { merge, readParams, readTyped, TYPED } from "./settings.js";
-import { OPTIONS } from "./table.js";
+import { DEFAULT_MAX_HEAP_SIZE, OPTIONS } from "./table.js";
 import { readThreadOptions, THREAD_KEYS } from "./thread-options.js";
 import { badOption, badValue, checkObject, refuseUnknownKeys } from "./values.js";
 
-const HEAP_KEYS = [...OPTIONS.map(({ name }) => name), "params", "debug", "log"];
+const HEAP_KEYS = [...OPTIONS.map(({ name }) => name), "params", "debug", "log", "values"];
 
 /** Checks every option of `createHeap`, the thread's own included. */
 export function resolveOptions(
   options: HeapOptions | undefined,
   env: Record<string, string | undefined>,
-): { config: Config; logs: LogTarget[] } {
+  defaultSize = DEFAULT_MAX_HEAP_SIZE,
+): { config: Config; logs: LogTarget[]; isSizeGiven: boolean } {
   const typed = optionsObject(options, "createHeap");
   refuseUnknownKeys(typed, TYPED, [...HEAP_KEYS, ...THREAD_KEYS]);
   readThreadOptions(typed);
@@ -30,14 +32,23 @@ export function resolveOptions(
     ...readParams(params, "params", DEBUG_NAMES),
     ...readParams(env.SGEN_GC_PARAMS ?? "", "SGEN_GC_PARAMS", DEBUG_NAMES),
   ]);
-  const collector = withDefaults(settings.given);
+  const collector = withDefaults({ maxHeapSize: defaultSize, ...settings.given });
   refuseConflicts(collector, settings);
 
   const inCode = readDebug(debug);
   const inEnv = parseDebug(env.SGEN_GC_DEBUG ?? "", "SGEN_GC_DEBUG");
   const { checked = collector.checked, ...switches } = { ...inCode.switches, ...inEnv.switches };
+  const debugging = { ...DEBUG_OFF, ...switches };
   return {
-    config: { ...collector, checked, debug: { ...DEBUG_OFF, ...switches } },
+    config: {
+      ...collector,
+      checked: checked || debugging.checkDomains,
+      attachable: collector.attachable && env.SGEN_GC_ATTACH !== "0",
+      values: valueFormatOf(options?.values),
+      hunts: checked && debugging.poison && debugging.collectEvery === 1,
+      debug: debugging,
+    },
+    isSizeGiven: settings.given.maxHeapSize !== undefined,
     logs: [...(log === undefined ? [] : [checkLogOption(log)]), ...inCode.logs, ...inEnv.logs],
   };
 }

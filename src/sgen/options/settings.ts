@@ -1,7 +1,7 @@
 // Gathers collector options from their sources, each of which overrides the ones before it.
 
-import { movesNothing } from "./config.js";
 import { show } from "../../platform/errors.js";
+import { movesNothing } from "./config.js";
 import { type Given, type Option, type OptionName, OPTIONS } from "./table.js";
 import { badOption, unknownOption } from "./values.js";
 

@@ -1,9 +1,10 @@
 // The one table of collector options. A key is the typed name; its kebab-case form is the name in `params`.
 
-import { GIB, MIB } from "../../memory/geometry.js";
+import { GIB, MIB } from "../../abi/geometry.js";
 import { mode } from "./mode.js";
 import { choice, decimal, flag, integer, type Kind, size } from "./values.js";
 
+export const DEFAULT_MAX_HEAP_SIZE = GIB;
 export const MAX_INT = 2 ** 31 - 1;
 
 const perThreadBuffer = size(256, 16 * MIB, { unit: 256 });
@@ -13,7 +14,7 @@ const TABLE = {
   mode: { kind: mode },
   major: { kind: choice("marksweep", "marksweep-conc", "marksweep-conc-par") },
   minor: { kind: choice("simple", "simple-par", "split", "sticky", "none") },
-  maxHeapSize: { kind: size(MIB, 4 * GIB), fallback: GIB },
+  maxHeapSize: { kind: size(MIB, 4 * GIB), fallback: DEFAULT_MAX_HEAP_SIZE },
   softHeapLimit: { kind: size(0, 4 * GIB), fallback: 0 },
   nurserySize: { kind: size(512, GIB, { powerOfTwo: true }) },
   dynamicNursery: { kind: flag },
@@ -33,10 +34,12 @@ const TABLE = {
   workers: { kind: integer(0, 8) },
   concurrentThreshold: { kind: size(0, 4 * GIB) },
   stopTimeout: { kind: integer(1, MAX_INT), fallback: 10_000 },
-  rootStackSize: { kind: perThreadBuffer, fallback: MIB },
-  grayQueueSize: { kind: perThreadBuffer, fallback: MIB },
+  rootStackSize: { kind: perThreadBuffer },
+  grayQueueSize: { kind: perThreadBuffer },
   reserve: { kind: size(0, 3 * GIB), fallback: 0 },
   checked: { kind: flag, fallback: false },
+  sharedMemory: { kind: flag, fallback: true },
+  attachable: { kind: flag, fallback: true },
 } as const;
 
 export type OptionName = keyof typeof TABLE;

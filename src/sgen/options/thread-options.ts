@@ -5,16 +5,17 @@ import type { ThreadOptions } from "../api/options.js";
 import { TYPED } from "./settings.js";
 import { badValue, checkObject } from "./values.js";
 
-export const THREAD_KEYS = ["client", "onError", "clock"];
+export const THREAD_KEYS = ["client", "onError", "clock", "name"];
 
 const CALLBACK_TABLES = ["trace", "size", "afterCopy", "finalize"];
 const CALLBACKS = ["roots", "isCritical", "finalizersPending", "toggleStatus", "cleanCaches"];
 
-export function readThreadOptions({ client, onError, clock }: Record<string, unknown>): ThreadOptions {
+export function readThreadOptions({ client, onError, clock, name }: Record<string, unknown>): ThreadOptions {
   if (client !== undefined) checkClient(client);
   if (onError !== undefined) checkFunction(onError, "onError");
+  if (name !== undefined && typeof name !== "string") throw badValue(`name in ${TYPED}`, "a string", name);
   if (clock !== undefined) checkFunction(clock, "clock");
-  return { client, onError, clock } as ThreadOptions;
+  return { client, onError, clock, name } as ThreadOptions;
 }
 
 function checkClient(value: unknown): void {

@@ -1,6 +1,6 @@
 // The kinds of value that an option takes: how each is checked, read from text and written back.
 
-import { alignUp, GIB, KIB, MIB } from "../../memory/geometry.js";
+import { alignUp, GIB, KIB, MIB } from "../../abi/geometry.js";
 import { SgenError, show } from "../../platform/errors.js";
 import { nearestName } from "../../platform/nearest.js";
 

@@ -1,167 +1,158 @@
+import type { Region } from "../../abi/geometry.js";
+import { Tallies } from "../../abi/heap-records.js";
+import { GRAY_SLICE, MAX_OFFER, Tracer } from "../../abi/space-records.js";
 import type { CardTable } from "../../memory/card-table.js";
-import type { Region } from "../../memory/geometry.js";
-import type { Core } from "../core.js";
-import { Flag } from "../counters.js";
-import type { Spaces } from "../spaces.js";
-import * as L from "./layout.js";
+import type { LinearMemory } from "../../memory/linear-memory.js";
+import type { Lock } from "../../threads/lock.js";
+import type { Spaces } from "../space/spaces.js";
 
-const MAX_OFFER = (L.CTX_SIZE - L.CTX_OFFER) / 4;
+/** A tracer's record. It belongs to the holder of its lock, or in a pause to the collecting thread. */
+export interface TracerContext {
+  readonly address: number;
+  readonly words: Uint32Array;
+  readonly lock: Lock;
+}
+
+/** The contexts in a table of `Tracer` records. */
+export function contextsIn(
+  memory: LinearMemory,
+  table: "pauseTracers" | "markers",
+  count: number,
+  makeLock: (words: Int32Array, index: number) => Lock,
+): TracerContext[] {
+  return Array.from({ length: count }, (_, index) => {
+    const address = memory.map[table].start + index * Tracer.BYTES;
+    const words = new Uint32Array(memory.buffer, address, Tracer.BYTES / 4);
+    return { address, words, lock: makeLock(memory.i32, address / 4 + Tracer.lock) };
+  });
+}
 
 /**
  * The gray objects of tracers that work together. Each has a stack of its own, and offers part of it when another
  * could use it. What does not fit on a stack overflows onto cards, whose marked objects are scanned again later.
  */
 export class GrayPool {
-  /** The address of each tracer's context. */
-  readonly contexts: readonly number[];
-  private readonly u32 = this.core.memory.u32;
+  private readonly u32 = this.memory.u32;
+  private readonly tallies = this.memory.words("tallies");
 
   constructor(
-    private readonly core: Core,
+    private readonly memory: LinearMemory,
+    readonly lock: Lock,
     private readonly spaces: Spaces,
-    contexts: Region,
-    private readonly stacks: Region,
+    readonly contexts: readonly TracerContext[],
     private readonly overflow: CardTable,
-    count: number,
-  ) {
-    this.contexts = Array.from({ length: count }, (_, index) => contexts.start + index * L.CTX_SIZE);
-  }
+  ) {}
 
-  /** Called once, by the thread that makes the heap. */
-  initialize(): void {
-    const size = this.core.config.grayQueueSize;
-    this.contexts.forEach((ctx, index) => {
-      const base = this.stacks.start + index * size;
-      this.set(ctx, L.CTX_GRAY_BASE, base);
-      this.set(ctx, L.CTX_GRAY_TOP, base);
-      this.set(ctx, L.CTX_GRAY_LIMIT, base + size);
+  /** Called once, by the heap's creator. */
+  initialize(stacks: Region, stackSize: number): void {
+    this.contexts.forEach(({ words }, index) => {
+      words[Tracer.grayBase] = words[Tracer.grayTop] = stacks.start + index * stackSize;
+      words[Tracer.grayLimit] = words[Tracer.grayBase] + stackSize;
     });
   }
 
-  get(ctx: number, field: number): number {
-    return this.u32[(ctx + field) >>> 2];
-  }
-
-  set(ctx: number, field: number, value: number): void {
-    this.u32[(ctx + field) >>> 2] = value;
-  }
-
-  /** Reads a count and zeroes it. */
-  takeCount(ctx: number, field: number): number {
-    const count = this.get(ctx, field);
-    this.set(ctx, field, 0);
-    return count;
-  }
-
-  /** The index of the word that holds the slot + 1 of the thread that is using this context. */
-  ownerWord(ctx: number): number {
-    return (ctx + L.CTX_OWNER) >>> 2;
-  }
-
-  ownerOf(ctx: number): number {
-    return Atomics.load(this.core.memory.i32, this.ownerWord(ctx)) - 1;
-  }
-
-  tryOwn(ctx: number): boolean {
-    return (
-      Atomics.compareExchange(this.core.memory.i32, this.ownerWord(ctx), 0, this.core.registry.slot + 1) === 0
-    );
-  }
-
-  disown(ctx: number): void {
-    Atomics.store(this.core.memory.i32, this.ownerWord(ctx), 0);
-    Atomics.notify(this.core.memory.i32, this.ownerWord(ctx));
-  }
-
-  sizeOf(ctx: number): number {
-    return (this.get(ctx, L.CTX_GRAY_TOP) - this.get(ctx, L.CTX_GRAY_BASE)) >>> 2;
+  sizeOf({ words }: TracerContext): number {
+    return (words[Tracer.grayTop] - words[Tracer.grayBase]) >>> 2;
   }
 
   get anyOffered(): boolean {
-    return this.contexts.some((ctx) => this.get(ctx, L.CTX_OFFERED) !== 0);
+    return this.contexts.some(({ words }) => words[Tracer.offered] !== 0);
   }
 
   /** Whether the overflow cards may have anything. A flag is quicker to ask than they are. */
   get overflowed(): boolean {
-    return this.get(this.contexts[0], L.CTX_OVERFLOWED) !== 0;
+    return this.contexts[0].words[Tracer.overflowed] !== 0;
   }
 
   /** Has this range scanned again by whoever takes the overflow. */
   postpone(start: number, end: number): void {
     this.overflow.dirtyRange(start, end);
-    this.set(this.contexts[0], L.CTX_OVERFLOWED, 1);
+    this.contexts[0].words[Tracer.overflowed] = 1;
   }
 
   /** No other tracer is at work. */
   takeOverflow(): number[] {
-    this.set(this.contexts[0], L.CTX_OVERFLOWED, 0);
-    return this.overflow.take(this.core.pool.top);
+    this.contexts[0].words[Tracer.overflowed] = 0;
+    return this.overflow.take(this.spaces.pool.top);
   }
 
-  push(ctx: number, entry: number): void {
-    if (this.get(ctx, L.CTX_GRAY_TOP) === this.get(ctx, L.CTX_GRAY_LIMIT)) {
-      Atomics.add(this.core.flags, Flag.GRAY_OVERFLOWS, 1);
-      this.spill(ctx, this.sizeOf(ctx) >>> 1);
+  push(context: TracerContext, entry: number): void {
+    const { words } = context;
+    if (words[Tracer.grayTop] === words[Tracer.grayLimit]) {
+      Atomics.add(this.tallies, Tallies.grayOverflows, 1);
+      this.spill(context, this.sizeOf(context) >>> 1);
     }
-    const top = this.get(ctx, L.CTX_GRAY_TOP);
-    this.u32[top >>> 2] = entry;
-    this.set(ctx, L.CTX_GRAY_TOP, top + 4);
+    this.u32[words[Tracer.grayTop] >>> 2] = entry;
+    words[Tracer.grayTop] += 4;
   }
 
   /** Puts the oldest entries on offer, which tend to lead to the most work. Returns whether it did. */
-  offer(ctx: number): boolean {
-    const count = Math.min(this.sizeOf(ctx) >>> 1, MAX_OFFER);
-    if (count === 0 || this.get(ctx, L.CTX_OFFERED) !== 0) return false;
-    this.core.grayLock.run(() => {
-      this.removeOldest(ctx, count, (entry, i) => this.set(ctx, L.CTX_OFFER + 4 * i, entry));
-      this.set(ctx, L.CTX_OFFERED, count);
+  offer(context: TracerContext): boolean {
+    const { words } = context;
+    const count = Math.min(this.sizeOf(context) >>> 1, MAX_OFFER);
+    if (count === 0 || words[Tracer.offered] !== 0) return false;
+    this.lock.run(() => {
+      this.removeOldest(context, count, (entry, i) => (words[Tracer.offer + i] = entry));
+      words[Tracer.offered] = count;
     });
     return true;
   }
 
   /** Moves an offer, its own for choice, onto an empty stack. The caller holds the gray lock. */
-  steal(ctx: number): boolean {
-    const victim = [ctx, ...this.contexts].find((each) => this.get(each, L.CTX_OFFERED) !== 0);
+  steal(context: TracerContext): boolean {
+    const victim = [context, ...this.contexts].find(({ words }) => words[Tracer.offered] !== 0);
     if (victim === undefined) return false;
-    const count = this.takeCount(victim, L.CTX_OFFERED);
-    for (let i = 0; i < count; i++) this.push(ctx, this.get(victim, L.CTX_OFFER + 4 * i));
-    if (victim !== ctx) Atomics.add(this.core.flags, Flag.STEALS, 1);
+    for (let i = 0; i < victim.words[Tracer.offered]; i++) this.push(context, victim.words[Tracer.offer + i]);
+    victim.words[Tracer.offered] = 0;
+    if (victim !== context) Atomics.add(this.tallies, Tallies.steals, 1);
     return true;
+  }
+
+  /** Waits until no other thread has a context. */
+  awaitContexts(first = 0): void {
+    for (const { lock } of this.contexts.slice(first)) lock.run(() => undefined);
   }
 
   /** Moves all gray objects onto the overflow cards. No tracer is at work. */
   spillAll(): void {
-    for (const ctx of this.contexts) {
-      do this.spill(ctx, this.sizeOf(ctx));
-      while (this.core.grayLock.run(() => this.steal(ctx)));
+    for (const context of this.contexts) {
+      do this.spill(context, this.sizeOf(context));
+      while (this.lock.run(() => this.steal(context)));
     }
   }
 
+  /** Forgets all gray objects. No tracer is at work. */
   discardAll(): void {
-    for (const ctx of this.contexts) {
-      this.set(ctx, L.CTX_GRAY_TOP, this.get(ctx, L.CTX_GRAY_BASE));
-      this.set(ctx, L.CTX_OFFERED, 0);
+    for (const { words } of this.contexts) {
+      words[Tracer.grayTop] = words[Tracer.grayBase];
+      words[Tracer.offered] = words[Tracer.overflowed] = words[Tracer.busy] = words[Tracer.recorded] = 0;
     }
+    this.overflow.clear(this.spaces.pool.top);
   }
 
-  private spill(ctx: number, count: number): void {
+  private spill(context: TracerContext, count: number): void {
     const { large } = this.spaces;
     const spillEntry = (entry: number): void => {
-      const start = entry - (entry & L.GRAY_SLICE);
+      const start = entry - (entry & GRAY_SLICE);
       const object = large.objectAt(start);
-      this.postpone(start, object === 0 ? start + 1 : large.endOf(object));
+      this.postpone(start, object === 0 ? start + 1 : large.limitOf(object));
     };
-    this.core.grayLock.run(() => this.removeOldest(ctx, count, spillEntry));
+    // A tracer that steals, or that evacuates beside others, has the lock already.
+    if (this.lock.isMine) this.removeOldest(context, count, spillEntry);
+    else this.lock.run(() => this.removeOldest(context, count, spillEntry));
   }
 
   /** The gap is filled from the top, since the order of a stack does not matter. */
-  private removeOldest(ctx: number, count: number, visit: (entry: number, i: number) => void): void {
+  private removeOldest(
+    context: TracerContext,
+    count: number,
+    visit: (entry: number, i: number) => void,
+  ): void {
     const { u32 } = this;
-    const base = this.get(ctx, L.CTX_GRAY_BASE) >>> 2;
-    const top = base + this.sizeOf(ctx);
+    const base = context.words[Tracer.grayBase] >>> 2;
+    const top = base + this.sizeOf(context);
     for (let i = 0; i < count; i++) visit(u32[base + i], i);
-    const moved = Math.min(count, top - base - count);
-    u32.copyWithin(base, top - moved, top);
-    this.set(ctx, L.CTX_GRAY_TOP, (top - count) * 4);
+    u32.copyWithin(base, top - Math.min(count, top - base - count), top);
+    context.words[Tracer.grayTop] = (top - count) * 4;
   }
 }

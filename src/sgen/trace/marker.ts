@@ -1,105 +1,96 @@
-import { HEADER_SIZE } from "../../client/layout.js";
-import type { VTable } from "../../client/vtable.js";
+import { Mode, Move } from "../../abi/space-records.js";
+import { SlotKind, type VTable } from "../../client/vtable.js";
+import type { LinearMemory } from "../../memory/linear-memory.js";
+import type { Events } from "../../probes/events.js";
 import { Ev } from "../../protocol/events.js";
-import type { Core } from "../core.js";
-import { Move } from "../major/evacuation.js";
-import type { Spaces } from "../spaces.js";
-import type { EdgeVisitor } from "../types/object-model.js";
-import { GrayPool } from "./gray-pool.js";
-import * as L from "./layout.js";
-import { Tracer } from "./tracer.js";
+import type { Registry } from "../../threads/registry.js";
+import type { Cementing } from "../space/nursery/cementing.js";
+import type { Spaces } from "../space/spaces.js";
+import type { ObjectModel } from "../types/object-model.js";
+import type { GrayPool, TracerContext } from "./gray-pool.js";
+import { type Cards, Scanner } from "./scanner.js";
 
 /**
  * Marks old objects while the program runs. It moves nothing and never enters the nursery. What it cannot settle it
  * leaves on the deferred cards, for the finishing pause. Its gray objects overflow onto the mod-union cards.
  */
-export class Marker extends Tracer {
-  private readonly shared = this.gray.contexts.length > 1;
-  /** A client says that its callbacks can run beside its mutators by giving its URL. */
-  private readonly callsBack = this.core.client.url !== undefined;
+export class Marker extends Scanner {
+  private readonly isShared = this.gray.contexts.length > 1;
 
-  /** A slot that a callback reports may hold data by the time that it is read. */
-  private readonly wary: EdgeVisitor = {
-    visit: (slot) => {
-      const value = this.u32[slot >>> 2];
-      if (this.core.objects.isYoung(value) || this.spaces.oldObjectAt(value) === value)
-        this.visitHolding(slot, value);
-    },
-    visitValue: () => undefined,
-  };
-
-  constructor(core: Core, spaces: Spaces) {
-    const { map, config, modUnionCards } = core;
-    const count = config.major === "marksweep-conc-par" ? config.workers + 1 : 1;
-    super(core, spaces, new GrayPool(core, spaces, map.markContexts, map.markStacks, modUnionCards, count));
+  constructor(
+    memory: LinearMemory,
+    registry: Registry,
+    objects: ObjectModel,
+    spaces: Spaces,
+    gray: GrayPool,
+    private readonly cards: Cards,
+    private readonly cementing: Cementing,
+    private readonly events: Events,
+    /** A client says that its callbacks can run beside its mutators by giving its URL. */
+    private readonly callsBack: boolean,
+  ) {
+    super(memory, registry, objects, spaces, gray);
   }
 
-  /** The caller owns the context. */
-  use(ctx: number): void {
-    this.ctx = ctx;
+  /** The caller has the context's lock, or has halted the markers. */
+  use(context: TracerContext): void {
+    this.context = context;
     const moving = this.spaces.major.evacuation.movingCount > 0;
-    const mode =
-      L.MODE_SEE_OLD | L.MODE_MARK | (moving ? L.MODE_MOVING : 0) | (this.shared ? L.MODE_ATOMIC : 0);
-    this.setMode(mode);
+    this.setMode(Mode.SEE_OLD | Mode.MARK | (moving ? Mode.MOVING : 0) | (this.isShared ? Mode.ATOMIC : 0));
   }
 
-  /** Makes a root's target gray. */
-  shadeRoot(ref: number): void {
-    const { objects } = this.core;
-    if (!objects.isYoung(ref)) this.shade(objects.resolve(ref));
+  /** Makes a root's target gray. The world is stopped. */
+  shadeRoot(value: number): void {
+    if (this.objects.isRef(value) && value >= this.nurseryEnd) this.shade(this.objects.resolve(value));
   }
 
   /** The world is stopped. */
   scanYoung(ref: number): void {
-    const { objects } = this.core;
-    objects.forEachEdge(ref, objects.typeOf(ref), {
-      visit: (slot) => objects.isRef(this.u32[slot >>> 2]) && this.shadeRoot(this.u32[slot >>> 2]),
-      visitValue: () => undefined,
+    this.objects.forEachReference(ref, this.objects.typeOf(ref), (value, _, kind) => {
+      if (kind <= SlotKind.ENCODED) this.shadeRoot(value);
     });
   }
 
-  visit(slot: number): void {
-    this.visitHolding(slot, this.u32[slot >>> 2]);
-  }
-
-  private visitHolding(slot: number, value: number): void {
-    const { objects, marks, deferredCards } = this.core;
+  visit(value: number, slot: number): void {
+    const { objects, spaces, cards } = this;
     if (!objects.isRef(value)) return;
     if (objects.isYoung(value)) {
-      if (this.spaces.cementing.isUnforced(value)) deferredCards.dirty(slot);
+      if (this.cementing.isUnforced(value)) cards.deferred.dirty(slot);
       return;
     }
-    const move = this.spaces.major.evacuation.moveOf(value);
-    if (move === Move.EVACUATE) deferredCards.dirty(slot);
+    // A slot that a callback reported, or half of a value, may have held a number by the time that it was read.
+    if (spaces.oldObjectAt(value) !== value) return;
+    const move = spaces.major.evacuation.moveOf(value);
+    if (move === Move.EVACUATE) cards.deferred.dirty(slot);
     // A header is safe to read only behind a white bit. A cell that forwards always has one.
-    const forwards = move === Move.FORWARD && marks.isWhite(value) && objects.isForwarded(value);
+    const forwards = move >= Move.FORWARD && spaces.marks.isWhite(value) && objects.isForwarded(value);
     this.shade(forwards ? this.fixUp(slot, value) : value);
   }
 
-  /** Tracing by value needs a sticky heap, which has no concurrent marking. */
-  visitValue(): void {}
-
-  protected foundEphemerons(start: number, end: number): void {
-    this.core.deferredCards.dirtyRange(start, end);
+  protected foundWeak(_: number, start: number, end: number): void {
+    this.cards.deferred.dirtyRange(start, end);
   }
 
-  protected scanByCallback(ref: number, type: VTable): void {
-    const { objects, deferredCards } = this.core;
-    if (this.callsBack && !type.missingCallback) objects.forEachEdge(ref, type, this.wary);
-    else deferredCards.dirty(ref - HEADER_SIZE);
+  protected scanByCallback(ref: number, type: VTable, start: number, end: number): void {
+    if (this.callsBack && !type.missingCallback)
+      this.objects.forEachReference(ref, type, this.visitStrong, start, end);
+    else this.cards.deferred.dirtyRange(start, end === Infinity ? start + 1 : end);
   }
 
   private shade(ref: number): void {
-    if (this.core.marks.blacken(ref, this.shared)) this.gray.push(this.ctx, ref);
+    if (this.spaces.marks.blacken(ref, this.isShared)) this.gray.push(this.context, ref);
   }
 
   /** Points a slot at its target's copy. Losing the race is harmless: the winner's store went through the barrier. */
   private fixUp(slot: number, value: number): number {
-    const { objects, events } = this.core;
+    const { objects, events } = this;
     const copy = objects.resolve(value);
-    if (Atomics.compareExchange(this.u32, slot >>> 2, value, copy) === value && events.full) {
-      const holder = this.spaces.oldObjectAt(slot);
-      events.emit(Ev.exchange, holder, slot - holder, copy, value);
+    const holder = this.spaces.oldObjectAt(slot);
+    const mayBeEncoded =
+      objects.format.valueSize !== 0 && objects.typeOf(holder).slotAt(slot - holder) === SlotKind.ENCODED;
+    if (mayBeEncoded) this.cards.deferred.dirty(slot);
+    else if (Atomics.compareExchange(this.u32, slot >>> 2, value, copy) === value && events.logsStores) {
+      events.emitMutation(Ev.exchange, holder, slot - holder, copy, value);
     }
     return copy;
   }

@@ -1,3 +1,5 @@
-/** `trace.wat`, assembled by the build. */
-declare const bytes: Uint8Array<ArrayBuffer>;
-export default bytes;
+import type { KernelCode } from "../../memory/kernel-code.js";
+
+/** `assembly/trace.ts`, compiled by the build. */
+declare const code: KernelCode;
+export default code;

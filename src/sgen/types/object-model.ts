@@ -1,4 +1,3 @@
-import type { RawMemory, TraceVisitor } from "../../client/client.js";
 import {
   COPYING,
   FORWARDED,
@@ -7,35 +6,34 @@ import {
   LENGTH_WORD,
   SLOT_SIZE,
   TYPE_WORD,
-} from "../../client/layout.js";
+} from "../../abi/object.js";
+import type { RawMemory, TraceVisitor } from "../../client/client.js";
 import type { Ref } from "../../client/types.js";
-import type { VTable } from "../../client/vtable.js";
+import { decodeValue, type ValueFormat } from "../../client/value-format.js";
+import { SlotKind, type VTable } from "../../client/vtable.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
-import { SgenError, hex, show } from "../../platform/errors.js";
-import type { MemoryMap } from "../memory-map.js";
+import { hex, SgenError, show } from "../../platform/errors.js";
 import type { TypeTable } from "./type-table.js";
 
-/** Up to here a loop beats the fixed cost of `copyWithin`. */
-const LOOP_COPY_SIZE = 192;
+/** Receives a reference, which is decoded if need be. `slot` is 0 for one that a callback reported by value. */
+export type ReferenceVisitor = (value: number, slot: number, kind: SlotKind) => void;
 
-/** Receives an object's references: each slot's address, or a value that has no slot. */
-export interface EdgeVisitor {
-  visit(slot: number): void;
-  visitValue(value: number): void;
-}
+/** A trace callback with this many parameters takes a range of elements. */
+const RANGED_PARAMETERS = 5;
 
 /** Reads objects: their type, size and references. This is the general path, for any layout. */
 export class ObjectModel {
-  readonly raw: RawMemory;
-  private readonly u32: Uint32Array;
-  private readonly nurseryStart: number;
-  private readonly nurseryEnd: number;
-  private readonly end: number;
+  /** A trace callback reported a reference that this heap cannot keep up to date. The collection's caller throws this. */
+  refusal: SgenError | undefined;
+  private readonly u32 = this.memory.u32;
+  private readonly nurseryStart = this.memory.map.nurseryStart;
+  private readonly nurseryEnd = this.memory.map.nurseryEnd;
+  private readonly end = this.memory.map.end;
 
   // The object that a trace callback is looking at. Callbacks do not nest.
   private traced = 0;
   private tracedSize = 0;
-  private edges: EdgeVisitor | undefined;
+  private visit: ReferenceVisitor = () => undefined;
   private readonly traceVisitor: TraceVisitor = {
     slot: (offset) => {
       if (!(offset >= 0 && offset + SLOT_SIZE <= this.tracedSize && offset % SLOT_SIZE === 0)) {
@@ -45,30 +43,23 @@ export class ObjectModel {
           `The trace callback of ${this.typeOf(this.traced).label} ${problem}`,
         );
       }
-      this.edges?.visit(this.traced + offset);
+      this.visit(this.u32[(this.traced + offset) >>> 2], this.traced + offset, SlotKind.EXACT);
     },
     value: (ref) => {
-      if (this.nurseryStart !== this.nurseryEnd) {
-        throw new SgenError(
-          "UNSUPPORTED",
-          'Tracing by value needs a heap where nothing moves: minor: "sticky"',
-        );
-      }
-      this.edges?.visitValue(ref >>> 0);
+      if (this.acceptsByValue()) this.visit(ref >>> 0, 0, SlotKind.EXACT);
+    },
+    words: (address, count) => {
+      if (!this.acceptsByValue()) return;
+      for (let i = 0; i < count; i++) this.visit(this.u32[(address >>> 2) + i], 0, SlotKind.CONSERVATIVE);
     },
   };
 
   constructor(
-    { wasm, u8, u16, i32, u32, f64 }: LinearMemory,
-    map: MemoryMap,
+    private readonly memory: LinearMemory,
+    readonly raw: RawMemory,
     private readonly types: TypeTable,
-  ) {
-    this.raw = Object.freeze({ wasm, u8, u16, i32, u32, f64 });
-    this.u32 = u32;
-    this.nurseryStart = map.nurseryStart;
-    this.nurseryEnd = map.nurseryEnd;
-    this.end = map.end;
-  }
+    readonly format: ValueFormat,
+  ) {}
 
   /** Whether a slot's value refers to an object, and is not null, an immediate or one of the client's addresses. */
   isRef(value: number): boolean {
@@ -136,47 +127,71 @@ export class ObjectModel {
 
   /** Copies a whole object, header included, to where no other thread looks yet. */
   copy(to: number, from: number, size: number): void {
-    const { u32 } = this;
-    const target = (to >>> 2) + TYPE_WORD;
-    const source = (from >>> 2) + TYPE_WORD;
-    if (size > LOOP_COPY_SIZE) u32.copyWithin(target, source, source + size / 4);
-    else for (let i = 0; i < size >>> 2; i++) u32[target + i] = u32[source + i];
+    this.memory.kernels.copyWords(to - HEADER_SIZE, from - HEADER_SIZE, size);
   }
 
-  /** Visits every reference but an ephemeron table's entries. */
-  forEachEdge(ref: number, type: VTable, edges: EdgeVisitor): void {
-    if (type.layout.trace) return this.runTraceCallback(ref, type, edges);
-    const { refs, elementRefs, elementSize } = type;
-    for (let i = 0; i < refs.length; i++) edges.visit(ref + refs[i]);
-    if (elementRefs.length === 0) return;
-    const end = ref + this.payloadSizeOf(ref, type);
-    for (let element = ref + type.size; element < end; element += elementSize) {
-      for (let i = 0; i < elementRefs.length; i++) edges.visit(element + elementRefs[i]);
+  /** What a slot holds. A value in the client's encoding gives its Ref, or 0. */
+  read(slot: number, isEncoded: boolean): number {
+    const word = this.u32[slot >>> 2];
+    return isEncoded ? decodeValue(this.format, word, this.u32[(slot >>> 2) + 1]) : word;
+  }
+
+  /** Points a slot that holds a reference at another address. An encoded one keeps its tag. */
+  redirect(slot: number, ref: number): void {
+    this.u32[slot >>> 2] = ref | (this.u32[slot >>> 2] & IMMEDIATE_BITS);
+  }
+
+  /** Whether the references of part of an object can be found for less than those of the whole. */
+  isDivisible(type: VTable): boolean {
+    return (
+      !type.layout.trace ||
+      (type.elementSize > 0 && !type.layout.sizeOf && type.trace?.length === RANGED_PARAMETERS)
+    );
+  }
+
+  /** Visits the references of every kind in [from, to), and the rest of any element that is partly there. */
+  forEachReference(ref: number, type: VTable, visit: ReferenceVisitor, from = ref, to = Infinity): void {
+    const { slots, elementSlots, elementSize } = type;
+    const elements = ref + type.size;
+    const first = elementSize && Math.floor(Math.max(0, from - elements) / elementSize);
+    const end =
+      elementSize && Math.min(this.lengthOf(ref), Math.ceil(Math.max(0, to - elements) / elementSize));
+    if (type.layout.trace) return this.runTraceCallback(ref, type, visit, first, end);
+    for (let i = 0; from < elements && i < slots.length; i++) {
+      const { offset, kind } = slots[i];
+      const slot = ref + offset;
+      if (slot >= from && slot < to) visit(this.read(slot, kind === SlotKind.ENCODED), slot, kind);
+    }
+    for (let index = first; elementSlots.length > 0 && index < end; index++) {
+      for (const { offset, kind } of elementSlots) {
+        const slot = elements + index * elementSize + offset;
+        visit(this.read(slot, type.isEncoded(kind)), slot, kind);
+      }
     }
   }
 
-  /** Visits the key slot of each entry. The value's follows it. */
-  forEachEphemeron(ref: number, type: VTable, visit: (keySlot: number) => void): void {
-    if (!type.layout.ephemerons) return;
-    const end = ref + this.payloadSizeOf(ref, type);
-    for (let entry = ref + type.size; entry < end; entry += type.elementSize) visit(entry);
-  }
-
-  /** Visits every reference, strong or not. `slot` is 0 for one that was reported by value. */
-  forEachReference(ref: number, type: VTable, visit: (value: number, slot: number) => void): void {
-    const visitSlot = (slot: number): void => visit(this.u32[slot >>> 2], slot);
-    this.forEachEdge(ref, type, { visit: visitSlot, visitValue: (value) => visit(value, 0) });
-    this.forEachEphemeron(ref, type, (keySlot) => {
-      visitSlot(keySlot);
-      visitSlot(keySlot + SLOT_SIZE);
-    });
-  }
-
-  private runTraceCallback(ref: number, type: VTable, edges: EdgeVisitor): void {
+  private runTraceCallback(
+    ref: number,
+    type: VTable,
+    visit: ReferenceVisitor,
+    start: number,
+    end: number,
+  ): void {
     if (!type.trace) throw type.missing();
     this.traced = ref;
     this.tracedSize = this.payloadSizeOf(ref, type);
-    this.edges = edges;
-    type.trace(ref as Ref, this.traceVisitor, this.raw);
+    this.visit = visit;
+    type.trace(ref as Ref, this.traceVisitor, this.raw, Math.min(start, end), end);
+  }
+
+  /** Throwing here would leave the heap half collected, so a refusal waits for the end of the pause. */
+  private acceptsByValue(): boolean {
+    if (this.nurseryStart === this.nurseryEnd) return true;
+    const problem = `The trace callback of ${this.typeOf(this.traced).label} reported a reference by value`;
+    this.refusal ??= new SgenError(
+      "UNSUPPORTED",
+      `${problem}, which needs a heap where nothing moves: minor: "none" or "sticky"`,
+    );
+    return false;
   }
 }

@@ -1,6 +1,6 @@
 // Converts our events to Mono's entries, where Mono has an equivalent.
 
-import { HEADER_SIZE } from "../../client/layout.js";
+import { HEADER_SIZE } from "../../abi/object.js";
 import { SgenError } from "../../platform/errors.js";
 import { Ev } from "../../protocol/events.js";
 import { MonoEncoder } from "../../protocol/mono/encoder.js";

@@ -1,6 +1,6 @@
 // Works out which ranges of memory an event concerns.
 
-import { HEADER_SIZE, SLOT_SIZE } from "../../client/layout.js";
+import { HEADER_SIZE, SLOT_SIZE } from "../../abi/object.js";
 import { Ev, type EventSpec } from "../../protocol/events.js";
 import { exactValue } from "../../protocol/mono/to-events.js";
 import type { LogEvent } from "../../protocol/read/types.js";

@@ -1,6 +1,6 @@
 // Plain findings, each with the option to try. docs/reports.md states these thresholds.
 
-import { GIB, MIB } from "../../memory/geometry.js";
+import { GIB, MIB } from "../../abi/geometry.js";
 import type { Config } from "../../sgen/options/config.js";
 import { formatSize } from "../../sgen/options/values.js";
 import type { LogStats } from "../stats/types.js";

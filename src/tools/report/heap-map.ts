@@ -1,6 +1,6 @@
 // The frames of the heap map. Once there are too many, every other one is dropped and the stride doubles.
 
-import { HEADER_SIZE } from "../../client/layout.js";
+import { HEADER_SIZE } from "../../abi/object.js";
 import { Ev } from "../../protocol/events.js";
 import type { HeapInfo } from "../../protocol/log-writer.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";

@@ -1,6 +1,6 @@
 // Which type owns each word of one space, and a summary of that in cells. Only what changed is counted again.
 
-import { KIB } from "../../memory/geometry.js";
+import { KIB } from "../../abi/geometry.js";
 
 const WORD = 8;
 /** The smallest cell. */

@@ -1,6 +1,6 @@
 // Tells a live set that keeps growing from one that has warmed up, or that only goes up and down.
 
-import { MIB } from "../../memory/geometry.js";
+import { MIB } from "../../abi/geometry.js";
 
 /** The majors are cut into at most this many runs, and each run stands for its smallest live set. */
 const RUNS = 8;

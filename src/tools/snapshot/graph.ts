@@ -1,7 +1,7 @@
 // The object graph as it is gathered, from a heap or a log. It is kept in columns, since a Map stops at 2^24 entries.
 
+import { GRANULE_SHIFT } from "../../abi/geometry.js";
 import { Label, LABEL_BITS, LABEL_MASK, type TypeShape } from "../../attach/heap-graph.js";
-import { GRANULE_SHIFT } from "../../memory/geometry.js";
 
 interface Root {
   readonly target: number;

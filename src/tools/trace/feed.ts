@@ -1,6 +1,6 @@
 // Turns one log's events into firings.
 
-import { KIB } from "../../memory/geometry.js";
+import { KIB } from "../../abi/geometry.js";
 import { argumentsOf, COLLECTOR_PROBES, OWN_PROVIDER, type TypeLookup } from "../../probes/catalog.js";
 import type { ProbeValue } from "../../probes/firings.js";
 import type { ProbeInfo } from "../../probes/probes.js";

@@ -5,7 +5,7 @@
 
 import { closeSync, openSync, readdirSync, readSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { MIB } from "../../memory/geometry.js";
+import { MIB } from "../../abi/geometry.js";
 import type { LogReader } from "../../protocol/read/reader.js";
 
 interface Part {

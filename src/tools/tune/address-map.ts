@@ -1,5 +1,5 @@
-import { HEADER_SIZE } from "../../client/layout.js";
-import { CARD_SHIFT, CARD_SIZE } from "../../memory/geometry.js";
+import { HEADER_SIZE } from "../../abi/object.js";
+import { CARD_SHIFT, CARD_SIZE } from "../../abi/geometry.js";
 import { SparseWords } from "./sparse-words.js";
 
 const ALIGN_SHIFT = 3;

@@ -1,6 +1,6 @@
 // Turns a full log into the program that it recorded: what the mutator did, without what the collector did.
 
-import { SLOT_SIZE } from "../../client/layout.js";
+import { SLOT_SIZE } from "../../abi/object.js";
 import { hex, SgenError, show } from "../../platform/errors.js";
 import { Ev, HANDLE_KINDS, RANGE_KINDS, type LoggedType } from "../../protocol/events.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";

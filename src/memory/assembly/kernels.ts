@@ -1,0 +1,110 @@
+// Bulk operations and atomics, which Wasm does two to four times faster than JS on shared memory.
+
+import * as A from "../../../assemblyscript/runtime/abi";
+
+export function fill(start: usize, byte: u8, size: usize): void {
+  memory.fill(start, byte, size);
+}
+
+export function copy(to: usize, from: usize, size: usize): void {
+  memory.copy(to, from, size);
+}
+
+/** Copies whole words, eight bytes at a time if it can, so that no other thread ever reads half of a slot or a value. */
+export function copyWords(to: usize, from: usize, size: usize): void {
+const step: usize = (to | from | size) & 7 ? 4 : 8;
+for (let done: usize = 0; done < size; done += step) {
+const at = to > from ? size - step - done : done;
+if (step == 8) store<u64>(to + at, load<u64>(from + at));
+else store<u32>(to + at, load<u32>(from + at));
+}
+}
+
+/** One store, so that a concurrent marker never sees one value's tag beside another's payload. */
+export function storePair(address: usize, low: u32, high: u32): void {
+store<u64>(address, (<u64>high << 32) | <u64>low);
+}
+
+export function atomicLoad(address: usize): u32 {
+  return atomic.load<u32>(address);
+}
+
+/** One side of a handshake: announces `value`, and then reads what the other side announced. */
+export function storeThenLoad(address: usize, value: u32, other: usize): u32 {
+  atomic.store<u32>(address, value);
+  return atomic.load<u32>(other);
+}
+
+export function compareExchange(address: usize, expected: u32, value: u32): u32 {
+  return atomic.cmpxchg<u32>(address, expected, value);
+}
+
+/** The index of the first nonzero byte of `table` in [index, end), or `end`. It reads up to 15 bytes past that. */
+export function findNonZero(table: usize, index: u32, end: u32): u32 {
+  for (; index < end; index += 16) {
+    const bytes = v128.load(table + index);
+    if (v128.any_true(bytes)) return min<u32>(end, index + ctz(i8x16.bitmask(i8x16.ne(bytes, i8x16.splat(0)))));
+  }
+  return end;
+}
+
+/**
+ * Clears the allocated bit of each white object, and then every white bit. Returns the number of objects left, plus
+ * 65536 times the number freed. Doing it twice, or again after an interruption, frees nothing more.
+ */
+export function freeWhite(allocated: usize, white: usize, size: usize): u32 {
+  let counts: u64 = 0;
+  for (let at: usize = 0; at < size; at += 8) {
+    const before = load<u64>(allocated + at);
+    const after = before & ~load<u64>(white + at);
+    store<u64>(allocated + at, after);
+    store<u64>(white + at, 0);
+    counts += popcnt(after) + (popcnt(before ^ after) << 16);
+  }
+  return <u32>counts;
+}
+
+/**
+ * Makes objects in up to `count` free cells of a run, and returns how many. If `chained` is set, it passes over cells
+ * that are taken and links the objects through their first words; otherwise it stops at the first such cell.
+ */
+export function makeObjects(
+  run: usize,
+  vtable: u32,
+  count: u32,
+  chained: bool,
+  allocatedBits: usize,
+  whiteBits: usize,
+): u32 {
+  const size = load<u32>(run, A.RUN_CELL_SIZE);
+  const limit = load<u32>(run, A.RUN_LIMIT);
+  const header = i32x4.replace_lane(i32x4.splat(0), 0, vtable);
+  let ref = load<u32>(run, A.RUN_CURSOR);
+  let previous: u32 = 0;
+  let made: u32 = 0;
+  for (; ref < limit && made < count; ref += size) {
+    const word = (ref >> A.CARD_SHIFT) << 2;
+    const bit = (<u32>1) << (ref >> A.GRANULE_SHIFT);
+    const bits = load<u32>(allocatedBits + word);
+    if (bits & bit) {
+      if (chained) continue;
+      break;
+    }
+    const start = ref - A.HEADER_SIZE;
+    // The last step may overlap the first 16 bytes, so the header is written after it.
+    for (let end = size; end > 16; end -= 16) v128.store(start + end - 16, i32x4.splat(0));
+    v128.store(start, header);
+    if (whiteBits) {
+      store<u32>(allocatedBits + word, bits | bit);
+      store<u32>(whiteBits + word, load<u32>(whiteBits + word) | bit);
+    } else {
+      // A concurrent marker may be reading this card, and must not see the bit before the header.
+      atomic.or<u32>(allocatedBits + word, bit);
+    }
+    if (chained && previous) store<u32>(previous, ref);
+    previous = ref;
+    made++;
+  }
+  store<u32>(run, ref, A.RUN_CURSOR);
+  return made;
+}

@@ -1,0 +1,45 @@
+import { later } from "../../platform/node.js";
+
+/** A busy thread is given its turn this often at most. */
+const BUSY_INTERVAL_MS = 50;
+
+/** Gives a thread turns at work that nobody asked for: from its event loop, or from the allocator if that never runs. */
+export class Alarm {
+  private readonly tasks: ((isIdle: boolean) => void)[] = [];
+  private cancelTimer: (() => void) | undefined;
+  private dueAt = Infinity;
+  private lastBusyTurn = performance.now();
+
+  onTurn(task: (isIdle: boolean) => void): void {
+    this.tasks.push(task);
+  }
+
+  /** Asks for a turn from the event loop within so many milliseconds. */
+  set(delayMs: number): void {
+    const dueAt = performance.now() + delayMs;
+    if (dueAt >= this.dueAt) return;
+    this.cancelTimer?.();
+    this.dueAt = dueAt;
+    this.cancelTimer = later(() => {
+      this.dueAt = Infinity;
+      this.ring(true);
+    }, delayMs);
+  }
+
+  /** The caller is at a safepoint, and may collect. */
+  offerBusyTurn(): void {
+    const now = performance.now();
+    if (now - this.lastBusyTurn < BUSY_INTERVAL_MS) return;
+    this.lastBusyTurn = now;
+    this.ring(false);
+  }
+
+  ring(isIdle: boolean): void {
+    for (const task of this.tasks) task(isIdle);
+  }
+
+  close(): void {
+    this.cancelTimer?.();
+    this.tasks.length = 0;
+  }
+}

@@ -1,0 +1,62 @@
+import { MIB } from "../../abi/geometry.js";
+import { OutOfMemoryError } from "../../platform/errors.js";
+import { nodeProcess } from "../../platform/node.js";
+import type { LogTarget } from "../../protocol/log-writer.js";
+import { attachLogs, createLogs } from "../../protocol/write/open.js";
+import type { Heap, HeapToken } from "../api/heap.js";
+import type { HeapOptions, ThreadOptions } from "../api/options.js";
+import { checkThreadOptions, resolveOptions } from "../options/resolve.js";
+import { DEFAULT_MAX_HEAP_SIZE } from "../options/table.js";
+import { AttachedHeap } from "./attached-heap.js";
+import { arrive, depart, initialize } from "./membership.js";
+import { buildParts } from "./parts.js";
+import { heapInfoOf, openToken, reserveHeap, type SharedHeap } from "./shared-heap.js";
+
+/** With no `maxHeapSize`, a platform that refuses the memory is asked for half as much, down to this. */
+const SMALLEST_DEFAULT = 16 * MIB;
+
+/** Makes a heap, and attaches this thread to it. */
+export function createHeap(options?: HeapOptions): Heap {
+  const { shared, logs } = reserve(options, DEFAULT_MAX_HEAP_SIZE);
+  const parts = buildParts(shared, {
+    options: options ?? {},
+    isCollector: false,
+    openLog: (host) => (logs.length > 0 ? createLogs(host, logs, heapInfoOf(shared)) : undefined),
+  });
+  initialize(parts);
+  arrive(parts);
+  return new AttachedHeap(parts, true);
+}
+
+/** Attaches this thread to the heap that `token` came from. */
+export function attachHeap(token: HeapToken, options?: ThreadOptions): Heap {
+  const parts = buildParts(openToken(token), {
+    options: checkThreadOptions(options),
+    isCollector: false,
+    openLog: attachLogs,
+  });
+  arrive(parts);
+  if (!parts.registry.hasSpareSlot) return new AttachedHeap(parts, false);
+  try {
+    parts.session.run(() => parts.session.pause({ reaps: true, body: () => undefined }));
+  } finally {
+    depart(parts);
+  }
+  return attachHeap(token, options);
+}
+
+function reserve(
+  options: HeapOptions | undefined,
+  defaultSize: number,
+): { shared: SharedHeap; logs: LogTarget[] } {
+  const { config, logs, isSizeGiven } = resolveOptions(options, nodeProcess?.env ?? {}, defaultSize);
+  try {
+    return { shared: reserveHeap(config, logs.length > 0), logs };
+  } catch (error) {
+    const mayShrink =
+      !isSizeGiven &&
+      defaultSize / 2 >= Math.max(SMALLEST_DEFAULT, 2 * config.nurserySize, config.softHeapLimit);
+    if (error instanceof OutOfMemoryError && mayShrink) return reserve(options, defaultSize / 2);
+    throw error;
+  }
+}

@@ -1,0 +1,1 @@
+export { attachHeap, createHeap } from "./create.js";

@@ -1,0 +1,31 @@
+import { type ErrorReporter, messageOf, SgenError } from "../../platform/errors.js";
+import { startWorker, type WorkerProgram } from "../../platform/workers.js";
+import type { SharedHeap } from "./shared-heap.js";
+import source from "./worker-source.js";
+
+export interface WorkerStart {
+  readonly shared: SharedHeap;
+  readonly clientUrl: string | undefined;
+}
+
+const PROGRAM: WorkerProgram = {
+  source,
+  startInBrowser: () =>
+    new Worker(new URL("./collector-worker.bundle.js", import.meta.url), { type: "module" }),
+};
+
+export function startCollectorWorkers(message: WorkerStart, report: ErrorReporter): void {
+  const failed = (cause: unknown): void =>
+    report(
+      new SgenError(
+        "UNSUPPORTED",
+        `A collector worker failed, so the mutators do its work: ${messageOf(cause)}`,
+        { cause },
+      ),
+    );
+  try {
+    for (let i = 0; i < message.shared.config.workers; i++) startWorker(PROGRAM, message, failed);
+  } catch (error) {
+    failed(error);
+  }
+}

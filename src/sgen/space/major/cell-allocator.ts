@@ -1,0 +1,102 @@
+import { BLOCK_SIZE } from "../../../abi/geometry.js";
+import { HEADER_SIZE } from "../../../abi/object.js";
+import { cellSizeOf, cellsOf, KINDS } from "../../../abi/size-classes.js";
+import { Allocator, Run } from "../../../abi/space-records.js";
+import type { VTable } from "../../../client/vtable.js";
+import type { LinearMemory } from "../../../memory/linear-memory.js";
+import type { Marks } from "../marks.js";
+
+const RUN_WORDS = Run.BYTES / 4;
+
+/**
+ * Allocates in the major heap. For each kind of cell it walks one block, and takes the cells whose allocated bit is
+ * clear; there are no free lists. Each thread has one, and so has each tracer, whose kernel does the same walk.
+ */
+export class CellAllocator {
+  private readonly runs = new Uint32Array(this.memory.buffer, this.address, KINDS * RUN_WORDS);
+  private readonly totals = new Float64Array(this.memory.buffer, this.address, Allocator.BYTES / 8);
+
+  constructor(
+    private readonly memory: LinearMemory,
+    private readonly marks: Marks,
+    /** Returns a block of this kind that is then this allocator's alone, or 0. */
+    private readonly takeBlock: (kind: number) => number,
+    readonly address: number,
+  ) {}
+
+  get takenBytes(): number {
+    return this.totals[Allocator.takenBytes];
+  }
+
+  addTakenBytes(bytes: number): void {
+    this.totals[Allocator.takenBytes] += bytes;
+  }
+
+  /** The Ref of the next free cell in the present block, or 0. The cell is not zeroed, nor taken yet. */
+  peek(kind: number): number {
+    const { runs } = this;
+    const run = kind * RUN_WORDS;
+    let ref = runs[run + Run.cursor];
+    while (ref < runs[run + Run.limit] && this.marks.isAllocated(ref)) ref += runs[run + Run.cellSize];
+    runs[run + Run.cursor] = ref;
+    return ref < runs[run + Run.limit] ? ref : 0;
+  }
+
+  /** As `peek`, moving on to another block if need be. */
+  find(kind: number): number {
+    let ref;
+    while ((ref = this.peek(kind)) === 0 && this.nextBlock(kind));
+    return ref;
+  }
+
+  /**
+   * Makes zeroed objects from the cell just found on, and returns how many. They lie side by side, or if `chained` is
+   * set they lie anywhere in the block, and each one's first word points to the next.
+   */
+  make(kind: number, type: VTable, maxCount: number, chained = false): number {
+    const { allocatedBits, whiteBits } = this.memory.map;
+    const run = this.address + kind * Run.BYTES;
+    const white = this.marks.marking ? 0 : whiteBits.start;
+    const limit = Math.min(maxCount, BLOCK_SIZE);
+    const count = this.memory.kernels.makeObjects(
+      run,
+      type.address,
+      limit,
+      Number(chained),
+      allocatedBits.start,
+      white,
+    );
+    this.addTakenBytes(count * this.runs[kind * RUN_WORDS + Run.cellSize]);
+    return count;
+  }
+
+  /** Takes the cell just found, which now holds a finished object. */
+  take(kind: number): void {
+    const run = kind * RUN_WORDS;
+    this.marks.add(this.runs[run + Run.cursor]);
+    this.addTakenBytes(this.runs[run + Run.cellSize]);
+  }
+
+  /** Undoes `take`. */
+  giveBack(kind: number): void {
+    const run = kind * RUN_WORDS;
+    this.marks.remove(this.runs[run + Run.cursor]);
+    this.addTakenBytes(-this.runs[run + Run.cellSize]);
+  }
+
+  /** Lets go of every block. The next sweep lists those that have room. */
+  reset(): void {
+    this.runs.fill(0);
+  }
+
+  private nextBlock(kind: number): boolean {
+    const [size, cells] = [cellSizeOf(kind), cellsOf(kind)];
+    const block = this.takeBlock(kind);
+    if (block === 0) return false;
+    const run = kind * RUN_WORDS;
+    this.runs[run + Run.cellSize] = size;
+    this.runs[run + Run.cursor] = block * BLOCK_SIZE + HEADER_SIZE;
+    this.runs[run + Run.limit] = block * BLOCK_SIZE + HEADER_SIZE + cells * size;
+    return true;
+  }
+}
