@@ -1,7 +1,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { createHeap } from "sgen-gc";
+import { BlockingQueue, ConcurrentMap, LruCache, openStore, struct } from "sgen-gc/objects";
+import { ObjectNamer } from "../../dist/objects/names.js"; // SHIM
+import { Model } from "../../dist/objects/heap/model.js"; // SHIM
 import { diffSnapshots, writeHeapSnapshot } from "sgen-gc/tools";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { upTo } from "../log/support.js";
 import { sgenGc } from "../support/cli.js";
 import { prepend } from "./programs.js";
 import { scratchPath } from "./support.js";
@@ -77,6 +81,64 @@ describe("without names", () => {
     expect((await diffSnapshots(...paths)).paths).toMatchObject([
       { root: "(Handles, normal)", path: "Cell", members: { before: 10, after: 1020 } },
     ]);
+  });
+});
+
+describe("of shared objects", () => {
+  const Link = struct("Link", { weight: "f64", next: "ref" });
+  const entry = (i) => ({ id: i, note: `note ${i}`.padEnd(100, ".") });
+
+  /** `add` is called ten times before the first snapshot, and a thousand times in all. */
+  function storeSnapshots(leak, add) {
+    return snapshots((heap) => {
+      const store = openStore(heap);
+      heap.namers = [heap.mutator.run(() => new ObjectNamer(new Model(heap)))]; // SHIM
+      store.set("app", { steady: upTo(100).map(entry), leak });
+      const fill = (from, to) =>
+        store.use("app", (app) => upTo(to - from).forEach((i) => add(app.leak, from + i)));
+      fill(0, 10);
+      return () => fill(10, 1000);
+    });
+  }
+
+  const set = (map, i) => map.set(`key ${i}`, entry(i));
+  test.each([
+    ["an array", [], (list, i) => list.push(entry(i)), /^\[999\]\.note$/],
+    [
+      "an array that is shifted",
+      [0, 0],
+      (list, i) => (i < 2 && list.shift(), list.push(entry(i))),
+      /^\[999\]\.note$/,
+    ],
+    ["a queue", new BlockingQueue(), (queue, i) => queue.put(entry(i)), /^\[999\]\.note$/],
+    ["a map", new Map(), set, /^\["key 999"\]\.note$/],
+    ["a map by number", new Map(), (map, i) => map.set(2 * i, entry(i)), /^\[1998\]\.note$/],
+    ["a concurrent map", new ConcurrentMap(), set, /^\["key \d+"\]\.note$/],
+    ["a cache", new LruCache({ maxEntries: 5000 }), set, /^\["key 999"\]\.note$/],
+    ["a dictionary", {}, (object, i) => (object[`k${i}`] = entry(i)), /^\.k999\.note$/],
+    ["a set of strings", new Set(), (all, i) => all.add(entry(i).note), /^\[999\]$/],
+    ["a set of objects", new Set(), (all, i) => all.add(entry(i)), /^\[999\]\.note$/],
+  ])("%s that grows is named", async (_, leak, add, example) => {
+    const { paths } = await diffSnapshots(...(await storeSnapshots(leak, add)));
+    expect(paths).toMatchObject([{ path: "app.leak", members: { before: 10, after: 1000 } }]);
+    expect(paths[0].example.replace("app.leak", "")).toMatch(example);
+  });
+
+  test("so is a chain of structs, and the lists inside a map that does not grow", async () => {
+    const chain = await storeSnapshots({ head: null }, (leak) => (leak.head = new Link({ next: leak.head })));
+    expect((await diffSnapshots(...chain)).paths).toMatchObject([{ path: "app.leak.head.next" }]);
+    const users = new Map(upTo(100).map((i) => [`user ${i}`, { history: [] }]));
+    const lists = await storeSnapshots(users, (map, i) => map.get(`user ${i % 100}`).history.push(entry(i)));
+    expect((await diffSnapshots(...lists)).paths).toMatchObject([
+      { path: "app.leak[*].history", members: { before: 10, after: 1000 } },
+    ]);
+  });
+
+  test("a snapshot has the contents of strings, up to a limit", async () => {
+    const texts = ["café", "\u{1f375} tea", "x".repeat(5000)];
+    const [path] = await storeSnapshots(texts, () => {});
+    const { strings } = JSON.parse(readFileSync(path, "utf8"));
+    expect(strings).toEqual(expect.arrayContaining(texts.map((text) => text.slice(0, 1024))));
   });
 });
 
