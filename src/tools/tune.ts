@@ -21,6 +21,8 @@ export interface TuneOptions extends ReadOptions {
   goal?: TuneGoal;
   /** How often to run each candidate. The default is 3. */
   runs?: number;
+  /** Re-executes only what the program did until this time: milliseconds since the heap was made, or a date. */
+  to?: number | Date;
   /** Called before each run. */
   onRun?: (params: string, runsDone: number, runsInAll: number) => void;
 }
@@ -41,7 +43,7 @@ export interface TuneResult {
 
 /** Throws `UNSUPPORTED`, with the reason, for a log that cannot be re-executed. */
 export async function tuneLog(input: LogInput, options: TuneOptions = {}): Promise<TuneResult> {
-  checkOptions("tuneLog", options, ["params", "goal", "runs", "onRun", "onProgress"]);
+  checkOptions("tuneLog", options, ["params", "goal", "runs", "to", "onRun", "onProgress"]);
   const { goal = "balance", runs = 3, onRun } = options;
   checkArgument(TUNE_GOALS.includes(goal), `The goal is one of ${TUNE_GOALS.join(", ")}`, goal);
   checkArgument(Number.isInteger(runs) && runs >= 1, "runs is a whole number from 1 up", runs);

@@ -1,6 +1,7 @@
-import { exportLog, logStats, replayLog, traceLog } from "sgen-gc/tools";
+import { createHeap } from "sgen-gc";
+import { exportLog, logStats, replayLog, traceLog, tuneLog } from "sgen-gc/tools";
 import { expect, test } from "vitest";
-import { INFO } from "../log/support.js";
+import { INFO, memorySink } from "../log/support.js";
 import { sgenGc } from "../support/cli.js";
 import { grep, monoBytes, writeMinors } from "./support.js";
 
@@ -32,6 +33,20 @@ test("grep, trace and export see the same window", async () => {
 
 test("replay stops at a time", async () => {
   expect(await replayLog(LOG, { to: 405 })).toMatchObject({ stopped: true, collections: { minor: 40 } });
+});
+
+test("so does tune", async () => {
+  const sink = memorySink();
+  const heap = createHeap({ log: { sink } });
+  const Cell = heap.defineType({ name: "Cell", size: 8 });
+  const times = [1, 2, 3].map(() => {
+    heap.mutator.run(() => heap.mutator.alloc(Cell));
+    heap.collect();
+    return heap.probes.now() / 1e6;
+  });
+  heap.close();
+  const { recorded } = await tuneLog(sink.bytes(), { to: times[1], params: [], runs: 1 });
+  expect(recorded.collections.major).toBe(2);
 });
 
 test("two halves of a Mono log hold all of its entries", async () => {

@@ -3,7 +3,7 @@ import { tuneLog, type TuneResult } from "../../tools/tune.js";
 import { TUNE_GOALS, type TuneGoal } from "../../tools/tune/ranking.js";
 import { defineCommand, single, SWITCH, wholeNumber } from "../command.js";
 import { showProgress } from "../diagnostics.js";
-import { logFiles, LOGS_POSITIONAL, reportWarnings, WITH_PROGRESS } from "../logs.js";
+import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../logs.js";
 import { printJson, printLines } from "../output.js";
 
 export const tuneCommand = defineCommand({
@@ -28,12 +28,13 @@ export const tuneCommand = defineCommand({
         coerce: wholeNumber("runs", 1),
         describe: "Runs of each candidate [default: 3]",
       },
+      to: WINDOW_FLAGS.to,
       json: { ...SWITCH, describe: "Print JSON instead of a table" },
     }),
-  async handler({ logs, params, goal, runs, json }) {
+  async handler({ logs, params, goal, runs, to, json }) {
     const onRun = (candidate: string, done: number, all: number): void =>
       showProgress(`run ${done + 1} of ${all}: ${labelOf(candidate)}`);
-    const result = await tuneLog(logFiles(logs), { ...WITH_PROGRESS, params, goal, runs, onRun });
+    const result = await tuneLog(logFiles(logs), { ...WITH_PROGRESS, params, goal, runs, to, onRun });
     if (json) printJson(result);
     else printLines(formatResult(result));
     reportWarnings(result);

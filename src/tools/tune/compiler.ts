@@ -44,7 +44,8 @@ export class Compiler implements LogListener {
     if (log.format === "mono") throw cannotReexecute("Mono does not log a program's stores and roots");
     if (log.header.level === "light")
       throw cannotReexecute("it is a light log, and only a full one has objects");
-    if (log.isTail) throw cannotReexecute("it was rotated, and the file with the program's start is missing");
+    if (log.isTail)
+      throw cannotReexecute("it lacks the program's start, because it was rotated or begun late");
     this.params = log.header.heap.params;
     this.loggedTypes = log.types;
   }
