@@ -23,6 +23,13 @@ export function requireStackRoom(): void {
   }
 }
 
+const FEW_ARGUMENTS = new Array<number>(256).fill(0);
+
+/** As `requireStackRoom`, for a few calls of code that has run before. It is a fiftieth of the cost. */
+export function requireLittleStackRoom(): void {
+  Reflect.apply(descend, undefined, FEW_ARGUMENTS);
+}
+
 /** V8 and JavaScriptCore throw a `RangeError`, and SpiderMonkey an `InternalError`. */
 export function isStackOverflow(error: unknown): boolean {
   if (error instanceof SgenError) return error.code === "STACK_OVERFLOW";

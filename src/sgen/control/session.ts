@@ -1,7 +1,7 @@
 import { Header, Signals, State, Stop, Thread } from "../../abi/heap-records.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
 import { messageOf, SgenError, show } from "../../platform/errors.js";
-import { isStackOverflow, requireStackRoom } from "../../platform/stack.js";
+import { isStackOverflow, requireLittleStackRoom, requireStackRoom } from "../../platform/stack.js";
 import { sleep } from "../../platform/threads.js";
 import type { ThreadStatus } from "../../threads/status.js";
 import type { Watchdog } from "../../threads/watchdog.js";
@@ -81,7 +81,11 @@ export class Session {
       status.criticalDepth--;
       if (status.mayBlock) {
         this.poll();
-        for (let task; (task = this.afterCritical.shift());) task();
+        while (this.afterCritical.length > 0) {
+          // A task that has left the list is never run again.
+          requireStackRoom();
+          this.afterCritical.shift()?.();
+        }
       }
     }
   }
@@ -94,6 +98,9 @@ export class Session {
     if (!scan && (thread.rootTop > thread.rootBase || thread.frameWords > 0)) {
       throw new SgenError("BAD_REQUEST", "A thread that has roots on its stacks cannot opt out of scanning");
     }
+    // The caller goes on inside `run` even if it catches an error from here, so there has to be room to enter again.
+    if (this.clientRoots) requireStackRoom();
+    else requireLittleStackRoom();
     if (scan) this.publishRoots();
     this.blockingDepth++;
     this.extraSteps = 0;

@@ -1,6 +1,7 @@
 import { MIB } from "../../abi/geometry.js";
 import { OutOfMemoryError } from "../../platform/errors.js";
 import { nodeProcess } from "../../platform/node.js";
+import { requireStackRoom } from "../../platform/stack.js";
 import type { LogTarget } from "../../protocol/log-writer.js";
 import { attachLogs, createLogs } from "../../protocol/write/open.js";
 import type { Heap, HeapToken } from "../api/heap.js";
@@ -30,6 +31,8 @@ export function createHeap(options?: HeapOptions): Heap {
 
 /** Attaches this thread to the heap that `token` came from. */
 export function attachHeap(token: HeapToken, options?: ThreadOptions): Heap {
+  // A thread that was left half attached would hold up every collection for as long as it lived.
+  requireStackRoom();
   const parts = buildParts(openToken(token), {
     options: checkThreadOptions(options),
     isCollector: false,

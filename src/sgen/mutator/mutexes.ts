@@ -3,6 +3,7 @@ import { COPYING, FORWARDED, TYPE_WORD } from "../../abi/object.js";
 import type { Ref } from "../../client/types.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
 import { SgenError } from "../../platform/errors.js";
+import { requireStackRoom } from "../../platform/stack.js";
 import { keepAlive, sleep, sleepAsync } from "../../platform/threads.js";
 import type { Registry } from "../../threads/registry.js";
 import type { Watchdog } from "../../threads/watchdog.js";
@@ -85,6 +86,8 @@ export class Mutexes implements Synchronization {
     const deadline = performance.now() + checkTimeout(timeoutMs);
     this.session.status.requireMayBlock("wait");
     this.requireHeld(this.field(ref, mutexOffset), mutexOffset);
+    // Without the room to take the mutex again, the caller would be left without it.
+    requireStackRoom();
     const spot = this.spotOf(this.field(ref, conditionOffset), conditionOffset);
     const signals = this.enlist(ref, conditionOffset);
     return this.rooted(ref, (slot) => {
