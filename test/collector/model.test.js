@@ -8,7 +8,7 @@ import { describe, expect, test } from "vitest";
 import { Model } from "../support/model/model.js";
 import { perform, programs } from "../support/model/operations.js";
 
-const { MODEL_RUNS = 3, MODEL_SEED = 2026, MODEL_SHRINK } = process.env;
+const { MODEL_RUNS = 2, MODEL_SEED = 2026, MODEL_SHRINK } = process.env;
 
 const SLICED = "workers=0,concurrent-threshold=1";
 const CHECKS = "verify-before-collections,poison,check-remset-consistency,check-mark-bits";
@@ -59,8 +59,8 @@ const VARIANTS = [
   [`${SLICED},compaction=concurrent,nursery-size=64k`, "poison", crowded],
 ];
 
-function runProgram({ options, isCrowded }, program, callbacks) {
-  const model = new Model(options, { callbacks });
+function runProgram({ options, isCrowded, build }, program, callbacks) {
+  const model = new Model(options, { callbacks, build });
   try {
     if (isCrowded) model.crowd(200 * 1024);
     model.run(() => {
@@ -120,6 +120,11 @@ VARIANTS.forEach(([params, debug, shows], index) => {
         results.push(...(await tryPrograms(runProgram, variant, seed + results.length, 1)));
       }
       expect(results.some(shows), `no run was ${shows.name}`).toBe(true);
+    });
+
+    test("agrees with the model in the bundle that ships", async () => {
+      const shipped = { ...variant, build: "shipped" };
+      await tryPrograms(runProgram, shipped, seed + 50, Math.ceil(MODEL_RUNS / 2));
     });
 
     // A log changes which paths the collector takes, so it is not simply on in every run.

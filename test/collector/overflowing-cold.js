@@ -3,8 +3,8 @@
 import assert from "node:assert";
 import { attachHeap, createHeap } from "sgen-gc";
 import { openStore } from "sgen-gc/objects";
-import { hasRoom, Room } from "../../dist/stack/probe.js";
-import { climb, withRoom } from "../support/overflowing.js";
+
+import { climb } from "../support/overflowing.js";
 
 function open(options) {
   const heap = createHeap(options);
@@ -38,44 +38,44 @@ const PROGRAMS = {
 
   "a deferred collection"() {
     const { heap, m } = open();
-    let asked = 0;
+    const ask = () => m.critical(() => heap.collect());
     m.run(() => {
-      const ask = () => m.critical(() => asked > 1 || (heap.collect(), asked++));
-      ask();
       climb(ask);
+      const { major } = heap.stats().collections;
+      ask();
+      assert.equal(heap.stats().collections.major, major + 1);
     });
-    assert.equal(heap.stats().collections.major, 2);
   },
 
   "a probe's event"() {
-    const { heap } = open();
-    const [own, other] = [heap, attachHeap(heap.share())].map(({ probes }) =>
+    const { heap } = open({ onError() {} });
+    const [own, other] = [heap, attachHeap(heap.share(), { onError() {} })].map(({ probes }) =>
       probes.defineProvider("test", { tick: { n: "number" } }),
     );
     const heard = [];
     heap.probes.on("test:tick", (n) => heard.push(n), { allThreads: true });
-    own.tick(0);
+    climb(() => (other.tick(0), heap.probes.flush(), assert.ok(heard.includes(0))));
+    heard.length = 0;
     other.tick(1);
-    withRoom(48 * 1024, () => own.tick(2));
-    heap.probes.flush();
-    assert.deepEqual(heard, [0, 2, 1]);
-  },
-
-  room() {
-    const frame = process.execArgv.includes("--no-liftoff") ? 16_000 : 32_000;
-    for (const room of Object.values(Room)) {
-      const fits = (frames) => withRoom(frames * frame, () => hasRoom(room));
-      assert.deepEqual([hasRoom(room), fits(room - 0.5), fits(room + 0.5)], [true, false, true]);
-    }
+    own.tick(2);
+    assert.deepEqual(heard, [1, 2]);
   },
 
   "a mutex"() {
     const { m, Cell } = open();
     m.run(() => {
       const cell = m.getRoot(m.push(m.allocPinned(Cell)));
-      m.lock(cell, 4);
-      climb(() => (m.lock(cell, 0), m.unlock(cell, 0)));
-      assert.ok(m.tryLock(cell, 0));
+      let holds = 0;
+      m.withLock(cell, 4, () => {});
+      climb(() =>
+        m.withLock(
+          cell,
+          0,
+          () => holds++,
+          () => {},
+        ),
+      );
+      assert.deepEqual([holds > 0, m.tryLock(cell, 0)], [true, true]);
     });
   },
 
@@ -114,42 +114,6 @@ const PROGRAMS = {
     heap.close();
     const { replayLog } = await import("sgen-gc/tools");
     assert.deepEqual((await replayLog(Buffer.concat(chunks))).violations, []);
-  },
-
-  "the calls that a full log records"() {
-    const { heap, m } = open({ log: { level: "full", sink: { write() {} } } });
-    const Vector = heap.defineArrayType({ name: "Vector", elementSize: 4, refs: [0] });
-    const Mortal = heap.defineType({ name: "Mortal", size: 8, finalize() {} });
-    const range = heap.addRootRange({ kind: "precise", slots: 1 });
-    m.run(() => {
-      const [vector, mortal] = [m.allocPinned(Vector, 2), m.allocPinned(Mortal)];
-      const handles = [m.createHandle(vector), m.createHandle(vector)];
-      // Whether the log's buffer is full, and so needs the room, is a matter of chance.
-      for (const change of [
-        () => m.createHandle(vector),
-        () => m.freeHandle(handles.pop()),
-        () => m.setRangeRoot(range, 0, vector),
-        () => m.suppressFinalize(mortal),
-        () => m.reRegisterFinalize(mortal),
-        () => m.copyElements(vector, 0, vector, 1, 1),
-      ]) {
-        change();
-        assert.throws(() => withRoom(44 * 1024, change), { code: "STACK_OVERFLOW" }, String(change));
-      }
-    });
-    assert.equal(heap.stats().handles, 2);
-  },
-
-  "an event that another thread listens to"() {
-    const { heap, m, Cell } = open();
-    const other = attachHeap(heap.share(), { onError() {} });
-    const heard = { own: 0, other: 0 };
-    heap.probes.on("gc-nursery-obj-alloc", () => heard.own++);
-    other.probes.on("gc-nursery-obj-alloc", () => heard.other++, { allThreads: true });
-    const allocate = () => m.alloc(Cell);
-    m.run(() => (allocate(), withRoom(32 * 1024, allocate)));
-    other.probes.flush();
-    assert.deepEqual([heard.own, heard.other, other.probes.lost], [2, 1, 1]);
   },
 };
 

@@ -15,6 +15,7 @@ const CALLS = {
 };
 
 const [name, where] = process.argv[2].split(" ");
+const errors = [];
 for (let i = 0; i < HEAPS; i++) {
   const heap = createHeap({ maxHeapSize: "64m", nurserySize: "256k", major: "marksweep" });
   const m = heap.mutator;
@@ -31,8 +32,8 @@ for (let i = 0; i < HEAPS; i++) {
     }
     try {
       if (fromEnd < DEPTHS) call();
-    } catch {
-      // It may fail.
+    } catch (error) {
+      errors[errors.length] = error;
     }
     return fromEnd;
   };
@@ -52,4 +53,7 @@ for (let i = 0; i < HEAPS; i++) {
   other.close();
   heap.close();
 }
+assert.ok(errors.length > 0, "no call met the end of the stack");
+for (const error of errors)
+  if (!(error instanceof RangeError) && error.code !== "STACK_OVERFLOW") throw error;
 console.log("whole");

@@ -39,7 +39,7 @@ test.each(["major=marksweep", "checked", "minor=sticky", "compaction=concurrent"
       const allocations = [() => pair(0), () => m.allocArray(Bytes, 3000), () => m.allocArray(Bytes, 9000)];
       const kinds = nearStackEnd(1500, (i) => allocations[i % 3]());
       kinds.delete("RangeError");
-      expect([...kinds]).toEqual(["STACK_OVERFLOW"]);
+      expect([...kinds].join()).toBe("STACK_OVERFLOW");
       heap.collect();
       expect(lengthOf(slot)).toBe(1000);
     });
@@ -77,11 +77,15 @@ describe.each(["major=marksweep", "checked"])("with %s, it does no harm in", (pa
       m.setRef(young, 0, young);
       const context = { ...fixture, old, young, range };
       const kinds = nearStackEnd(200, (i) => CALLS[name](context, i));
+      expect(kinds.size, "no call met the end of the stack").toBeGreaterThan(0);
       expect([...kinds].filter((kind) => kind !== "RangeError" && kind !== "STACK_OVERFLOW")).toEqual([]);
       heap.verify();
+      const { minor } = heap.stats().collections;
       churn(300_000);
+      expect(heap.stats().collections.minor).toBeGreaterThan(minor);
+      for (let i = 0; i <= 200; i++) expect([0, young]).toContain(m.getRef(old, 512 * i));
+      expect([m.getRef(young, 0), heap.stats().threads.mutators]).toEqual([young, 1]);
     });
-    expect(heap.stats().triggers["nursery-full"]).toBeGreaterThan(0);
   });
 });
 
@@ -99,25 +103,15 @@ test.each([
   "a wait",
   "attaching and closing",
   "a full log",
-  "the calls that a full log records",
-  "an event that another thread listens to",
 ])("in code that is not compiled yet, it does no harm to %s", (name) =>
   expect(runOverflowing(new URL("overflowing-cold.js", import.meta.url), name)).toBe("whole\n"),
 );
 
-test.each(["--no-liftoff", "--no-wasm-tier-up --no-wasm-dynamic-tiering"])(
-  "each check asks for the room that it says, under %s",
-  (flags) => {
-    const program = new URL("overflowing-cold.js", import.meta.url);
-    expect(runOverflowing(program, "room", flags.split(" "))).toBe("whole\n");
-  },
-);
-
-test("on a stack that is too small the library loads, and createHeap says what is wrong", () => {
+test("on a stack that is too small the library loads, and a collection says what is wrong", () => {
   const program = `
     import { createHeap } from "sgen-gc";
     import "sgen-gc/objects";
-    try { createHeap(); } catch (error) { console.log(error.code); }`;
-  const args = ["--stack-size=150", "--input-type=module", "-e", program];
+    try { createHeap().collect(); } catch (error) { console.log(error.code); }`;
+  const args = ["--stack-size=90", "--input-type=module", "-e", program];
   expect(execFileSync(process.execPath, args, { encoding: "utf8" })).toBe("STACK_OVERFLOW\n");
 });

@@ -1,51 +1,29 @@
 // Each of replay's checks, shown to fire by breaking the collector in the way that it looks for.
 
+import { createHeap } from "sgen-gc";
 import { replayLog } from "sgen-gc/tools";
-import { afterEach, expect, test, vi } from "vitest";
-// The modules themselves, whose classes can be patched, and not the bundle of them.
-import { createHeap } from "../../dist/sgen/heap/create.js";
-import { Ephemerons } from "../../dist/sgen/collect/ephemerons.js";
-import { Pinning } from "../../dist/sgen/collect/pinning.js";
-import { FinalizerTable } from "../../dist/sgen/finalize/finalizer-table.js";
-import { CellAllocator } from "../../dist/sgen/major/cell-allocator.js";
-import { Handles } from "../../dist/sgen/roots/handles.js";
-import { Roots } from "../../dist/sgen/roots/roots.js";
-import { PauseTracer } from "../../dist/sgen/trace/pause-tracer.js";
-import { CardTable } from "../../dist/memory/card-table.js";
+import { expect, test } from "vitest";
+import { Thread } from "../../dist/abi/heap-records.js";
+import { atSeam } from "../support/seams.js";
 import { client, defineTypes } from "./program.js";
 import { memorySink, read } from "./support.js";
-
-afterEach(() => vi.restoreAllMocks());
-
-/** Replaces a method of the collector. The replacement gets the original first. */
-function patch({ prototype }, method, replacement = () => undefined) {
-  const original = prototype[method];
-  vi.spyOn(prototype, method).mockImplementation(function (...args) {
-    return replacement.call(this, original.bind(this), ...args);
-  });
-}
-
-const skipStacks = () => patch(Roots, "traceStacks");
-const skipPins = () => patch(Pinning, "pin");
-const skipRewrites = () => patch(PauseTracer, "rewrite");
-const cleanCards = () => patch(CardTable, "isDirty", () => false);
 
 // A program sets the heap up, and returns the address that the violation must name. Then it is collected.
 // prettier-ignore
 const FAULTS = [
   {
     fault: "a minor skips the root stack", kind: "reachable-freed", event: "gc-nursery-swept",
-    inject: skipStacks,
+    seam: "skip the root stacks",
     program: (m, { Pair }) => m.getRoot(m.push(m.alloc(Pair))),
   },
   {
     fault: "a major skips the root stack", kind: "reachable-freed", event: "gc-major-swept", generation: 1,
-    inject: skipStacks,
+    seam: "skip the root stacks",
     program: (m, { Pair }) => m.getRoot(m.push(m.allocMature(Pair))),
   },
   {
     fault: "a sticky minor skips the cards", kind: "reachable-freed", event: "gc-major-swept", params: "minor=sticky",
-    inject: () => patch(CardTable, "take", () => []),
+    seam: "skip the cards",
     program(m, { Pair }, heap) {
       const old = m.push(m.alloc(Pair));
       heap.collect();
@@ -56,7 +34,7 @@ const FAULTS = [
   },
   {
     fault: "an interior pointer keeps nothing", kind: "reachable-freed", event: "gc-nursery-swept",
-    inject: skipPins,
+    seam: "skip the pins",
     program(m, { Pair }) {
       const pair = m.alloc(Pair);
       m.setWord(m.pushFrame(1), 0, pair + 5);
@@ -65,7 +43,7 @@ const FAULTS = [
   },
   {
     fault: "an ephemeron with a live key is cleared", kind: "reachable-freed", event: "gc-slot-update",
-    inject: () => patch(Ephemerons, "keep", function (_, entry) { this.waiting.set(entry, [entry]); }),
+    seam: "overlook a live key",
     program(m, { Pair, Table }) {
       const key = m.getRoot(m.push(m.allocPinned(Pair)));
       m.setRef(m.getRoot(m.push(m.allocArray(Table, 1))), 0, key);
@@ -74,17 +52,17 @@ const FAULTS = [
   },
   {
     fault: "a weak handle to a live object is cleared", kind: "reachable-freed", event: "gc-handle-update",
-    inject: () => patch(Handles, "update", (update, index) => update(index, 0)),
+    seam: "clear a weak handle",
     program: (m, { Pair }) => m.deref(m.createHandle(m.getRoot(m.push(m.alloc(Pair))), "weak")),
   },
   {
     fault: "a pinned handle does not pin", kind: "pinned-moved", event: "gc-obj-moved",
-    inject: skipPins,
+    seam: "skip the pins",
     program: (m, { Pair }) => m.deref(m.createHandle(m.getRoot(m.push(m.alloc(Pair))), "pinned")),
   },
   {
     fault: "a conservative word does not pin", kind: "pinned-moved", event: "gc-obj-moved",
-    inject: skipPins,
+    seam: "skip the pins",
     program(m, { Pair }) {
       const pair = m.getRoot(m.push(m.alloc(Pair)));
       m.setWord(m.pushFrame(1), 0, pair);
@@ -92,18 +70,13 @@ const FAULTS = [
     },
   },
   {
-    fault: "a cell is handed out twice", kind: "overlap", event: "gc-obj-moved",
-    inject: () => patch(CellAllocator, "take"),
-    program: (m, { Pair }) => [1, 2].forEach(() => m.push(m.alloc(Pair))),
-  },
-  {
     fault: "a slot is not rewritten", kind: "stale-slot", event: "gc-mark-end",
-    inject: skipRewrites,
-    program: (m, { Pair }) => referFromOld(m, m.allocMature(Pair), 0, Pair),
+    seam: "leave a slot stale",
+    program: (m, { Pair }, heap) => referFromOld(m, m.allocMature(Pair), 0, slowlyCopied(heap)),
   },
   {
     fault: "a custom-traced slot is not rewritten", kind: "stale-slot", event: "gc-mark-end",
-    inject: skipRewrites,
+    seam: "leave a slot stale",
     program(m, { Pair, Tagged }) {
       const tagged = m.allocMature(Tagged);
       m.setI32(tagged, 0, 1);
@@ -112,17 +85,17 @@ const FAULTS = [
   },
   {
     fault: "a slot is rewritten to another object", kind: "stale-slot", event: "gc-slot-update",
-    inject: () => patch(PauseTracer, "rewrite", (rewrite, slot) => rewrite(slot, slot)),
-    program: (m, { Pair }) => referFromOld(m, m.allocMature(Pair), 0, Pair),
+    seam: "misdirect a slot",
+    program: (m, { Pair }, heap) => referFromOld(m, m.allocMature(Pair), 0, slowlyCopied(heap)),
   },
   {
     fault: "a weak handle outlives its target", kind: "stale-slot", event: "gc-reclaim-end",
-    inject: () => patch(Handles, "update"),
+    seam: "leave a weak handle",
     program: (m, { Pair }) => m.deref(m.createHandle(m.alloc(Pair), "weak")),
   },
   {
     fault: "the barrier leaves a card clean", kind: "unremembered", event: "gc-mark-begin",
-    inject: cleanCards, early: true,
+    seam: "lose a card", early: true,
     program(m, { Pair }) {
       const old = m.allocMature(Pair);
       referFromOld(m, old, 4, Pair);
@@ -131,7 +104,7 @@ const FAULTS = [
   },
   {
     fault: "a slot to a pinned object is not remembered again", kind: "unremembered", event: "gc-mark-begin",
-    inject: () => patch(PauseTracer, "remember"), early: true,
+    seam: "forget an old slot", early: true,
     program(m, { Pair }, heap) {
       const old = m.allocPinned(Pair);
       m.createHandle(referFromOld(m, old, 0, Pair), "pinned");
@@ -141,21 +114,17 @@ const FAULTS = [
   },
   {
     fault: "a live object is queued for finalization", kind: "finalized-early", event: "gc-finalize-enqueue",
-    inject: () => patch(FinalizerTable, "queueDead", (queueDead, minor, _, trace) => queueDead(minor, () => 0, trace)),
+    seam: "finalize the living",
     program: (m, { File }) => m.deref(m.createHandle(m.alloc(File), "pinned")),
   },
   {
     fault: "a finalizer is run twice", kind: "finalized-twice", event: "gc-finalize-invoke", generation: 1,
-    inject() {
-      const taken = [];
-      patch(FinalizerTable, "unlist", () => true);
-      patch(FinalizerTable, "take", (take, ...args) => taken.pop() ?? (taken[0] = take(...args)));
-    },
+    seam: "invoke twice",
     program: (m, { File }) => m.allocPinned(File),
   },
   {
     fault: "a finalized object is queued again", kind: "finalized-twice", event: "gc-finalize-enqueue", generation: 1,
-    inject: () => patch(FinalizerTable, "unlist", function (unlist, ref) { return unlist(ref) && !this.register(ref); }),
+    seam: "register again",
     early: true,
     program(m, { File }, heap) {
       const file = m.allocPinned(File);
@@ -173,17 +142,24 @@ function referFromOld(m, old, offset, type) {
   return young;
 }
 
-async function run({ program, generation = 0, params = "", early }, inject) {
+/** The kernel, which has no seams, leaves the slots that point to such objects to the general path. */
+function slowlyCopied(heap) {
+  return heap.defineType({ name: "Mended", size: 8, afterCopy: "mend" });
+}
+
+async function run({ program, generation = 0, params = "", early }, seam) {
   const sink = memorySink();
-  const heap = createHeap({ maxHeapSize: "16m", params, client, log: { sink } });
+  const callbacks = { ...client, afterCopy: { mend() {} } };
+  const heap = createHeap({ maxHeapSize: "16m", params, client: callbacks, log: { sink } });
+  let isPlanted = early;
+  atSeam(seam, () => isPlanted);
   const address = heap.mutator.run(() => {
-    if (early) inject?.();
     const address = program(heap.mutator, defineTypes(heap), heap);
-    if (!early) inject?.();
+    isPlanted = true;
     heap.collect({ generation, allowFinalizers: true });
     return address;
   });
-  vi.restoreAllMocks();
+  isPlanted = false;
   heap.close();
   const { violations } = await replayLog(sink.bytes());
   return { address, violations, events: read(sink.bytes()).events };
@@ -191,9 +167,20 @@ async function run({ program, generation = 0, params = "", early }, inject) {
 
 test.each(FAULTS)("$kind: $fault", async (fault) => {
   expect((await run(fault)).violations).toEqual([]);
-  const { address, violations, events } = await run(fault, fault.inject);
-  expect(violations[0]).toMatchObject({ kind: fault.kind, address: address ?? expect.any(Number) });
+  const { address, violations, events } = await run(fault, fault.seam);
+  expect(violations[0]).toMatchObject({ kind: fault.kind, address });
   expect(events[violations[0].event - 1].name).toBe(fault.event);
+});
+
+test("overlap: memory is handed out twice", async () => {
+  const { address, violations } = await run({
+    program(m, { Pair }, { memory }) {
+      m.alloc(Pair);
+      memory.u32[memory.thread / 4 + Thread.allocTop] -= Pair.inlineSize;
+      return m.alloc(Pair);
+    },
+  });
+  expect(violations[0]).toMatchObject({ kind: "overlap", address });
 });
 
 test("a program's own use of a stale Ref is found too", async () => {

@@ -13,19 +13,8 @@ export function climb(action, words = 0) {
   return Reflect.apply(descend, undefined, Array(words).fill(0));
 }
 
-/** Runs `action` with about so many bytes of the JS stack left. */
-export function withRoom(bytes, action) {
-  const call = (used, fn) => Reflect.apply(fn, undefined, Array(used / 8).fill(0));
-  let free = 0;
-  try {
-    for (; ; free += 4096) call(free + 4096, () => {});
-  } catch {
-    return call(free - bytes, action);
-  }
-}
-
 /** Where a call fails depends on which code V8 has optimised, which the flags make the same in every run. */
-export function runOverflowing(program, name, flags = ["--no-liftoff"]) {
-  const args = ["--no-concurrent-recompilation", ...flags, fileURLToPath(program), name];
+export function runOverflowing(program, name) {
+  const args = ["--no-concurrent-recompilation", "--no-liftoff", fileURLToPath(program), name];
   return execFileSync(process.execPath, args, { encoding: "utf8", timeout: 60_000 });
 }

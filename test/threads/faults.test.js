@@ -1,10 +1,9 @@
-/* global block, raise, READY, GO, NEXT, VALUE, MUTEX */
+/* global block, raise, READY, GO, DONE, NEXT, VALUE, MUTEX */
 import { execFileSync } from "node:child_process";
 import { attachHeap } from "sgen-gc";
 import { replayLog } from "sgen-gc/tools";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { LinearMemory } from "../../dist/memory/linear-memory.js";
-import { Registry } from "../../dist/threads/registry.js";
+import { Header, SCHEMA_VERSION, Thread } from "../../dist/abi/heap-records.js";
 import { codeOf, lengthOf, newWorker, sharedHeap } from "./fixture.js";
 import { until } from "./pool.js";
 
@@ -30,9 +29,11 @@ describe("a worker that ends outside run costs nothing", () => {
   });
 
   test("when it is terminated half way through attaching", async () => {
-    const { heap, token } = sharedHeap();
+    const { heap, token, signals } = sharedHeap();
     const worker = newWorker();
-    expect([await worker.call("joinOnly", token), heap.stats().threads.mutators]).toEqual([true, 2]);
+    worker.start("joinOnly", token, signals);
+    await ready(signals);
+    expect(heap.stats().threads.mutators).toBe(2);
     await worker.terminate();
     expect(heap.stats().threads.mutators).toBe(1);
   });
@@ -70,9 +71,8 @@ describe("a worker that ends inside run", () => {
     const worker = newWorker();
     start(worker, spinning);
     await ready(signals);
-    // On Linux the heap can tell that a thread has gone even while this one is too busy to hear of it.
-    const ended = worker.terminate();
-    if (process.platform !== "linux") await ended;
+    // The heap can tell that a thread has gone even while this one is too busy to hear of it.
+    void worker.terminate();
     heap.collect({ generation: 0 });
     heap.verify();
     expect(m.run(() => m.getI32(m.getRef(m.deref(cell), NEXT), VALUE))).toBe(8);
@@ -134,23 +134,26 @@ describe("a worker that ends inside run", () => {
     expect(heap.collect().outcome).toBe("completed");
   });
 
-  test("in a critical region is named in an error", async () => {
+  test("in a critical region is recovered from", async () => {
     const { heap, signals, start } = sharedHeap();
     const worker = newWorker();
     start(worker, (heap, m, Cell, signals) => m.critical(() => (raise(signals, READY), block(signals, GO))));
     await ready(signals);
     await worker.terminate();
-    expect(() => heap.collect()).toThrow(
-      `thread 2 (worker threadId ${worker.threadId}) died inside a critical region`,
-    );
+    expect([heap.collect().outcome, heap.stats().recoveries]).toEqual(["completed", 1]);
   });
 
-  test("with a mutex held is named to those who wait for it", async () => {
+  test("with a mutex held is named to those who wait for it, until one of them recovers it", async () => {
     const { m, cell, runAndStay } = sharedHeap();
     const worker = newWorker();
     await runAndStay(worker, (heap, m, Cell, signals, cell) => m.run(() => m.lock(m.deref(cell), MUTEX)));
+    let repairs = 0;
+    const lock = () => m.run(() => m.lock(m.deref(cell), MUTEX));
+    const recover = () => m.run(() => m.recoverLock(m.deref(cell), MUTEX, () => repairs++));
+    expect(recover()).toBe(false);
     await worker.terminate();
-    expect(() => m.run(() => m.lock(m.deref(cell), MUTEX))).toThrow("held by thread 2, which has died");
+    expect(lock).toThrow("held by thread 2, which has died");
+    expect([recover(), recover(), repairs, codeOf(lock)]).toEqual([true, false, 1, "no error"]);
   });
 });
 
@@ -162,7 +165,7 @@ test("a worker that is stuck inside run is named after the timeout, and the heap
   );
   await ready(signals);
   expect(() => heap.collect()).toThrow(
-    `thread 2 (worker threadId ${worker.threadId}) did not reach a safepoint within 100 ms`,
+    `thread 2 (worker ${worker.threadId}) did not reach a safepoint within 100 ms`,
   );
   raise(signals, GO);
   await stuck;
@@ -177,39 +180,38 @@ describe("a collection that cannot finish", () => {
   const poll = (heap, m, Cell, signals) =>
     m.run(() => {
       raise(signals, READY);
-      for (;;) m.safepoint();
+      while (Atomics.load(signals, DONE) === 0) m.safepoint();
     });
 
-  test("because its thread died gives every thread an error", async () => {
-    const { heap, m, signals, run, start, token } = sharedHeap({ stopTimeout: 60_000 });
+  test("because its thread died is recovered from by a thread that was parked for it", async () => {
+    const { heap, signals, run, start, value } = sharedHeap({ stopTimeout: 60_000 });
     const [parked, collecting] = [newWorker(), newWorker()];
-    const parkedResult = run(parked, poll).catch((error) => error);
+    const parkedResult = run(parked, poll);
     await ready(signals);
     start(collecting, stallInCollection);
     await ready(signals, 2);
     await collecting.terminate();
-    const message = `thread 3 (worker threadId ${collecting.threadId}) died in the middle of a collection`;
-    expect(await parkedResult).toMatchObject({
-      code: "HEAP_BROKEN",
-      message: expect.stringContaining(message),
-    });
-    for (const use of [
-      () => m.run(() => 0),
-      () => heap.collect(),
-      () => heap.waitFor("collection"),
-      () => attachHeap(token),
-    ]) {
-      expect(use).toThrow(message);
-    }
+    raise(signals, DONE);
+    await parkedResult;
+    expect([heap.stats().recoveries, value()]).toEqual([1, 0]);
+    heap.verify();
   });
 
-  test.each(["isCollecting", "isCycleRunning"])("because its thread died ends a loop on %s", async (ask) => {
-    const { heap, signals, start } = sharedHeap();
+  test("because its thread died is over for one that asks, and the recovery has a probe", async () => {
+    const { heap, signals, start, value } = sharedHeap();
     const worker = newWorker();
+    const heard = [];
+    heap.probes.on("gc-recovery", (interrupted) => heard.push(interrupted));
     start(worker, stallInCollection);
     await ready(signals);
+    expect(heap.isCollecting()).toBe(true);
     await worker.terminate();
-    expect(codeOf(() => heap[ask]())).toBe("HEAP_BROKEN");
+    expect([heap.isCollecting(), heap.waitFor("collection"), value(), heard]).toEqual([
+      false,
+      true,
+      0,
+      ["tracing"],
+    ]);
   });
 
   test.each([
@@ -230,9 +232,18 @@ describe("a collection that cannot finish", () => {
     ["waitFor", ({ heap }) => heap.waitFor("collection", 20_000)],
   ])("because its thread is stuck makes %s throw after the timeout", async (_, use) => {
     const shared = sharedHeap({ stopTimeout: 100 });
-    shared.start(newWorker(), stallInCollection);
+    const worker = newWorker();
+    shared.start(worker, stallInCollection);
     await ready(shared.signals);
-    expect(codeOf(() => use(shared))).toBe("HEAP_BROKEN");
+    expect(() => use(shared)).toThrow(
+      expect.objectContaining({
+        code: "THREAD_TIMEOUT",
+        message: expect.stringContaining(`worker ${worker.threadId}`),
+      }),
+    );
+    raise(shared.signals, GO);
+    await until(() => !shared.heap.isCollecting());
+    shared.heap.verify();
   });
 });
 
@@ -247,29 +258,16 @@ describe("a thread is not taken for stuck", () => {
   const HOUR = 3_600_000;
 
   test("for the time that the process was suspended in its pause", async () => {
-    const { heap, signals, run } = sharedHeap();
+    const { m, signals, run } = sharedHeap({ stopTimeout: HOUR / 2 });
     const collected = run(newWorker(), (heap, m, Cell, signals) => {
       heap.probes.on("gc-begin", () => (raise(signals, READY), block(signals, GO)));
       heap.collect();
     });
     await ready(signals);
-    hurryClock(() => HOUR);
-    const answers = [1, 2, 3].map(() => codeOf(() => heap.isCollecting()));
-    raise(signals, GO);
+    let readings = 0;
+    hurryClock(() => (++readings === 12 && raise(signals, GO), readings <= 5 ? HOUR : 0));
+    expect(m.run(() => readings)).toBeGreaterThanOrEqual(12);
     await collected;
-    expect(answers).toEqual(Array(3).fill("no error"));
-  });
-
-  test("until a thread that seldom looks has seen it so several times", async () => {
-    const { heap, signals, start } = sharedHeap();
-    start(newWorker(), (heap, m, Cell, signals) => {
-      heap.probes.on("gc-begin", () => (raise(signals, READY), block(signals, GO)));
-      heap.collect();
-    });
-    await ready(signals);
-    hurryClock(() => HOUR);
-    const answers = Array.from({ length: 6 }, () => codeOf(() => heap.isCollecting()));
-    expect(answers).toEqual([...Array(5).fill("no error"), "HEAP_BROKEN"]);
   });
 
   test("for the time that the process was suspended on its way to a safepoint", async () => {
@@ -287,13 +285,12 @@ describe("a thread is not taken for stuck", () => {
   });
 
   test.each(["object", "handle", "root"])("while its walk goes from %s to the next", (callback) => {
-    const { heap, m, Cell, token } = sharedHeap();
-    const { wasm, map } = token.sgenHeap;
-    const registry = new Registry(new LinearMemory(wasm), map.registry);
+    const { heap, m, Cell } = sharedHeap();
+    const { u32, thread } = heap.memory;
     const beats = [];
     m.run(() => {
       for (let i = 0; i < 5; i++) m.createHandle(m.getRoot(m.push(m.alloc(Cell))));
-      heap.walk({ [callback]: () => beats.push(registry.heartbeatOf(0)) });
+      heap.walk({ [callback]: () => beats.push(u32[thread / 4 + Thread.heartbeat]) });
     });
     expect([beats.length >= 5, new Set(beats).size]).toEqual([true, beats.length]);
   });
@@ -320,8 +317,7 @@ describe("collector workers", () => {
     heap.collect();
     heap.verify();
     expect(lengthOf(heap.mutator, list)).toBe(300_000);
-    // Elsewhere only a thread that was attached at the time has proof of a death.
-    if (process.platform === "linux") expect(heap.stats().threads).toEqual({ mutators: 1, collectors: 0 });
+    expect(heap.stats().threads).toEqual({ mutators: 1, collectors: 0 });
     heap.close();
   });
 
@@ -359,11 +355,11 @@ describe("a worker that is terminated in a listener", () => {
     return heap;
   }
 
-  test("under a lock is named by the next collection, which does not wait for a timeout", async () => {
+  test("under a lock is recovered from by the next collection, which does not wait for a timeout", async () => {
     const heap = await terminateIn("gc-heap-alloc");
-    expect(() => heap.collect()).toThrow(
-      /thread 2 \(worker threadId \d+\) died while allocating or sweeping/,
-    );
+    heap.collect();
+    heap.verify();
+    expect(heap.stats()).toMatchObject({ recoveries: 1, usedBytes: 24 });
   });
 
   test("as it begins a finalizer leaves a log that replays clean", async () => {
@@ -379,4 +375,19 @@ describe("a worker that is terminated in a listener", () => {
       liveObjects: 1,
     });
   });
+});
+
+test.each([
+  ["another schema version", Header.version, SCHEMA_VERSION + 1],
+  ["no magic number", Header.magic, 0],
+])("attaching to a memory with %s is refused, and leaves the heap alone", (_, field, version) => {
+  const { heap, token } = sharedHeap();
+  const { u32, header } = heap.memory;
+  const before = Atomics.exchange(u32, header / 4 + field, version);
+  const message = `has the schema version ${version}, and this copy of sgen-gc has ${SCHEMA_VERSION}`;
+  expect(() => attachHeap(token)).toThrow(
+    expect.objectContaining({ code: "UNSUPPORTED", message: expect.stringContaining(message) }),
+  );
+  u32[header / 4 + field] = before;
+  expect(heap.stats().threads.mutators).toBe(1);
 });

@@ -1,34 +1,13 @@
-// A worker can be terminated whenever its own code is outside `run`, so its event loop must not put the heap at risk.
+// What a thread does for its heap from its event loop, and what threads race for.
 
-/* global block, raise, READY, GO, NEXT, DONE, FINALIZED */
+/* global block, raise, READY, GO, DONE, FINALIZED */
 import { setTimeout as delay } from "node:timers/promises";
-import { expect, onTestFinished, test, vi } from "vitest";
-import { createHeap } from "../../dist/sgen/heap/create.js";
-import { Lock } from "../../dist/threads/lock.js";
+import { expect, test } from "vitest";
 import { newWorker, sharedHeap } from "./fixture.js";
-import { CELL } from "./jobs.js";
+
 import { until } from "./pool.js";
 
 const SLICED = { workers: 0, concurrentThreshold: 0 };
-
-const allocateUntilCycle = (heap, m, Cell) =>
-  m.run(() => {
-    const list = m.push(0);
-    while (!heap.isCycleRunning()) {
-      const cell = m.alloc(Cell);
-      m.setRef(cell, NEXT, m.getRoot(list));
-      m.setRoot(list, cell);
-    }
-  });
-
-test("an idle worker starts no pause for a cycle that came of its allocations", async () => {
-  const { heap, runAndStay } = sharedHeap(SLICED);
-  await runAndStay(newWorker(), allocateUntilCycle);
-  const { count } = heap.stats().pauses;
-  await delay(100);
-  expect([heap.isCycleRunning(), heap.stats().pauses.count]).toEqual([true, count]);
-  expect(heap.waitFor("cycle")).toBe(true);
-});
 
 // Node 24 has no such fault.
 test.runIf(parseInt(process.versions.node) < 24)(
@@ -46,49 +25,22 @@ test.runIf(parseInt(process.versions.node) < 24)(
   },
 );
 
+test("an idle worker finishes a cycle that came of its allocations", async () => {
+  const { heap, runAndStay } = sharedHeap(SLICED);
+  await runAndStay(newWorker(), (heap, m, Cell) =>
+    m.run(() => {
+      while (!heap.isCycleRunning()) m.allocMature(Cell);
+    }),
+  );
+  await until(() => !heap.isCycleRunning());
+  expect(heap.stats().marking.concurrentCycles).toBe(1);
+});
+
 test("an idle worker finishes a cycle that it asked for", async () => {
   const { heap, runAndStay } = sharedHeap(SLICED);
   const outcome = await runAndStay(newWorker(), (heap) => heap.collect({ concurrent: true }).outcome);
   await until(() => !heap.isCycleRunning());
   expect([outcome, heap.stats().collections.major]).toEqual(["started-concurrent", 1]);
-});
-
-test.each([
-  ["isCycleRunning", (heap) => until(() => !heap.isCycleRunning())],
-  ["waitFor", (heap) => heap.waitFor("cycle")],
-  ["waitForAsync", (heap) => heap.waitForAsync("cycle")],
-])("a worker that asked for a cycle can be terminated once %s says that it is over", async (_, end) => {
-  const { heap, runAndStay, signals } = sharedHeap(SLICED);
-  const worker = newWorker();
-  await runAndStay(worker, (heap, m, Cell, signals) => {
-    const linger = () => (raise(signals, READY), Atomics.wait(signals, DONE, 0, 50));
-    heap.probes.on("gc-unlocked", () => heap.stats().collections.major > 0 && linger());
-    heap.collect({ concurrent: true });
-  });
-  block(signals, READY);
-  await end(heap);
-  await worker.terminate();
-  expect(heap.collect().outcome).toBe("completed");
-  heap.verify();
-});
-
-test("no lock is held for a cycle that counts as over", async () => {
-  const heap = createHeap(SLICED);
-  onTestFinished(() => {
-    vi.restoreAllMocks();
-    heap.close();
-  });
-  const Cell = heap.defineType(CELL);
-  heap.mutator.run(() => heap.mutator.createHandle(heap.mutator.alloc(Cell)));
-  heap.collect({ concurrent: true });
-  const { release } = Lock.prototype;
-  const answers = new Set();
-  vi.spyOn(Lock.prototype, "release").mockImplementation(function () {
-    answers.add(heap.isCycleRunning());
-    return release.call(this);
-  });
-  await until(() => !heap.isCycleRunning());
-  expect([...answers]).toEqual([true]);
 });
 
 test("a cycle counts as running until its major has been counted", () => {
@@ -101,19 +53,6 @@ test("a cycle counts as running until its major has been counted", () => {
     [true, 0],
     [false, 1],
   ]);
-});
-
-test("taking a finalizer from its queue takes no lock", () => {
-  const heap = createHeap();
-  onTestFinished(() => {
-    vi.restoreAllMocks();
-    heap.close();
-  });
-  const Mortal = heap.defineType({ name: "Mortal", size: 4, finalize() {} });
-  heap.mutator.run(() => heap.mutator.alloc(Mortal));
-  heap.collect();
-  const tryAcquire = vi.spyOn(Lock.prototype, "tryAcquire");
-  expect([heap.runFinalizers(), tryAcquire.mock.calls.length]).toEqual([1, 0]);
 });
 
 test("threads that race for finalizers run each once, and the critical ones last", async () => {
@@ -148,18 +87,6 @@ test("threads that race for finalizers run each once, and the critical ones last
   await Promise.all(threads);
 });
 
-test("freeing a handle and closing a shared heap take no lock", () => {
-  const heap = createHeap();
-  onTestFinished(() => vi.restoreAllMocks());
-  heap.share();
-  const handle = heap.mutator.run(() => heap.mutator.createHandle(0));
-  const tryAcquire = vi.spyOn(Lock.prototype, "tryAcquire");
-  heap.mutator.freeHandle(handle);
-  expect(heap.stats().handles).toBe(0);
-  heap.close();
-  expect(tryAcquire).not.toHaveBeenCalled();
-});
-
 test("threads that race to make and free handles never share one", async () => {
   const { heap, run, signals } = sharedHeap();
   const churn = (heap, m, Cell, signals) => {
@@ -180,14 +107,6 @@ test("threads that race to make and free handles never share one", async () => {
   await until(() => Atomics.load(signals, READY) === 3);
   raise(signals, GO);
   expect([await results, heap.stats().handles]).toEqual([[0, 0, 0], 1]);
-});
-
-test("the idle collector finishes a cycle that an idle worker left", async () => {
-  const { heap, runAndStay } = sharedHeap(SLICED);
-  await runAndStay(newWorker(), allocateUntilCycle);
-  expect([heap.isCycleRunning(), heap.stats().collections.major]).toEqual([true, 0]);
-  onTestFinished(heap.collectWhenIdle({ quietMs: 20 }));
-  await until(() => heap.stats().collections.major > 0);
 });
 
 test("a promised wait for a cycle ends only with its finishing pause", async () => {

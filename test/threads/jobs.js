@@ -1,6 +1,7 @@
 // What the tests' workers can be asked to do.
 
 import { attachHeap, createHeap } from "sgen-gc";
+import { BUILDS } from "../support/builds.js";
 import client from "./client.js";
 import { block, raise } from "./pool.js";
 import { defineTypes, work } from "./shared-model.js";
@@ -13,8 +14,8 @@ export const FINALIZED = 3;
 export const CELL = { name: "Cell", size: 16, refs: [0] };
 export const [NEXT, VALUE, MUTEX, CONDITION] = [0, 4, 8, 12];
 
-function using(token, task, options) {
-  const heap = attachHeap(token, options);
+function using(token, task, options, build = "asserting") {
+  const heap = BUILDS[build].attachHeap(token, options);
   try {
     return task(heap, heap.mutator, heap.defineType(CELL));
   } finally {
@@ -22,12 +23,12 @@ function using(token, task, options) {
   }
 }
 
-export function model(token, table, seed, steps, signals) {
+export function model(token, table, seed, steps, signals, build) {
   const run = (heap) => {
     const types = defineTypes(heap, () => Atomics.add(signals, FINALIZED, 1));
     return work(heap, types, table, seed, steps, () => Atomics.load(signals, DONE) > 0);
   };
-  return using(token, run, { client });
+  return using(token, run, { client }, build);
 }
 
 /** Runs source text as `(heap, m, Cell, signals, argument) => …`, so that a test can say what its worker does. */
@@ -61,24 +62,9 @@ export async function makeHeap(options) {
 }
 
 /** Takes a slot and goes no further, as a thread that is killed while it attaches. */
-export async function joinOnly({ sgenHeap: { wasm, map } }) {
-  const { LinearMemory } = await import("../../dist/memory/linear-memory.js");
-  const { Registry } = await import("../../dist/threads/registry.js");
-  return new Registry(new LinearMemory(wasm), map.registry).join(false);
-}
-
-/** Asks for a cycle, and stays. From then on the collector's `method` waits for GO whenever `source(heap)` holds. */
-export async function askForCycle(token, signals, file, owner, method, source) {
-  const { prototype } = (await import(`../../dist/sgen/${file}.js`))[owner];
-  const heap = (await import("../../dist/sgen/heap/create.js")).attachHeap(token);
-  const [original, shouldWait] = [prototype[method], compile(source)];
-  heap.collect({ concurrent: true });
-  prototype[method] = function (...args) {
-    if (shouldWait(heap)) (raise(signals, READY), block(signals, GO));
-    const result = original.apply(this, args);
-    raise(signals, DONE);
-    return result;
-  };
+export function joinOnly(token, signals) {
+  globalThis.sgenGcSeam = (name) => name === "joined" && (raise(signals, READY), block(signals, GO));
+  attachHeap(token);
 }
 
 export function exit() {

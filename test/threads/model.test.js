@@ -24,11 +24,16 @@ const CASES = [
   "no-precleaning,no-lazy-sweep,no-cementing",
   "major=marksweep-conc-par,minor=simple-par,workers=3,gray-queue-size=256",
   "max-heap-size=3m",
-].map((params, i) => ({ params, threads: 2 + (i % 7), seed: SEED + i }));
+].map((params, i) => ({
+  params,
+  threads: 2 + (i % 7),
+  seed: SEED + i,
+  build: i % 2 ? "shipped" : "asserting",
+}));
 
 test.each(CASES)(
-  "$threads threads share a heap under $params (seed $seed)",
-  async ({ params, threads, seed }) => {
+  "$threads threads share a heap under $params in the $build bundle (seed $seed)",
+  async ({ params, threads, seed, build }) => {
     const concurrent = !/major=marksweep,|sticky/.test(params);
     const enough = ({ marking, collections }) =>
       collections.minor > 20 &&
@@ -36,7 +41,7 @@ test.each(CASES)(
         (marking.concurrentCycles >= 2 &&
           (params === "workers=0" ? marking.mutatorSlices : marking.workerObjects) > 0)) &&
       (!params.includes("simple-par") || marking.steals > 0);
-    const { stats } = await runModel(workers.slice(0, threads), { seed, steps: 600, params, enough });
+    const { stats } = await runModel(workers.slice(0, threads), { seed, steps: 600, params, enough, build });
     expect(enough(stats)).toBe(true);
   },
 );

@@ -1,4 +1,4 @@
-import { createHeap } from "sgen-gc";
+import { BUILDS } from "../support/builds.js";
 import client from "./client.js";
 import { DONE, FINALIZED } from "./jobs.js";
 import { newSignals, raise, until } from "./pool.js";
@@ -7,11 +7,11 @@ import { checkOutcome, defineTypes, setUp } from "./shared-model.js";
 /** Runs the shared model on these workers, for `steps` each and until `enough(stats)`. */
 export async function runModel(
   workers,
-  { seed, steps, params, debug, enough = () => true, during, ...options },
+  { seed, steps, params, debug, enough = () => true, during, build = "asserting", ...options },
 ) {
   const signals = newSignals();
   const errors = [];
-  const heap = createHeap({
+  const heap = BUILDS[build].createHeap({
     params: `nursery-size=64k,concurrent-threshold=0,${params}`,
     debug: { poison: true, checkMarks: true, yieldSeed: seed, ...debug },
     client,
@@ -27,7 +27,7 @@ export async function runModel(
     const token = heap.share();
     let failed = false;
     const results = Promise.all(
-      workers.map((worker, i) => worker.call("model", token, table, seed * 100 + i, steps, signals)),
+      workers.map((worker, i) => worker.call("model", token, table, seed * 100 + i, steps, signals, build)),
     );
     results.catch(() => (failed = true));
     try {

@@ -2,6 +2,7 @@ import { Counters, Tallies } from "../../abi/heap-records.js";
 import type { Ref } from "../../client/types.js";
 import type { VTable } from "../../client/vtable.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
+import { seam } from "../../platform/assert.js";
 import { type ErrorReporter, messageOf, SgenError, show } from "../../platform/errors.js";
 import { requireStackRoom } from "../../platform/stack.js";
 import type { Events } from "../../probes/events.js";
@@ -97,6 +98,7 @@ export class FinalizerRunner {
       const type = objects.typeOf(ref);
       own.push(ref);
       events.emit(Ev.finalizeInvoke, ref, objects.sizeOf(ref, type), type.id);
+      if (seam("invoke twice")) events.emit(Ev.finalizeInvoke, ref, objects.sizeOf(ref, type), type.id);
       this.invoke(type, ref);
       return true;
     } finally {

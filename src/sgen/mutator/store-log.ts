@@ -4,6 +4,7 @@ import type { Ref } from "../../client/types.js";
 import type { VTable } from "../../client/vtable.js";
 import type { CardTable } from "../../memory/card-table.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
+import { seam } from "../../platform/assert.js";
 import type { SgenError } from "../../platform/errors.js";
 import type { Events } from "../../probes/events.js";
 import { Ev } from "../../protocol/events.js";
@@ -36,7 +37,7 @@ export class StoreLog {
   }
 
   barrier(ref: number, offset: number): void {
-    if (!this.isYoung(ref) && this.cards.isDirty(ref + offset))
+    if (!this.isYoung(ref) && this.cards.isDirty(ref + offset) && !seam("lose a card"))
       this.events.emitMutation(Ev.barrier, ref + offset, SLOT_SIZE);
   }
 

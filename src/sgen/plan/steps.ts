@@ -112,6 +112,7 @@ export class Steps {
   }
 
   pinRoots(): void {
+    if (seam("skip the pins")) return;
     this.pinning.pinRoots(this.handles, this.collection[Collection.skipConservativeRoots] === 0);
   }
 
@@ -121,7 +122,7 @@ export class Steps {
   }
 
   scanMarkedOnCards(runs: readonly number[]): void {
-    this.tracer.scanCards(runs, true);
+    if (!seam("skip the cards")) this.tracer.scanCards(runs, true);
   }
 
   /** A minor gives its dirty cards. */

@@ -1,6 +1,7 @@
 import { SLOT_SIZE } from "../../abi/object.js";
 import type { CardTable } from "../../memory/card-table.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
+import { seam } from "../../platform/assert.js";
 import type { Events } from "../../probes/events.js";
 import { Ev } from "../../protocol/events.js";
 import type { Registry } from "../../threads/registry.js";
@@ -87,7 +88,7 @@ export class Roots {
       for (let i = 0; i < runs.length; i += 2) this.traceRange(trace, range, runs[i], runs[i + 1]);
     }
     for (const index of handles.normal) this.handles.update(index, trace(this.handles.targetAt(index)));
-    this.traceStacks(trace, end);
+    if (!seam("skip the root stacks")) this.traceStacks(trace, end);
   }
 
   /** A deep stack holds mostly old objects, which a minor passes over without a call. */

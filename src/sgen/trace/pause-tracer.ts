@@ -4,6 +4,7 @@ import { kindFor } from "../../abi/size-classes.js";
 import { Mode, Move, NurseryState, Tracer } from "../../abi/space-records.js";
 import type { VTable } from "../../client/vtable.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
+import { seam } from "../../platform/assert.js";
 import type { Events } from "../../probes/events.js";
 import { Ev } from "../../protocol/events.js";
 import type { Registry } from "../../threads/registry.js";
@@ -114,13 +115,14 @@ export class PauseTracer extends Scanner {
   }
 
   visit(value: number, slot: number): void {
-    const target = this.trace(value);
-    if (slot === 0) return;
+    const target = seam("misdirect a slot") ? slot : this.trace(value);
+    if (slot === 0 || seam("leave a slot stale")) return;
     if (target !== value) {
       this.objects.redirect(slot, target);
       if (this.events.full) this.events.emit(Ev.slotUpdate, slot, target);
     }
     if (slot < this.nurseryEnd || !this.objects.isRef(target)) return;
+    if (seam("forget an old slot")) return;
     if (target < this.nurseryEnd) this.remember(slot, target);
     else if (this.feedsMarker) this.tellMarker(slot, target);
   }

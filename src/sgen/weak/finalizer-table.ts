@@ -5,6 +5,7 @@ import { FinalizerState } from "../../abi/table-records.js";
 import type { Client } from "../../client/client.js";
 import type { Ref } from "../../client/types.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
+import { seam } from "../../platform/assert.js";
 import { SgenError } from "../../platform/errors.js";
 import type { Events } from "../../probes/events.js";
 import { Ev } from "../../protocol/events.js";
@@ -83,6 +84,7 @@ export class FinalizerTable {
     for (let index = start; index < state[FinalizerState.queued]; index++) {
       const ref = queue[index] - kind;
       if (ref <= 0 || ref & CRITICAL || !canRun(ref) || Atomics.exchange(queue, index, 0) === 0) continue;
+
       Atomics.sub(state, FinalizerState.pending + kind, 1);
       return { ref, index };
     }
@@ -92,6 +94,7 @@ export class FinalizerTable {
   /** Unlists an object that has left the queue. Returns whether its finalizer is still wanted. */
   unlist(ref: number): boolean {
     const word = Atomics.and(this.memory.u32, (ref >>> 2) + TYPE_WORD, ~(FINALIZE_WANTED | FINALIZE_LISTED));
+    if (seam("register again")) this.register(ref);
     return (word & FINALIZE_WANTED) !== 0;
   }
 
@@ -140,7 +143,7 @@ export class FinalizerTable {
       if ((objects.typeWord(ref) & FINALIZE_WANTED) === 0) {
         this.memory.u32[(ref >>> 2) + TYPE_WORD] &= ~FINALIZE_LISTED;
         registered[index] = 0;
-      } else if (survivor(registered[index]) === 0) this.enqueue(index, ref);
+      } else if (survivor(registered[index]) === 0 || seam("finalize the living")) this.enqueue(index, ref);
     }
     this.traceQueue(trace, firstQueued);
     this.closeUp(first, trace);

@@ -2,6 +2,7 @@ import { Collection } from "../../abi/heap-records.js";
 import type { Client } from "../../client/client.js";
 import type { Ref } from "../../client/types.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
+import { seam } from "../../platform/assert.js";
 import { SgenError, show } from "../../platform/errors.js";
 import type { Events } from "../../probes/events.js";
 import { Ev } from "../../protocol/events.js";
@@ -75,8 +76,8 @@ export class WeakProcessing {
     const { events, objects, handles } = this;
     for (const index of indices) {
       this.registry.beat();
-      const target = this.tracer.survivor(handles.targetAt(index));
-      if (target === handles.targetAt(index)) continue;
+      const target = seam("clear a weak handle") ? 0 : this.tracer.survivor(handles.targetAt(index));
+      if (target === handles.targetAt(index) || seam("leave a weak handle")) continue;
       handles.update(index, target);
       if (!events.wants(Ev.weakUpdate)) continue;
       const [size, type] = target === 0 ? [0, 0] : [objects.sizeOf(target), objects.typeOf(target).id];

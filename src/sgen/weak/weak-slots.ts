@@ -2,6 +2,7 @@ import { SLOT_SIZE } from "../../abi/object.js";
 import { TOMBSTONE } from "../../client/types.js";
 import { SlotKind } from "../../client/vtable.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
+import { seam } from "../../platform/assert.js";
 import type { Events } from "../../probes/events.js";
 import { Ev } from "../../protocol/events.js";
 import type { Registry } from "../../threads/registry.js";
@@ -88,7 +89,8 @@ export class WeakSlots {
 
   private consider(ephemeron: number, key: number): void {
     const { tracer, waiting } = this;
-    if (key === 0 || tracer.survivor(key) !== 0) return this.keep(ephemeron);
+    if ((key === 0 || tracer.survivor(key) !== 0) && !seam("overlook a live key"))
+      return this.keep(ephemeron);
     const present = tracer.locate(key);
     const ephemerons = waiting.get(present);
     if (ephemerons) ephemerons.push(ephemeron);

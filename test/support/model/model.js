@@ -2,7 +2,8 @@
 // allocation. A slot's value in the model is a node, or a number for null and immediates.
 
 import assert from "node:assert/strict";
-import { createHeap, TOMBSTONE } from "sgen-gc";
+import { TOMBSTONE } from "sgen-gc";
+import { BUILDS } from "../builds.js";
 import { heapRoots, threadRoots } from "./roots.js";
 import { SHAPES, STRUCT, TABLE, TRACED, VECTOR, WORDS } from "./shapes.js";
 
@@ -26,10 +27,10 @@ export class Model {
   #lastId = 0;
 
   /** `callbacks` adds a custom-traced type and roots that are kept in JS. */
-  constructor(options, { callbacks = false } = {}) {
+  constructor(options, { callbacks = false, build = "asserting" } = {}) {
     this.clientRoots = callbacks ? { traced: 0, pinned: 0 } : undefined;
     this.shapes = SHAPES.filter((shape) => callbacks || shape !== TRACED);
-    this.heap = createHeap({
+    this.heap = BUILDS[build].createHeap({
       ...options,
       client: this.#client(),
       onError: (error) => this.errors.push(error),
