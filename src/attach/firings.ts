@@ -47,7 +47,7 @@ export function streamFirings(
   const known = new Set(probes.list().map(fullName));
   const names = wanted.filter((name) => known.has(name));
   const options = { allThreads, onLost: (count: number) => (dropped += count) };
-  const detach = names.length > 0 ? probes.on(names, hear, { allThreads: options.allThreads }) : undefined;
+  const detach = names.length > 0 ? probes.on(names, hear, options) : undefined;
   return {
     advance() {
       probes.flush();

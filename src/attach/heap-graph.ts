@@ -38,7 +38,7 @@ export interface GraphBatch {
 
 /** The world is stopped until this returns. */
 export function walkGraph(heap: Heap, emit: (batch: GraphBatch) => void): void {
-  const namers = [...heap.namers, stringNamer(heap)];
+  const namers = [...heap.namers, layoutNamer(heap)];
   let batch = new BatchBuilder();
   const flush = (): void => {
     emit(batch.finish());
@@ -47,8 +47,7 @@ export function walkGraph(heap: Heap, emit: (batch: GraphBatch) => void): void {
   heap.walk({
     root: (target, kind, thread) => batch.roots.push({ kind, target, thread }),
     finalizerQueue: (target) => batch.roots.push({ kind: "finalizer-queue", target }),
-    handle: (_, handleKind, target, name?: string) =>
-      batch.roots.push({ kind: "handle", target, handleKind, name }),
+    handle: (_, handleKind, target, name) => batch.roots.push({ kind: "handle", target, handleKind, name }),
     ephemeron: (table, key, value) => batch.ephemerons.push({ table, key, value }),
     object(ref, type, size, references, offsets) {
       batch.noteType(type);
@@ -126,8 +125,8 @@ function nameOf(namers: readonly Namer[], ref: Ref, type: HeapType, offset?: num
   return undefined;
 }
 
-/** Gives the objects of `defineStringType` their contents. `readString` refuses any other type, and is tried once. */
-function stringNamer({ mutator }: Heap): Namer {
+/** Names what a type's definition tells: its fields, and a string's contents. `readString` refuses any other type. */
+function layoutNamer({ mutator }: Heap): Namer {
   const isString = new Map<HeapType, boolean>();
   return {
     node(ref, type) {
@@ -137,5 +136,6 @@ function stringNamer({ mutator }: Heap): Namer {
       isString.set(type, true);
       return { text };
     },
+    edge: (_, type, offset) => type.fieldAt(offset),
   };
 }

@@ -1,6 +1,6 @@
 // Names the objects of this layer for heap snapshots, so that a path reads as JavaScript: `app.auditTrail[998].note`.
 
-import type { HeapType, Ref } from "../index.js";
+import type { HeapType, Namer, Ref } from "../index.js";
 import { decodeUnits } from "../platform/text.js";
 import {
   CONTENT,
@@ -28,7 +28,7 @@ const MAX_TEXT_LENGTH = 1024;
 const ROOT_PARTS: Record<number, string> = { [ROOT_SCHEMAS]: "(structs)", [ROOT_SHAPES]: "(shapes)" };
 
 /** It runs while the world is stopped, so it neither allocates nor takes a lock. */
-export class ObjectNamer {
+export class ObjectNamer implements Namer {
   constructor(private readonly model: Model) {}
 
   node(ref: Ref, type: HeapType): { text: string } | undefined {
@@ -50,7 +50,7 @@ export class ObjectNamer {
       case "elements":
         return Math.max((offset - ELEMENTS_FIRST) / SLOT - model.m.getI32(ref, ELEMENTS_START), 0);
       case "table":
-        return this.entry(ref, offset);
+        return offset < TABLE_ENTRIES ? INTERNAL : this.entry(ref, offset);
       case "cache":
         return offset === CONTENT ? INTERNAL : "(eviction order)";
       case "item":

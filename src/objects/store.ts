@@ -6,6 +6,7 @@ import { explainOutOfMemory } from "./failures.js";
 import { Model } from "./heap/model.js";
 import { ABSENT, ANYTHING, isReference } from "./heap/words.js";
 import type { Located, Word } from "./heap/words.js";
+import { ObjectNamer } from "./names.js";
 import { readPath } from "./read.js";
 import { Retainer } from "./retained.js";
 import { Scopes } from "./scopes.js";
@@ -35,6 +36,7 @@ function checkName(name: string): string {
 function createStore(model: Model): Store {
   const { m, maps, names } = model;
   const scopes = new Scopes(model);
+  model.heap.addNamer(new ObjectNamer(model));
   const find = (name: string): Word => names.get(checkName(name));
   const publish = (name: string, value: Located): void =>
     void maps.compareAndSet(names, name, ANYTHING, value);

@@ -5,11 +5,8 @@ import { writeSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { isMainThread, Worker, workerData } from "node:worker_threads";
 import { attachHeap, createHeap } from "sgen-gc";
-import { offerHeap } from "../../dist/attach/index.js";
 
 const heap = isMainThread ? createHeap({ nurserySize: "256k", workers: 0 }) : attachHeap(workerData);
-const offer = process.env.SGEN_GC_ATTACH === "0" ? undefined : offerHeap(heap);
-globalThis.offer = offer;
 const m = heap.mutator;
 const Kept = heap.defineType({ name: "Kept", size: 1000, refs: [0] });
 const Garbage = heap.defineType({ name: "Garbage", size: 1000 });
@@ -46,7 +43,6 @@ if (mode !== "worker") {
 const nap = new Int32Array(new SharedArrayBuffer(4));
 while (mode === "busy") {
   round(false);
-  offer.poll();
   Atomics.wait(nap, 0, 0, 1);
 }
 while (mode === "worker") {

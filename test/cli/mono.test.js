@@ -190,7 +190,7 @@ describe("export", () => {
 
   test("keeps a pause whose thread is said to become a worker in the middle of it", async () => {
     const log = writeLog(({ emit, collect }) =>
-      collect({ start: 1, end: 2 }, () => emit("threadAttach", 1, 1)),
+      collect({ start: 1, end: 2 }, () => emit("threadAttach", 1, 1, "")),
     );
     expect(await pausesOf(await exported(log))).toMatchObject([{ start: 1e6, end: 2e6 }]);
   });

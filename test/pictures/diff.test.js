@@ -1,8 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { createHeap } from "sgen-gc";
 import { BlockingQueue, ConcurrentMap, LruCache, openStore, struct } from "sgen-gc/objects";
-import { ObjectNamer } from "../../dist/objects/names.js"; // SHIM
-import { Model } from "../../dist/objects/heap/model.js"; // SHIM
 import { diffSnapshots, writeHeapSnapshot } from "sgen-gc/tools";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { upTo } from "../log/support.js";
@@ -47,7 +45,7 @@ describe("without names", () => {
       m.setRef(m.deref(root), 4, m.getRoot(list));
     });
     expect(await diffSnapshots(...paths)).toMatchObject({
-      paths: [{ root: "(Handles, normal)", path: expect.stringMatching(/^App\+4/), bytes: 16_000 }],
+      paths: [{ root: "app", path: expect.stringMatching(/^App\+4/), bytes: 16_000 }],
       types: [{ name: "Cell", objects: 1000, bytes: 16_000 }],
     });
   });
@@ -63,7 +61,7 @@ describe("without names", () => {
     });
     expect((await diffSnapshots(...paths)).paths).toEqual([
       {
-        root: "(Handles, normal)",
+        root: "app",
         path: "App+0",
         bytes: 16_000,
         members: { before: 10, after: 1010 },
@@ -92,7 +90,6 @@ describe("of shared objects", () => {
   function storeSnapshots(leak, add) {
     return snapshots((heap) => {
       const store = openStore(heap);
-      heap.namers = [heap.mutator.run(() => new ObjectNamer(new Model(heap)))]; // SHIM
       store.set("app", { steady: upTo(100).map(entry), leak });
       const fill = (from, to) =>
         store.use("app", (app) => upTo(to - from).forEach((i) => add(app.leak, from + i)));

@@ -57,10 +57,8 @@ function lineOf(
   const intervalMs = (now - start) / NS_PER_MS;
   const rate = (key: "allocatedBytes" | "promotedBytes"): number =>
     Math.round((1000 * Math.max(stats[key] - before[key], 0)) / intervalMs);
-  const lateOf = (of: object): readonly LateThread[] =>
-    (of as { lateThreads?: LateThread[] }).lateThreads ?? [];
-  const lateThreads = lateOf(stats).flatMap(({ thread, name, stack, count, totalMs }) => {
-    const earlier = lateOf(before).find((each) => each.thread === thread) ?? { count: 0, totalMs: 0 };
+  const lateThreads = stats.lateThreads.flatMap(({ thread, name, stack, count, totalMs }) => {
+    const earlier = before.lateThreads.find((each) => each.thread === thread) ?? { count: 0, totalMs: 0 };
     return count > earlier.count
       ? { thread, name, stack, count: count - earlier.count, totalMs: totalMs - earlier.totalMs }
       : [];

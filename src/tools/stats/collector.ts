@@ -158,7 +158,7 @@ export class StatsCollector implements LogListener {
       const counts = this.outcomes.get(trigger) ?? new Counter();
       this.outcomes.set(trigger, counts);
       counts.add(nameAt(OUTCOMES, values[2]));
-    } else if (spec.name === "gc-thread-late") this.noteLateThread(event);
+    } else if (spec === Ev.threadLate) this.noteLateThread(event);
     else if (spec === Ev.pinStats) {
       const [nurseryObjects, nurseryBytes, majorObjects, majorBytes] = values;
       this.pins.objects += nurseryObjects + majorObjects;
