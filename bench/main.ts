@@ -17,6 +17,7 @@ const SUITES = [
   "log",
   "probes",
   "assemblyscript",
+  "c",
   "objects",
 ];
 const DEFAULT_RUNS = 3;

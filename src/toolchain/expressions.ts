@@ -11,7 +11,10 @@ export interface Expression {
   valueOf(): binaryen.ExpressionRef;
 }
 
-/** For each kind of expression that a compiler emits for linear memory, the fields that hold its children. */
+/**
+ * For each kind of expression that a compiler emits for linear memory, the fields that hold its children, in the
+ * order in which they are evaluated.
+ */
 const CHILD_FIELDS: Readonly<Record<string, readonly string[]>> = {
   AtomicCmpxchg: ["ptr", "expected", "replacement"],
   AtomicFence: [],
@@ -20,10 +23,11 @@ const CHILD_FIELDS: Readonly<Record<string, readonly string[]>> = {
   AtomicWait: ["ptr", "expected", "timeout"],
   Binary: ["left", "right"],
   Block: ["children"],
-  Break: ["condition", "value"],
+  Break: ["value", "condition"],
   Call: ["operands"],
-  CallIndirect: ["target", "operands"],
+  CallIndirect: ["operands", "target"],
   Const: [],
+  DataDrop: [],
   Drop: ["value"],
   GlobalGet: [],
   GlobalSet: ["value"],
@@ -35,6 +39,7 @@ const CHILD_FIELDS: Readonly<Record<string, readonly string[]>> = {
   MemoryCopy: ["dest", "source", "size"],
   MemoryFill: ["dest", "value", "size"],
   MemoryGrow: ["delta"],
+  MemoryInit: ["dest", "offset", "size"],
   MemorySize: [],
   Nop: [],
   Return: ["value"],
@@ -47,7 +52,7 @@ const CHILD_FIELDS: Readonly<Record<string, readonly string[]>> = {
   SIMDShuffle: ["left", "right"],
   SIMDTernary: ["a", "b", "c"],
   Store: ["ptr", "value"],
-  Switch: ["condition", "value"],
+  Switch: ["value", "condition"],
   Unary: ["value"],
   Unreachable: [],
 };
@@ -71,6 +76,21 @@ export class Expressions {
     return wrapper(ref);
   }
 
+  childrenOf(ref: binaryen.ExpressionRef): binaryen.ExpressionRef[] {
+    const parent = this.wrap(ref);
+    return this.fieldsOf(ref)
+      .flatMap((field) => parent[field] as binaryen.ExpressionRef | binaryen.ExpressionRef[])
+      .filter((child) => child !== 0);
+  }
+
+  /** For a call that has children. */
+  replaceLastChild(call: binaryen.ExpressionRef, replace: (child: binaryen.ExpressionRef) => binaryen.ExpressionRef): void {
+    const parent = this.wrap(call);
+    const field = this.fieldsOf(call).at(-1) as string;
+    const old = parent[field] as binaryen.ExpressionRef | binaryen.ExpressionRef[];
+    Reflect.set(parent, field, Array.isArray(old) ? old.with(-1, replace(old[old.length - 1])) : replace(old));
+  }
+
   /**
    * Visits all that lies below `root`, parents first, but nothing below an expression of an unknown kind. It does not
    * recurse, since a large `switch` nests thousands of blocks.
@@ -85,11 +105,15 @@ export class Expressions {
     };
     for (let ref = pending.pop(); ref !== undefined; ref = pending.pop()) {
       const parent = this.wrap(ref);
-      for (const field of CHILD_FIELDS[this.kindOf(ref) ?? ""] ?? []) {
+      for (const field of this.fieldsOf(ref)) {
         const before = parent[field] as binaryen.ExpressionRef | binaryen.ExpressionRef[];
         const after = Array.isArray(before) ? before.map(visitChild) : visitChild(before);
         if (String(after) !== String(before)) Reflect.set(parent, field, after);
       }
     }
+  }
+
+  private fieldsOf(ref: binaryen.ExpressionRef): readonly string[] {
+    return CHILD_FIELDS[this.kindOf(ref) ?? ""] ?? [];
   }
 }

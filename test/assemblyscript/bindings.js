@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { beforeAll, expect, test } from "vitest";
 import { describeInChromium } from "../support/chromium.js";
 import { createProject } from "./build.js";
-import { openPage } from "./static-page.js";
+import { openPage } from "../support/static-page.js";
 
 const ASINIT = fileURLToPath(new URL("../../node_modules/assemblyscript/bin/asinit.js", import.meta.url));
 const { folder, runAsc } = createProject();

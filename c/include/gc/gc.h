@@ -1,0 +1,2 @@
+/* Programs include the header by either name. */
+#include "../gc.h"

@@ -1,0 +1,92 @@
+// Serves sgen.h, whose calls out are the mutator's own. The header declares each import.
+//
+// The module runs inside `run`. Wasm passes an address as a signed number, so whoever receives one makes it unsigned.
+
+import { Header } from "../abi/heap-records.js";
+import { Vtable } from "../abi/object.js";
+import { record, u32 } from "../abi/record.js";
+import type { Call } from "../compiled/exports.js";
+import { SgenError } from "../index.js";
+import type { Handle, Heap, HeapType, Ref, RootSlot } from "../index.js";
+import { orNull } from "./full-heap.js";
+
+/** `sgen_type`. */
+const Type = record({
+  name: u32("constant"),
+  size: u32("constant"),
+  refs: u32("constant", 2),
+  elementSize: u32("constant"),
+  elementRefs: u32("constant", 2),
+  vtable: u32("owner"),
+  baseSize: u32("owner"),
+});
+
+/** `sgen_heap_`. */
+const State = record({ header: u32("constant"), thread: u32("constant"), barrierFrom: u32("owner") });
+
+const ref = (address: number): Ref => (address >>> 0) as Ref;
+
+export function sgenImports(heap: Heap): Record<string, Call> {
+  const m = heap.mutator;
+  const types = new Map<number, HeapType>();
+  const allocate = (address: number, allocator: (type: HeapType) => Ref): number => {
+    if (!types.has(address)) types.set(address, defineType(heap, address >>> 2));
+    return orNull(heap, true, () => allocator(types.get(address) as HeapType));
+  };
+  return {
+    "sgen.alloc": (address) => allocate(address, m.alloc),
+    "sgen.allocArray": (address, length) => allocate(address, (type) => m.allocArray(type, length >>> 0)),
+    "sgen.allocPinned": (address, length) =>
+      allocate(address, (type) => m.allocPinned(type, type.elementSize === 0 ? undefined : length >>> 0)),
+    "sgen.store": (object, slot, value) => m.setRef(ref(object), (slot - object) | 0, ref(value)),
+    "sgen.hash": (object) => m.hash(ref(object)),
+    "sgen.push": (object) => m.push(ref(object)),
+    "sgen.pop": () => m.pop(),
+    "sgen.popTo": (slot) => m.popTo(slot as RootSlot),
+    "sgen.setRoot": (slot, object) => m.setRoot(slot as RootSlot, ref(object)),
+    "sgen.addRoots": (address, slots) => void heap.addRootRange({ kind: "precise", address: address >>> 0, slots }),
+    "sgen.createHandle": (object, weak) => m.createHandle(ref(object), weak ? "weak" : "normal"),
+    "sgen.deref": (handle) => m.deref(handle as Handle),
+    "sgen.freeHandle": (handle) => m.freeHandle(handle as Handle),
+    "sgen.collect": (generation) => void heap.collect({ generation: generation as 0 | 1 }),
+    "sgen.safepoint": () => m.safepoint(),
+  };
+}
+
+/** Returns what wraps an export, so that it runs inside the heap with `sgen_heap_`, at `address`, filled in. */
+export function insideHeap({ memory, mutator, traits }: Heap, address: number): (call: Call) => Call {
+  if (traits.concurrentCompaction) {
+    throw new SgenError("BAD_OPTION", "sgen.h reads objects directly, so compaction cannot be concurrent");
+  }
+  const words = memory.u32;
+  const at = address / 4;
+  const nurseryEnd = words[memory.header / 4 + Header.nurseryEnd];
+  words[at + State.header] = memory.header;
+  words[at + State.thread] = memory.thread;
+  return (call) => (...args) => {
+    // A log may have been started since the last call.
+    words[at + State.barrierFrom] = traits.inlineAccess ? nurseryEnd : 0;
+    return mutator.run(() => call(...args));
+  };
+}
+
+/** Defines the `sgen_type` at word index `at`, and fills in what its inline allocation needs. */
+function defineType(heap: Heap, at: number): HeapType {
+  const { u8, u32: words } = heap.memory;
+  const offsets = (field: number): number[] => {
+    const [count, address] = [words[at + field], words[at + field + 1]];
+    return [...words.subarray(address / 4, address / 4 + count)];
+  };
+  const nameAt = words[at + Type.name];
+  if (nameAt === 0) throw new SgenError("BAD_LAYOUT", "An sgen_type needs a name");
+  const name = new TextDecoder().decode(u8.slice(nameAt, u8.indexOf(0, nameAt)));
+  const fields = { size: words[at + Type.size], refs: offsets(Type.refs) };
+  const elementSize = words[at + Type.elementSize];
+  const type =
+    elementSize === 0
+      ? heap.defineType({ name, ...fields })
+      : heap.defineArrayType({ name, prefix: fields, elementSize, refs: offsets(Type.elementRefs) });
+  words[at + Type.baseSize] = words[type.address / 4 + Vtable.baseSize];
+  words[at + Type.vtable] = type.address;
+  return type;
+}

@@ -1,0 +1,61 @@
+// Turns what the linker wrote into a module that sgen-gc/c can run.
+
+import type binaryen from "binaryen";
+import { WASM_PAGE_SIZE } from "../../abi/geometry.js";
+import { MANIFEST_FORMAT } from "../../c/manifest.js";
+import type { Manifest } from "../../c/manifest.js";
+import { HOST_MODULE } from "../../compiled/module.js";
+import { functionsOf } from "../call-graph.js";
+import type { Binaryen } from "../expressions.js";
+import { spillPointers } from "./spill.js";
+
+/** The linker is asked to export the addresses of these. The second exists in a program that includes sgen.h. */
+export const DATA_END = "__data_end";
+export const SGEN_STATE = "sgen_heap_";
+
+export function finishModule(binaryen: Binaryen, linked: Uint8Array): Uint8Array {
+  // Keeps the functions' names, for stack traces and profiles.
+  binaryen.setDebugInfo(true);
+  const module = binaryen.readBinary(linked);
+  const takeAddress = (name: string): number => {
+    const exported = module.getExport(name);
+    if (!exported) return 0;
+    const { init } = binaryen.getGlobalInfo(module.getGlobal(binaryen.getExportInfo(exported).value));
+    module.removeExport(name);
+    return (binaryen.getExpressionInfo(init) as binaryen.ConstInfo).value as number;
+  };
+
+  const sgenState = takeAddress(SGEN_STATE);
+  const imports = functionsOf(binaryen, module).filter((each) => each.module === HOST_MODULE);
+  const usesGcH = imports.some(({ base }) => base?.startsWith("gc."));
+  const { initial, shared } = module.getMemoryInfo();
+  const manifest: Manifest = {
+    version: MANIFEST_FORMAT.version,
+    dataEnd: takeAddress(DATA_END),
+    reserve: initial * WASM_PAGE_SIZE,
+    shared,
+    conservative: usesGcH || sgenState === 0,
+    sgenState,
+  };
+
+  const atomicLoad = imports.find(({ base }) => base === "sgen.atomicLoad");
+  if (atomicLoad) defineAtomicLoad(binaryen, module, atomicLoad.name);
+  // The linker makes the stack pointer the first global.
+  const stackPointer = binaryen.getGlobalInfo(module.getGlobalByIndex(0)).name;
+  if (manifest.conservative) spillPointers(binaryen, module, stackPointer);
+  exportStackPointer(binaryen, module, stackPointer);
+  module.addCustomSection(MANIFEST_FORMAT.section, new TextEncoder().encode(JSON.stringify(manifest)));
+  return module.emitBinary();
+}
+
+/** These are not written in C, because the linker has each export of a command run its constructors and destructors. */
+function exportStackPointer({ i32, none }: Binaryen, module: binaryen.Module, global: string): void {
+  module.addFunction("__sgen_stackPointer", none, i32, [], module.global.get(global, i32));
+  module.addFunction("__sgen_unwind", i32, none, [], module.global.set(global, module.local.get(0, i32)));
+  for (const name of ["__sgen_stackPointer", "__sgen_unwind"]) module.addFunctionExport(name, name);
+}
+
+function defineAtomicLoad({ i32 }: Binaryen, module: binaryen.Module, name: string): void {
+  module.removeFunction(name);
+  module.addFunction(name, i32, i32, [], module.i32.atomic.load(0, module.local.get(0, i32)));
+}

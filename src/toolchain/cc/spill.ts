@@ -1,0 +1,151 @@
+// Pointer spilling. The collector cannot see Wasm's locals or its value stack. So around each call that may collect,
+// the caller stores what it still needs from them below the C stack pointer, and lowers that for the call. Nothing
+// moves, so nothing is loaded again.
+//
+// Binaryen's own pass does this around every call, in a frame that keeps stale words, and only for 32-bit values,
+// which misses a pointer in a 64-bit cell or a NaN box.
+
+import type binaryen from "binaryen";
+import { findCollectingFunctions, functionsOf } from "../call-graph.js";
+import { Expressions } from "../expressions.js";
+import type { Binaryen } from "../expressions.js";
+import { UnknownInstruction, findCallSites } from "./liveness.js";
+import type { CallSite, Classify } from "./liveness.js";
+
+type Ref = binaryen.ExpressionRef;
+
+const STACK_ALIGNMENT = 16;
+const WORD = 4;
+
+/** A WASI call neither collects nor calls back. */
+const isHarmless = (from: string): boolean => from.startsWith("wasi_");
+
+export function spillPointers(binaryen: Binaryen, module: binaryen.Module, stackPointer: string): void {
+  const expressions = new Expressions(binaryen);
+  const collecting = findCollectingFunctions(binaryen, module, isHarmless);
+  const functions = functionsOf(binaryen, module);
+  const imported = new Set(functions.filter(({ body }) => !body).map(({ name }) => name));
+  const classify: Classify = (kind, { target }) => {
+    if (kind === "CallIndirect") return "collects";
+    if (!collecting.has(target as string)) return "harmless";
+    return imported.has(target as string) ? "collects outside" : "collects";
+  };
+
+  for (const { name, body } of functions) {
+    if (!body || !collecting.has(name)) continue;
+    try {
+      const sites = findCallSites(expressions, body, classify);
+      new Spiller(binaryen, expressions, module, module.getFunction(name), stackPointer).rewrite(sites);
+    } catch (error) {
+      if (!(error instanceof UnknownInstruction)) throw error;
+      throw new Error(`Cannot spill the pointers of ${name}: it uses exceptions, multiple values or reference types`, {
+        cause: error,
+      });
+    }
+  }
+}
+
+/** Rewrites one function. */
+class Spiller {
+  private readonly types: binaryen.Type[];
+  /** By type, a local for a value that only waits while spilling code runs. */
+  private readonly scratch = new Map<binaryen.Type, number>();
+  /** By waiting operand, the local that gets a copy of it. */
+  private readonly copies = new Map<Ref, number>();
+  private readonly stores: ReadonlyMap<binaryen.Type, readonly [size: number, binaryen.Module["i32"]["store"]]>;
+
+  constructor(
+    private readonly binaryen: Binaryen,
+    private readonly expressions: Expressions,
+    private readonly module: binaryen.Module,
+    private readonly func: binaryen.FunctionRef,
+    private readonly stackPointer: string,
+  ) {
+    const { params, vars } = binaryen.getFunctionInfo(func);
+    this.types = [...binaryen.expandType(params), ...vars];
+    this.stores = new Map([
+      [binaryen.i32, [4, module.i32.store]],
+      [binaryen.f32, [4, module.f32.store]],
+      [binaryen.i64, [8, module.i64.store]],
+      [binaryen.f64, [8, module.f64.store]],
+      [binaryen.v128, [16, module.v128.store]],
+    ]);
+  }
+
+  rewrite(sites: readonly CallSite[]): void {
+    const { binaryen, expressions, module, copies } = this;
+    const spills = new Map(sites.map((site) => [site.call, this.localsToSpill(site)]));
+    const root = module.block(null, [binaryen.getFunctionInfo(this.func).body], binaryen.auto);
+    // The walk goes on into what it is given, and there meets the original again.
+    const done = new Set<Ref>();
+    const finishers: (() => void)[] = [];
+    expressions.walk(root, (_, expression) => {
+      const ref = expression.valueOf();
+      const [locals = [], copy] = [spills.get(ref), copies.get(ref)];
+      if (done.has(ref) || (locals.length === 0 && copy === undefined)) return undefined;
+      done.add(ref);
+      const result = locals.length > 0 ? this.spillAround(ref, locals, finishers) : ref;
+      return copy === undefined ? result : module.local.tee(copy, result, this.types[copy]);
+    });
+    for (const finish of finishers) finish();
+    (binaryen as unknown as FunctionEditing)._BinaryenFunctionSetBody(this.func, root);
+  }
+
+  private localsToSpill({ call, locals, operands }: CallSite): number[] {
+    const { binaryen, expressions, copies } = this;
+    // A tail call, or one that is never reached, has nothing after it.
+    if (binaryen.getExpressionType(call) === binaryen.unreachable) return [];
+    const indices = new Set([...locals.toString(2)].reverse().flatMap((bit, index) => (bit === "1" ? [index] : [])));
+    for (const operand of operands) {
+      const type = binaryen.getExpressionType(operand);
+      if (!this.stores.has(type) || expressions.kindOf(operand) === "Const") continue;
+      if (!copies.has(operand)) copies.set(operand, this.addLocal(type));
+      indices.add(copies.get(operand) as number);
+    }
+    return [...indices];
+  }
+
+  private spillAround(call: Ref, locals: readonly number[], finishers: (() => void)[]): Ref {
+    const { binaryen, expressions, module, stackPointer } = this;
+    const { i32 } = binaryen;
+    const top = (): Ref => module.global.get(stackPointer, i32);
+    const stores: Ref[] = [];
+    let size = 0;
+    for (const local of locals) {
+      const store = this.stores.get(this.types[local]);
+      if (!store) throw new UnknownInstruction();
+      stores.push(store[1](size, WORD, top(), module.local.get(local, this.types[local])));
+      size += store[0];
+    }
+    // A stale word in the padding could keep garbage alive for as long as the call lasts.
+    for (; size % STACK_ALIGNMENT !== 0; size += WORD) stores.push(module.i32.store(size, WORD, top(), module.i32.const(0)));
+    const moveTop = (bytes: number): Ref => module.global.set(stackPointer, module.i32.add(top(), module.i32.const(bytes)));
+    const spill = module.block(null, [moveTop(-size), ...stores]);
+
+    // Operands may write locals and make calls of their own, so the spill comes after the last of them.
+    const hasOperands = expressions.childrenOf(call).length > 0;
+    if (hasOperands) finishers.push(() => expressions.replaceLastChild(call, (last) => this.followedBy(last, spill)));
+    return this.followedBy(hasOperands ? call : module.block(null, [spill, call], binaryen.auto), moveTop(size));
+  }
+
+  /** An expression with the value of `first`, that runs `second` before it gives that value. */
+  private followedBy(first: Ref, second: Ref): Ref {
+    const { binaryen, module, scratch } = this;
+    const type = binaryen.getExpressionType(first);
+    if (type === binaryen.none) return module.block(null, [first, second]);
+    if (!scratch.has(type)) scratch.set(type, this.addLocal(type));
+    const local = scratch.get(type) as number;
+    return module.block(null, [module.local.set(local, first), second, module.local.get(local, type)], type);
+  }
+
+  private addLocal(type: binaryen.Type): number {
+    this.types.push(type);
+    return (this.binaryen as unknown as FunctionEditing)._BinaryenFunctionAddVar(this.func, type);
+  }
+}
+
+// Binaryen's declarations lack these.
+interface FunctionEditing {
+  _BinaryenFunctionAddVar(func: binaryen.FunctionRef, type: binaryen.Type): number;
+  _BinaryenFunctionSetBody(func: binaryen.FunctionRef, body: Ref): void;
+}
