@@ -14,27 +14,34 @@ import {
 } from "./layout";
 import * as host from "./sgen";
 
-/** The transform has this inlined. For a class, the size and id are constants, and so is the list's address. */
+/** The transform inlines this. For a class, the size and id are constants, and so is the list's address. */
 export function __new(size: usize, id: u32): usize {
-  let ref: usize;
-  if (size <= MAX_SMALL_SIZE) {
-    const granules = (size + GRANULE_MASK) >> GRANULE_SHIFT;
-    const head = __heap_base + <usize>id * LIST_BYTES_PER_CLASS + granules * sizeof<usize>();
-    ref = load<usize>(head);
-    if (!ref) ref = host.refill(head, id, granules);
-    store<usize>(head, load<usize>(ref));
-  } else {
-    ref = newLarge(size, id);
-  }
+  const head = inline.always(listOf(size, id));
+  let ref = size <= MAX_SMALL_SIZE ? load<usize>(head) : 0;
+  if (ref) store<usize>(head, load<usize>(ref));
+  else ref = newSlowly(size, id);
   store<u32>(ref, id);
   store<u32>(ref, size, ID_BACK - SIZE_BACK);
   if (barrierEnabled) exempt(ref + ID_BACK);
   return ref + ID_BACK;
 }
 
-function newLarge(size: usize, id: u32): usize {
+function granulesIn(size: usize): usize {
+  return (size + GRANULE_MASK) >> GRANULE_SHIFT;
+}
+
+function listOf(size: usize, id: u32): usize {
+  return __heap_base + <usize>id * LIST_BYTES_PER_CLASS + inline.always(granulesIn(size)) * sizeof<usize>();
+}
+
+/** Returns a new object's Ref. The transform knows this function by its name. */
+function newSlowly(size: usize, id: u32): usize {
   if (size >= OBJECT_MAXSIZE) throw new Error(E_ALLOCATION_TOO_LARGE);
-  return host.allocateLarge(id, size);
+  if (size > MAX_SMALL_SIZE) return host.allocateLarge(id, size);
+  const head = listOf(size, id);
+  const ref = host.refill(head, id, granulesIn(size));
+  store<usize>(head, load<usize>(ref));
+  return ref;
 }
 
 export function __renew(ptr: usize, size: usize): usize {

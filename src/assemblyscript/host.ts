@@ -20,8 +20,8 @@ export class Host {
   private readonly pinned = new Set<number>();
   private runtime!: RuntimeExports;
   private finalize!: Call;
-  /** The object that stands for the roots, on a heap that has minors. Otherwise 0. */
-  private rootsToRemember: Ref = 0;
+  /** The object that stands for the roots. */
+  private roots: Ref = 0;
   /** The address of the buffer in which the module leaves the references that it finds. */
   private found = 0;
   private visitor!: TraceVisitor;
@@ -66,17 +66,15 @@ export class Host {
     this.runtime = runtime;
     this.finalize = unwinding(runtime.__sgen_finalize, runtime);
     this.found = runtime.__sgen_foundAddress();
-    const roots = holdRootsObject(this.heap, "(globals and stack)");
-    if (Reflect.get(this.heap.traits, "generational") === false) return;
-    this.rootsToRemember = roots;
-    runtime.__sgen_enableBarrier();
+    this.roots = holdRootsObject(this.heap, "(globals and stack)");
+    if (this.heap.traits.generational) runtime.__sgen_enableBarrier();
   }
 
   /** Comes before every collection. The roots have no barrier, so each minor has to trace them. */
   prepareForMinor(): void {
-    if (this.rootsToRemember === 0) return;
+    if (this.roots === 0) return;
     this.runtime.__sgen_flushRemembered();
-    this.heap.mutator.rememberObject(this.rootsToRemember);
+    this.heap.mutator.rememberObject(this.roots);
   }
 
   traceMembers(pointer: number, visitor: TraceVisitor): void {
@@ -99,8 +97,7 @@ export class Host {
   }
 
   private report(count: number): void {
-    const { u32 } = this.heap.memory;
-    for (let i = 0; i < count; i++) this.visitor.value(refOf(u32[this.found / 4 + i]));
+    this.visitor.words(this.found, count);
   }
 
   private remember(list: number, count: number): void {

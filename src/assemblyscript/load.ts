@@ -31,16 +31,15 @@ export async function load(
   const manifest = readManifest<Manifest>(module, MANIFEST_FORMAT, "was not compiled for sgen-gc");
   checkHeapOptions(options);
   let host: Host | undefined;
-  const client = extendClient(options.client ?? {}, () => host);
   const minor = options.minor ?? "none";
+  const client = extendClient(options.client ?? {}, minor === "sticky", () => host);
+  const { reserve, shared: sharedMemory } = manifest;
 
-  return withNewHeap({ ...options, minor, reserve: manifest.reserve, client }, async (heap) => {
-    if (heap.traits.moving) {
-      const sources = "Check the options, params and SGEN_GC_PARAMS";
-      throw new SgenError(
-        "BAD_OPTION",
-        `AssemblyScript objects cannot move, so minor must be none or sticky. ${sources}`,
-      );
+  return withNewHeap({ ...options, minor, reserve, sharedMemory, client }, async (heap) => {
+    // Minors are not safe for every program, so a setting that may be meant for other heaps cannot turn them on.
+    if (heap.traits.moving || heap.traits.generational !== (minor === "sticky")) {
+      const rule = 'AssemblyScript objects cannot move, so the minor option must be "none" or "sticky"';
+      throw new SgenError("BAD_OPTION", `${rule}, and params and SGEN_GC_PARAMS must not change it`);
     }
     host = new Host(heap, manifest);
     const defaults = { env: standardImports(heap.memory), [HOST_MODULE]: host.imports() };
@@ -59,7 +58,11 @@ export async function load(
 }
 
 /** The caller's own callbacks, with those that the module needs. No worker can load the result. */
-function extendClient(client: Client, host: () => Host | undefined): Client {
+function extendClient(client: Client, hasMinors: boolean, host: () => Host | undefined): Client {
+  const roots: Client["roots"] = (visitor) => {
+    host()?.prepareForMinor();
+    client.roots?.(visitor);
+  };
   return {
     ...client,
     url: undefined,
@@ -68,10 +71,7 @@ function extendClient(client: Client, host: () => Host | undefined): Client {
       [TRACE_OBJECT]: (ref, visitor) => host()?.traceMembers(pointerOf(ref), visitor),
       [TRACE_ROOTS]: (_, visitor) => host()?.traceRoots(visitor),
     },
-    roots: (visitor) => {
-      host()?.prepareForMinor();
-      client.roots?.(visitor);
-    },
+    roots: hasMinors ? roots : client.roots,
   };
 }
 

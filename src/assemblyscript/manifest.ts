@@ -23,6 +23,7 @@ export interface Manifest {
   readonly dataEnd: number;
   /** Addresses below this are the module's. */
   readonly reserve: number;
+  readonly shared: boolean;
   /** Whether the program defines `__finalize`. */
   readonly finalizes: boolean;
   /** By class id. */

@@ -30,8 +30,7 @@ export class FreeLists {
     let list = this.lists.get(head);
     if (!list) this.lists.set(head, (list = { type: defineType(), asked: 0 }));
     const count = Math.min(2 * list.asked || 1, MAX_BATCH);
-    const { first, stride, count: got } = this.heap.mutator.allocBatch(list.type, count);
-    for (let i = 1; i < got; i++) this.heap.memory.u32[(first + (i - 1) * stride) >>> 2] = first + i * stride;
+    const first = this.heap.mutator.allocList(list.type, count);
     if (list.asked === 0) this.used.add(head);
     list.asked = count;
     return first;

@@ -3,14 +3,9 @@
 //   | the collector's header: 8 | the language's own header: 8 | what the program sees, in granules of 16 |
 //                               ^ the Ref                      ^ the program's pointer
 
+import { HEADER_SIZE } from "../abi/object.js";
+import { CELL_SIZES } from "../abi/size-classes.js";
 import type { Ref } from "../index.js";
-
-const HEADER_SIZE = 8;
-// prettier-ignore
-const CELL_SIZES = [
-  16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 400, 512,
-  672, 848, 1088, 1360, 1808, 2336, 2720, 3264, 4096, 5456, 8000,
-];
 
 export const PREFIX_SIZE = 8;
 export const GRANULE = 16;

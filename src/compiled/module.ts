@@ -73,7 +73,7 @@ export async function link(
     return (await WebAssembly.instantiate(module, imports)).exports;
   } catch (cause) {
     if (!(cause instanceof WebAssembly.LinkError)) throw cause;
-    const advice = "If it is the memory, compile without the options that set its size or make it shared";
+    const advice = "If it is the memory, compile without the options that set its size";
     throw new SgenError("BAD_ARGUMENT", `An import does not fit the module (${cause.message}). ${advice}`, {
       cause,
     });

@@ -47,3 +47,24 @@ test("a program that never allocates compiles and runs", async () => {
 test("--runtime is refused", async () => {
   await expect(compileForSgen("app.ts", "--runtime", "stub")).rejects.toThrow(/leave out --runtime/);
 });
+
+test("-O3 does not inline a short recursive function into itself until the build hangs", async () => {
+  writeFileSync(
+    join(folder, "tree.ts"),
+    `class Tree { constructor(public left: Tree | null, public right: Tree | null) {} }
+     function build(depth: i32): Tree | null { return depth ? new Tree(build(depth - 1), build(depth - 1)) : null; }
+     function count(tree: Tree | null): i32 { return tree ? 1 + count(tree.left) + count(tree.right) : 0; }
+     export function f(depth: i32): i32 { return count(build(depth)); }`,
+  );
+  const bytes = await compileForSgen("tree.ts", "-O3", "--noAssert");
+  expect(bytes.length).toBeLessThan(5000);
+  const { exports } = await start(bytes, {}, { debug: { collectEvery: 1, poison: true } });
+  expect(exports.f(6)).toBe(63);
+});
+
+test("the memory is shared only if the build asks for that", async () => {
+  const sharing = ["--sharedMemory", "--enable", "threads", "--maximumMemory", "65536"];
+  const [plain, shared] = [await start(await compileForSgen("app.ts")), await start(await compileForSgen("app.ts", ...sharing))];
+  expect(plain.exports.memory.buffer).toBeInstanceOf(ArrayBuffer);
+  expect(shared.exports.memory.buffer).toBeInstanceOf(SharedArrayBuffer);
+});

@@ -72,12 +72,12 @@ describe("instantiate", () => {
     ["a moving nursery", IMPORTS, { minor: "split" }, "BAD_OPTION", /sticky/],
     ["a moving nursery in params", IMPORTS, { params: "minor=simple" }, "BAD_OPTION", /sticky/],
   ])("refuses %s", async (_, imports, options, code, message) => {
-    await expect(instantiate(module, imports, options)).rejects.toEqual(failure(code, message));
+    await expect(instantiate(module, imports, options).then(Boolean)).rejects.toEqual(failure(code, message));
   });
 
-  test("refuses a moving nursery from the environment", async () => {
-    vi.stubEnv("SGEN_GC_PARAMS", "minor=simple");
-    await expect(hosted()).rejects.toEqual(failure("BAD_OPTION", /SGEN_GC_PARAMS/));
+  test.each(["simple", "sticky"])("refuses minor=%s from the environment", async (minor) => {
+    vi.stubEnv("SGEN_GC_PARAMS", `minor=${minor}`);
+    await expect(hosted().then(Boolean)).rejects.toEqual(failure("BAD_OPTION", /SGEN_GC_PARAMS/));
   });
 
   test.each([undefined, "app.wasm", new Uint8Array(4)])("refuses %o for a module", async (bytes) => {
@@ -111,10 +111,10 @@ describe("the heap", () => {
 
   test("calls out once for many objects", async () => {
     const { exports, heap } = await hosted();
-    const allocBatch = vi.spyOn(heap.mutator, "allocBatch");
+    const allocList = vi.spyOn(heap.mutator, "allocList");
     exports.extend(10_000);
-    expect(allocBatch.mock.calls.length).toBeGreaterThan(0);
-    expect(allocBatch.mock.calls.length).toBeLessThan(50);
+    expect(allocList.mock.calls.length).toBeGreaterThan(0);
+    expect(allocList.mock.calls.length).toBeLessThan(50);
   });
 
   test("fires probes", async () => {

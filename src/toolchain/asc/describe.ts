@@ -4,7 +4,7 @@ import type { Class, Program, PropertyPrototype } from "assemblyscript";
 import type binaryen from "binaryen";
 import { MANIFEST_FORMAT } from "../../assemblyscript/manifest.js";
 import type { ClassInfo, Manifest } from "../../assemblyscript/manifest.js";
-import type { Binaryen } from "../expressions.js";
+import type { Binaryen } from "../editor.js";
 import { RUNTIME_PATH } from "./runtime.js";
 
 /** Binaryen's declarations lack these. */
@@ -24,6 +24,7 @@ export function describeModule(binaryen: Binaryen, module: binaryen.Module, prog
     version: MANIFEST_FORMAT.version,
     dataEnd: constant("~lib/memory/__data_end"),
     reserve: constant("~lib/memory/__heap_base") + listBytes,
+    shared: program.options.sharedMemory,
     finalizes: program.lookup("__finalize") !== null,
     classes,
     statics: findStaticObjects(module, program),

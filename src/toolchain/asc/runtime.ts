@@ -18,11 +18,7 @@ export function replaceRuntime(parser: Parser): void {
     sources.splice(index, 1);
   }
   for (const name of readdirSync(RUNTIME_FOLDER)) {
-    // The runtime's sources are kept valid as TypeScript, which has no decorators on functions.
-    const text = readFileSync(new URL(name, RUNTIME_FOLDER), "utf8").replace(
-      "export function __new(",
-      "@inline $&",
-    );
+    const text = readFileSync(new URL(name, RUNTIME_FOLDER), "utf8");
     // What a file at the top of the library exports is global.
     if (name === "globals.ts")
       parser.parseFile(text.replaceAll('"./', '"./rt/sgen/'), "~lib/__sgen.ts", false);

@@ -3,10 +3,12 @@
 import type { Parser, Program } from "assemblyscript";
 import type binaryen from "binaryen";
 import { MANIFEST_FORMAT } from "../../assemblyscript/manifest.js";
-import type { Binaryen } from "../expressions.js";
+import { Editor } from "../editor.js";
+import type { Binaryen } from "../editor.js";
 import { adaptBindings } from "./bindings.js";
 import { describeModule } from "./describe.js";
-import { removeIdleFrames } from "./frames.js";
+import { deferFrames } from "./frames.js";
+import { inlineAllocation } from "./inline.js";
 import { replaceRuntime } from "./runtime.js";
 
 export default class SgenTransform {
@@ -29,7 +31,9 @@ export default class SgenTransform {
     const { program, baseDir } = this;
     const manifest = describeModule(this.binaryen, module, program);
     module.addCustomSection(MANIFEST_FORMAT.section, new TextEncoder().encode(JSON.stringify(manifest)));
-    removeIdleFrames(this.binaryen, module);
+    const editor = new Editor(this.binaryen, module);
+    inlineAllocation(editor);
+    deferFrames(editor);
     if (program.options.bindingsHint) await adaptBindings(program, baseDir);
   }
 }

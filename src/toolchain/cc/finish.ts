@@ -5,8 +5,8 @@ import { WASM_PAGE_SIZE } from "../../abi/geometry.js";
 import { MANIFEST_FORMAT } from "../../c/manifest.js";
 import type { Manifest } from "../../c/manifest.js";
 import { HOST_MODULE } from "../../compiled/module.js";
-import { functionsOf } from "../call-graph.js";
-import type { Binaryen } from "../expressions.js";
+import { Editor } from "../editor.js";
+import type { Binaryen } from "../editor.js";
 import { spillPointers } from "./spill.js";
 
 /** The linker is asked to export the addresses of these. The second exists in a program that includes sgen.h. */
@@ -17,6 +17,7 @@ export function finishModule(binaryen: Binaryen, linked: Uint8Array): Uint8Array
   // Keeps the functions' names, for stack traces and profiles.
   binaryen.setDebugInfo(true);
   const module = binaryen.readBinary(linked);
+  const editor = new Editor(binaryen, module);
   const takeAddress = (name: string): number => {
     const exported = module.getExport(name);
     if (!exported) return 0;
@@ -26,7 +27,7 @@ export function finishModule(binaryen: Binaryen, linked: Uint8Array): Uint8Array
   };
 
   const sgenState = takeAddress(SGEN_STATE);
-  const imports = functionsOf(binaryen, module).filter((each) => each.module === HOST_MODULE);
+  const imports = editor.functions().filter((each) => each.module === HOST_MODULE);
   const usesGcH = imports.some(({ base }) => base?.startsWith("gc."));
   const { initial, shared } = module.getMemoryInfo();
   const manifest: Manifest = {
@@ -42,7 +43,7 @@ export function finishModule(binaryen: Binaryen, linked: Uint8Array): Uint8Array
   if (atomicLoad) defineAtomicLoad(binaryen, module, atomicLoad.name);
   // The linker makes the stack pointer the first global.
   const stackPointer = binaryen.getGlobalInfo(module.getGlobalByIndex(0)).name;
-  if (manifest.conservative) spillPointers(binaryen, module, stackPointer);
+  if (manifest.conservative) spillPointers(editor, stackPointer);
   exportStackPointer(binaryen, module, stackPointer);
   module.addCustomSection(MANIFEST_FORMAT.section, new TextEncoder().encode(JSON.stringify(manifest)));
   return module.emitBinary();

@@ -1,7 +1,7 @@
 // Finds what a function still needs after each of its calls that may collect.
 
 import type binaryen from "binaryen";
-import type { Expression, Expressions } from "../expressions.js";
+import type { Expression, Editor } from "../editor.js";
 
 type Ref = binaryen.ExpressionRef;
 
@@ -26,8 +26,8 @@ type Label = string | object;
 /** Whether a call may collect, and if so whether the callee keeps its own arguments alive. */
 export type Classify = (kind: string, call: Expression) => "harmless" | "collects" | "collects outside";
 
-export function findCallSites(expressions: Expressions, body: Ref, classify: Classify): CallSite[] {
-  const steps = listStepsBackward(expressions, body, classify);
+export function findCallSites(editor: Editor, body: Ref, classify: Classify): CallSite[] {
+  const steps = listStepsBackward(editor, body, classify);
   const liveAt = new Map<Label, bigint>();
   for (let changed = true; changed;) {
     changed = false;
@@ -49,7 +49,7 @@ export function findCallSites(expressions: Expressions, body: Ref, classify: Cla
 }
 
 /** It does not recurse, since a large `switch` nests thousands of blocks. */
-function listStepsBackward(expressions: Expressions, body: Ref, classify: Classify): Step[] {
+function listStepsBackward(editor: Editor, body: Ref, classify: Classify): Step[] {
   type Task = Ref | Step | (() => void);
   const steps: Step[] = [];
   const sites: CallSite[] = [];
@@ -59,7 +59,7 @@ function listStepsBackward(expressions: Expressions, body: Ref, classify: Classi
   /** Each operand waits for the calls in the later ones, which are the sites that have been found since now. */
   const operandsOf = (ref: Ref): Task[] => {
     const firstSite = sites.length;
-    return expressions.childrenOf(ref).flatMap((operand) => [
+    return editor.childrenOf(ref).flatMap((operand) => [
       operand,
       () => {
         for (let i = firstSite; i < sites.length; i++) sites[i].operands.push(operand);
@@ -68,18 +68,18 @@ function listStepsBackward(expressions: Expressions, body: Ref, classify: Classi
   };
 
   const expand = (ref: Ref): Task[] => {
-    const kind = expressions.kindOf(ref);
-    const e = expressions.wrap(ref);
+    const kind = editor.kindOf(ref);
+    const e = editor.wrap(ref);
     switch (kind) {
       case undefined:
         throw new UnknownInstruction();
       case "Block":
-        return [...expressions.childrenOf(ref), ...(e.name ? [label(e.name as string)] : [])];
+        return [...editor.childrenOf(ref), ...(e.name ? [label(e.name as string)] : [])];
       case "Loop":
         return [...(e.name ? [label(e.name as string)] : []), e.body as Ref];
       case "If": {
         const [otherwise, end] = [{}, {}];
-        const [condition, ifTrue, ...ifFalse] = expressions.childrenOf(ref);
+        const [condition, ifTrue, ...ifFalse] = editor.childrenOf(ref);
         const thenPart = [branch([otherwise], true), ifTrue, branch([end], false)];
         return [condition, ...thenPart, label(otherwise), ...ifFalse, label(end)];
       }
@@ -97,7 +97,7 @@ function listStepsBackward(expressions: Expressions, body: Ref, classify: Classi
       case "CallIndirect": {
         const effect = classify(kind, e);
         if (effect === "harmless") return operandsOf(ref);
-        const operands = effect === "collects outside" ? expressions.childrenOf(ref) : [];
+        const operands = effect === "collects outside" ? editor.childrenOf(ref) : [];
         const site = { call: ref, locals: 0n, operands };
         sites.push(site);
         return [...operandsOf(ref), { is: "call", site }];

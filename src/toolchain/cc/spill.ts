@@ -6,9 +6,8 @@
 // which misses a pointer in a 64-bit cell or a NaN box.
 
 import type binaryen from "binaryen";
-import { findCollectingFunctions, functionsOf } from "../call-graph.js";
-import { Expressions } from "../expressions.js";
-import type { Binaryen } from "../expressions.js";
+import { CallGraph } from "../call-graph.js";
+import type { Editor } from "../editor.js";
 import { UnknownInstruction, findCallSites } from "./liveness.js";
 import type { CallSite, Classify } from "./liveness.js";
 
@@ -17,13 +16,10 @@ type Ref = binaryen.ExpressionRef;
 const STACK_ALIGNMENT = 16;
 const WORD = 4;
 
-/** A WASI call neither collects nor calls back. */
-const isHarmless = (from: string): boolean => from.startsWith("wasi_");
-
-export function spillPointers(binaryen: Binaryen, module: binaryen.Module, stackPointer: string): void {
-  const expressions = new Expressions(binaryen);
-  const collecting = findCollectingFunctions(binaryen, module, isHarmless);
-  const functions = functionsOf(binaryen, module);
+export function spillPointers(editor: Editor, stackPointer: string): void {
+  // A WASI call neither collects nor calls back.
+  const { collecting } = new CallGraph(editor, ({ module }) => Boolean(module?.startsWith("wasi_")));
+  const functions = editor.functions();
   const imported = new Set(functions.filter(({ body }) => !body).map(({ name }) => name));
   const classify: Classify = (kind, { target }) => {
     if (kind === "CallIndirect") return "collects";
@@ -34,8 +30,7 @@ export function spillPointers(binaryen: Binaryen, module: binaryen.Module, stack
   for (const { name, body } of functions) {
     if (!body || !collecting.has(name)) continue;
     try {
-      const sites = findCallSites(expressions, body, classify);
-      new Spiller(binaryen, expressions, module, module.getFunction(name), stackPointer).rewrite(sites);
+      new Spiller(editor, name, stackPointer).rewrite(findCallSites(editor, body, classify));
     } catch (error) {
       if (!(error instanceof UnknownInstruction)) throw error;
       throw new Error(`Cannot spill the pointers of ${name}: it uses exceptions, multiple values or reference types`, {
@@ -55,13 +50,12 @@ class Spiller {
   private readonly stores: ReadonlyMap<binaryen.Type, readonly [size: number, binaryen.Module["i32"]["store"]]>;
 
   constructor(
-    private readonly binaryen: Binaryen,
-    private readonly expressions: Expressions,
-    private readonly module: binaryen.Module,
-    private readonly func: binaryen.FunctionRef,
+    private readonly editor: Editor,
+    private readonly name: string,
     private readonly stackPointer: string,
   ) {
-    const { params, vars } = binaryen.getFunctionInfo(func);
+    const { binaryen, module } = editor;
+    const { params, vars } = binaryen.getFunctionInfo(module.getFunction(name));
     this.types = [...binaryen.expandType(params), ...vars];
     this.stores = new Map([
       [binaryen.i32, [4, module.i32.store]],
@@ -73,32 +67,31 @@ class Spiller {
   }
 
   rewrite(sites: readonly CallSite[]): void {
-    const { binaryen, expressions, module, copies } = this;
+    const { editor, copies } = this;
     const spills = new Map(sites.map((site) => [site.call, this.localsToSpill(site)]));
-    const root = module.block(null, [binaryen.getFunctionInfo(this.func).body], binaryen.auto);
     // The walk goes on into what it is given, and there meets the original again.
     const done = new Set<Ref>();
     const finishers: (() => void)[] = [];
-    expressions.walk(root, (_, expression) => {
+    editor.rewrite(this.name, (_, expression) => {
       const ref = expression.valueOf();
       const [locals = [], copy] = [spills.get(ref), copies.get(ref)];
       if (done.has(ref) || (locals.length === 0 && copy === undefined)) return undefined;
       done.add(ref);
       const result = locals.length > 0 ? this.spillAround(ref, locals, finishers) : ref;
-      return copy === undefined ? result : module.local.tee(copy, result, this.types[copy]);
+      return copy === undefined ? result : editor.module.local.tee(copy, result, this.types[copy]);
     });
     for (const finish of finishers) finish();
-    (binaryen as unknown as FunctionEditing)._BinaryenFunctionSetBody(this.func, root);
   }
 
   private localsToSpill({ call, locals, operands }: CallSite): number[] {
-    const { binaryen, expressions, copies } = this;
+    const { editor, copies } = this;
+    const { binaryen } = editor;
     // A tail call, or one that is never reached, has nothing after it.
     if (binaryen.getExpressionType(call) === binaryen.unreachable) return [];
     const indices = new Set([...locals.toString(2)].reverse().flatMap((bit, index) => (bit === "1" ? [index] : [])));
     for (const operand of operands) {
       const type = binaryen.getExpressionType(operand);
-      if (!this.stores.has(type) || expressions.kindOf(operand) === "Const") continue;
+      if (!this.stores.has(type) || editor.kindOf(operand) === "Const") continue;
       if (!copies.has(operand)) copies.set(operand, this.addLocal(type));
       indices.add(copies.get(operand) as number);
     }
@@ -106,7 +99,8 @@ class Spiller {
   }
 
   private spillAround(call: Ref, locals: readonly number[], finishers: (() => void)[]): Ref {
-    const { binaryen, expressions, module, stackPointer } = this;
+    const { editor, stackPointer } = this;
+    const { binaryen, module } = editor;
     const { i32 } = binaryen;
     const top = (): Ref => module.global.get(stackPointer, i32);
     const stores: Ref[] = [];
@@ -123,14 +117,15 @@ class Spiller {
     const spill = module.block(null, [moveTop(-size), ...stores]);
 
     // Operands may write locals and make calls of their own, so the spill comes after the last of them.
-    const hasOperands = expressions.childrenOf(call).length > 0;
-    if (hasOperands) finishers.push(() => expressions.replaceLastChild(call, (last) => this.followedBy(last, spill)));
+    const hasOperands = editor.childrenOf(call).length > 0;
+    if (hasOperands) finishers.push(() => editor.replaceLastChild(call, (last) => this.followedBy(last, spill)));
     return this.followedBy(hasOperands ? call : module.block(null, [spill, call], binaryen.auto), moveTop(size));
   }
 
   /** An expression with the value of `first`, that runs `second` before it gives that value. */
   private followedBy(first: Ref, second: Ref): Ref {
-    const { binaryen, module, scratch } = this;
+    const { scratch } = this;
+    const { binaryen, module } = this.editor;
     const type = binaryen.getExpressionType(first);
     if (type === binaryen.none) return module.block(null, [first, second]);
     if (!scratch.has(type)) scratch.set(type, this.addLocal(type));
@@ -140,12 +135,6 @@ class Spiller {
 
   private addLocal(type: binaryen.Type): number {
     this.types.push(type);
-    return (this.binaryen as unknown as FunctionEditing)._BinaryenFunctionAddVar(this.func, type);
+    return this.editor.addLocal(this.name, type);
   }
-}
-
-// Binaryen's declarations lack these.
-interface FunctionEditing {
-  _BinaryenFunctionAddVar(func: binaryen.FunctionRef, type: binaryen.Type): number;
-  _BinaryenFunctionSetBody(func: binaryen.FunctionRef, body: Ref): void;
 }

@@ -1,4 +1,4 @@
-// Walks and edits Binaryen's expression trees.
+// Walks and edits the functions of a Binaryen module.
 
 import type binaryen from "binaryen";
 
@@ -60,11 +60,35 @@ const CHILD_FIELDS: Readonly<Record<string, readonly string[]>> = {
 /** Returns what should take the expression's place, if anything. `kind` is undefined for one that is not known. */
 export type Visit = (kind: string | undefined, expression: Expression) => binaryen.ExpressionRef | undefined;
 
-export class Expressions {
+/** Binaryen's declarations lack these. */
+interface FunctionEditing {
+  _BinaryenFunctionAddVar(func: binaryen.FunctionRef, type: binaryen.Type): number;
+  _BinaryenFunctionSetBody(func: binaryen.FunctionRef, body: binaryen.ExpressionRef): void;
+}
+
+export class Editor {
   private readonly kinds: Map<number, string>;
 
-  constructor(private readonly binaryen: Binaryen) {
+  constructor(readonly binaryen: Binaryen, readonly module: binaryen.Module) {
     this.kinds = new Map(Object.keys(CHILD_FIELDS).map((kind) => [Reflect.get(binaryen, `${kind}Id`), kind]));
+  }
+
+  /** An import's body is 0. */
+  functions(): binaryen.FunctionInfo[] {
+    const { binaryen, module } = this;
+    return Array.from({ length: module.getNumFunctions() }, (_, index) => binaryen.getFunctionInfo(module.getFunctionByIndex(index)));
+  }
+
+  /** Returns its index. */
+  addLocal(func: string, type: binaryen.Type): number {
+    return (this.binaryen as unknown as FunctionEditing)._BinaryenFunctionAddVar(this.module.getFunction(func), type);
+  }
+
+  /** Walks a function's body, and keeps the changes. */
+  rewrite(name: string, visit: Visit): void {
+    const func = this.module.getFunction(name);
+    const body = this.walk(this.binaryen.getFunctionInfo(func).body, visit);
+    (this.binaryen as unknown as FunctionEditing)._BinaryenFunctionSetBody(func, body);
   }
 
   kindOf(ref: binaryen.ExpressionRef): string | undefined {
@@ -92,17 +116,19 @@ export class Expressions {
   }
 
   /**
-   * Visits all that lies below `root`, parents first, but nothing below an expression of an unknown kind. It does not
-   * recurse, since a large `switch` nests thousands of blocks.
+   * Visits `root` and all below it, parents first, but nothing below an expression of an unknown kind. It goes on into
+   * what a visit returns, and itself returns what takes the place of `root`. It does not recurse, since a large
+   * `switch` nests thousands of blocks.
    */
-  walk(root: binaryen.ExpressionRef, visit: Visit): void {
-    const pending = [root];
+  walk(root: binaryen.ExpressionRef, visit: Visit): binaryen.ExpressionRef {
+    const pending: binaryen.ExpressionRef[] = [];
     const visitChild = (child: binaryen.ExpressionRef): binaryen.ExpressionRef => {
       if (child === 0) return 0;
       const result = visit(this.kindOf(child), this.wrap(child)) ?? child;
       pending.push(result);
       return result;
     };
+    const newRoot = visitChild(root);
     for (let ref = pending.pop(); ref !== undefined; ref = pending.pop()) {
       const parent = this.wrap(ref);
       for (const field of this.fieldsOf(ref)) {
@@ -111,6 +137,7 @@ export class Expressions {
         if (String(after) !== String(before)) Reflect.set(parent, field, after);
       }
     }
+    return newRoot;
   }
 
   private fieldsOf(ref: binaryen.ExpressionRef): readonly string[] {
