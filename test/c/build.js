@@ -35,7 +35,7 @@ export function createProject() {
   /** Builds a module without a `main`. Any warning fails the build. */
   async function build(...args) {
     const output = `${args.join("")}.wasm`;
-    await cc([...args, ...(process.env.TMPSH?["--shared-memory"]:[]), "-Wall", "-Werror", "-mexec-model=reactor", "-o", output]);
+    await cc([...args, "-Wall", "-Werror", "-mexec-model=reactor", "-o", output]);
     return WebAssembly.compile(readFileSync(join(folder, output)));
   }
   return { folder, node, cc, build };

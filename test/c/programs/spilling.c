@@ -117,6 +117,7 @@ NOINLINE static int sum_all(int count, ...) {
   return total;
 }
 
+// These live on the C stack, where the spilled words must not overwrite them.
 SCENARIO(in_varargs_and_a_variable_array) {
   CHECK(sum_all(3 + zero, box(1), box(2), box(4)) == 7);
   return 0;
