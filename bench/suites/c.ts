@@ -20,7 +20,9 @@ function onWasm(header: string, sources: readonly string[], [workload, ...sizes]
     },
     async run() {
       const { instantiate } = await import("sgen-gc/c");
-      const { exports, heap } = await instantiate<Record<string, (...sizes: number[]) => number>>(readFileSync(module));
+      const { exports, heap } = await instantiate<Record<string, (...sizes: number[]) => number>>(
+        readFileSync(module),
+      );
       const sample = timed(() => exports[workload.replace("-", "_")](...sizes));
       heap.close();
       return sample;

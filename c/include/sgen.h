@@ -35,8 +35,9 @@ typedef struct {
   uint32_t element_size;
   sgen_refs element_refs;
 
-  // The host fills these in: the type word, and the size with the header of an object that has no elements.
-  uint32_t vtable_, base_size_;
+  // The host fills these in: the type word, and the size with the header of an object that has no elements. That is
+  // too large for the inline path if the host has to see every allocation.
+  uint32_t vtable_, inline_size_;
 } sgen_type;
 
 // Allocation. Each call may collect, and returns NULL if the heap is full.
@@ -132,12 +133,12 @@ static inline sgen_word_ *sgen_bump_(const sgen_type *type, uint32_t size) {
 }
 
 static inline void *sgen_alloc(sgen_type *type) {
-  void *object = type->element_size ? NULL : sgen_bump_(type, type->base_size_);
+  void *object = type->element_size ? NULL : sgen_bump_(type, type->inline_size_);
   return object ? object : sgen_alloc_slowly_(type);
 }
 
 static inline void *sgen_alloc_array(sgen_type *type, uint32_t length) {
-  uint64_t size = type->base_size_ + (uint64_t)length * type->element_size;
+  uint64_t size = type->inline_size_ + (uint64_t)length * type->element_size;
   sgen_word_ *array = NULL;
   if (type->element_size && size <= SGEN_MAX_SMALL_SIZE)
     array = sgen_bump_(type, (size + SGEN_ALIGNMENT - 1) & -SGEN_ALIGNMENT);

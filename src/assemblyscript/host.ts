@@ -51,9 +51,12 @@ export class Host {
         ? (_, id, granules) => allocating(() => m.alloc(types.small(id, granules)))
         : (head, id, granules) => m.run(() => lists.refill(head, () => types.small(id, granules))),
       allocateLarge: (id, size) => allocating(() => m.allocArray(types.large(id), size)),
-      allocateUnmanaged: (size) => m.run(() => pointerOf(unmanaged.allocate(size))),
-      freeUnmanaged: (pointer) => m.run(() => unmanaged.free(refOf(pointer))),
-      remember: (list, count) => m.run(() => this.remember(list, count)),
+      // Programs do not expect this to collect, so it does only when the heap is at its limit.
+      allocateUnmanaged: (size) =>
+        heap.suspendCollection(() => m.run(() => pointerOf(unmanaged.allocate(size)))),
+      // The callers of these two may have no frame on the shadow stack.
+      freeUnmanaged: (pointer) => m.critical(() => unmanaged.free(refOf(pointer))),
+      remember: (list, count) => m.critical(() => this.remember(list, count)),
       report: (count) => this.report(count),
       pin: (pointer) => !pinned.has(pointer) && Boolean(pinned.add(pointer)),
       unpin: (pointer) => pinned.delete(pointer),

@@ -4,7 +4,8 @@ import { SLOT_SIZE } from "../abi/object.js";
 import { GRANULE, PREFIX_SIZE, cellSizeFor, payloadSizeOf, pointerOf } from "../compiled/layout.js";
 import type { Heap, HeapType, Ref } from "../index.js";
 
-const nameOf = (atomic: boolean, size: number | "large"): string => `GC_malloc${atomic ? "_atomic" : ""}:${size}`;
+const nameOf = (atomic: boolean, size: number | "large"): string =>
+  `GC_malloc${atomic ? "_atomic" : ""}:${size}`;
 
 /** Types are named for the call and the usable bytes, like `GC_malloc:48` and `GC_malloc_atomic:large`. */
 export class BlockTypes {
@@ -26,7 +27,11 @@ export class BlockTypes {
     let type = this.largeTypes.get(atomic);
     if (!type) {
       const elements = { elementSize: SLOT_SIZE, refs: atomic ? [] : [0], conservative: !atomic };
-      type = this.heap.defineArrayType({ name: nameOf(atomic, "large"), prefix: { size: PREFIX_SIZE }, ...elements });
+      type = this.heap.defineArrayType({
+        name: nameOf(atomic, "large"),
+        prefix: { size: PREFIX_SIZE },
+        ...elements,
+      });
       this.largeTypes.set(atomic, this.add(type));
     }
     return this.heap.mutator.allocArray(type, (granules * GRANULE) / SLOT_SIZE);

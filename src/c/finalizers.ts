@@ -98,7 +98,12 @@ export class Finalizers {
     const { heap } = this;
     const m = heap.mutator;
     this.types ??= {
-      guardian: heap.defineType({ name: "(finalizer)", size: 8, refs: [BLOCK], finalize: (ref) => this.enqueue(ref) }),
+      guardian: heap.defineType({
+        name: "(finalizer)",
+        size: 8,
+        refs: [BLOCK],
+        finalize: (ref) => this.enqueue(ref),
+      }),
       ephemeron: heap.defineArrayType({ name: "(finalizer link)", elementSize: 8, ephemerons: true }),
     };
     const ephemeron = m.allocArray(this.types.ephemeron, 1);

@@ -60,7 +60,7 @@ export class GcHost {
       "gc.refill": (head, atomic, granules) =>
         allocating(() => lists.refill(head, () => types.defineSmall(atomic !== 0, granules))),
       "gc.allocateLarge": (atomic, granules) => allocating(() => types.allocateLarge(atomic !== 0, granules)),
-      "gc.base": (address) => m.run(() => types.baseOf(address)),
+      "gc.base": (address) => m.critical(() => types.baseOf(address)),
       "gc.collect": () => {
         if (this.mayCollect) heap.collect();
         finalizers.invokeIfDue();
@@ -72,13 +72,16 @@ export class GcHost {
       },
       "gc.statistic": (index) => this.statistics()[index],
       "gc.swapFinalizer": (block, size, order, address) =>
-        (this.mayCollect ? m.run : m.critical)(() => finalizers.swap(block >>> 0, size, order, address >>> 0)),
+        (this.mayCollect ? m.run : m.critical)(() =>
+          finalizers.swap(block >>> 0, size, order, address >>> 0),
+        ),
       "gc.finalizeOnDemand": (onDemand) => (finalizers.onDemand = onDemand !== 0),
       "gc.invokeFinalizers": () => finalizers.invoke(),
       "gc.hasFinalizersReady": () => finalizers.hasReady(),
       "gc.addLink": (link, block, isLong) => {
-        if (link === 0 || link % SLOT_SIZE !== 0) throw new SgenError("BAD_ARGUMENT", "A disappearing link must be an aligned address, and not NULL");
-        return m.run(() => links[isLong].add(link >>> 0, block >>> 0)) ? GC_SUCCESS : GC_DUPLICATE;
+        if (link === 0 || link % SLOT_SIZE !== 0)
+          throw new SgenError("BAD_ARGUMENT", "A disappearing link must be an aligned address, and not NULL");
+        return m.critical(() => links[isLong].add(link >>> 0, block >>> 0)) ? GC_SUCCESS : GC_DUPLICATE;
       },
       "gc.removeLink": (link, isLong) => links[isLong].remove(link >>> 0),
     };
@@ -103,7 +106,8 @@ export class GcHost {
   }
 
   private addRoots(start: number, end: number): void {
-    if (end > this.heap.memory.u8.length) throw new SgenError("BAD_ARGUMENT", "GC_add_roots was given a range that ends outside the memory");
+    if (end > this.heap.memory.u8.length)
+      throw new SgenError("BAD_ARGUMENT", "GC_add_roots was given a range that ends outside the memory");
     this.ranges.set(start, Math.max(end, this.ranges.get(start) ?? 0));
   }
 

@@ -60,7 +60,10 @@ function optionsFor(
   checkHeapOptions(options);
   const common = { ...options, reserve, sharedMemory: shared };
   if (!conservative) return common;
-  const trace = { ...options.client?.trace, [TRACE_ROOTS]: (_: number, visitor: TraceVisitor) => traceRoots(visitor) };
+  const trace = {
+    ...options.client?.trace,
+    [TRACE_ROOTS]: (_: number, visitor: TraceVisitor) => traceRoots(visitor),
+  };
   // No worker can load this client.
   return { ...common, minor: options.minor ?? "none", client: { ...options.client, url: undefined, trace } };
 }

@@ -45,7 +45,8 @@ export class Links {
 
   private clearDead(): void {
     const { mutator, memory } = this.heap;
-    const isDead = (handle: Handle | undefined): boolean => handle !== undefined && mutator.deref(handle) === 0;
+    const isDead = (handle: Handle | undefined): boolean =>
+      handle !== undefined && mutator.deref(handle) === 0;
     for (const [address, { target, holder }] of this.links) {
       if (!isDead(holder)) {
         if (!isDead(target)) continue;

@@ -3,7 +3,7 @@
 // The module runs inside `run`. Wasm passes an address as a signed number, so whoever receives one makes it unsigned.
 
 import { Header } from "../abi/heap-records.js";
-import { Vtable } from "../abi/object.js";
+import { MAX_SMALL_SIZE, Vtable } from "../abi/object.js";
 import { record, u32 } from "../abi/record.js";
 import type { Call } from "../compiled/exports.js";
 import { SgenError } from "../index.js";
@@ -18,7 +18,7 @@ const Type = record({
   elementSize: u32("constant"),
   elementRefs: u32("constant", 2),
   vtable: u32("owner"),
-  baseSize: u32("owner"),
+  inlineSize: u32("owner"),
 });
 
 /** `sgen_heap_`. */
@@ -44,7 +44,8 @@ export function sgenImports(heap: Heap): Record<string, Call> {
     "sgen.pop": () => m.pop(),
     "sgen.popTo": (slot) => m.popTo(slot as RootSlot),
     "sgen.setRoot": (slot, object) => m.setRoot(slot as RootSlot, ref(object)),
-    "sgen.addRoots": (address, slots) => void heap.addRootRange({ kind: "precise", address: address >>> 0, slots }),
+    "sgen.addRoots": (address, slots) =>
+      void heap.addRootRange({ kind: "precise", address: address >>> 0, slots }),
     "sgen.createHandle": (object, weak) => m.createHandle(ref(object), weak ? "weak" : "normal"),
     "sgen.deref": (handle) => m.deref(handle as Handle),
     "sgen.freeHandle": (handle) => m.freeHandle(handle as Handle),
@@ -63,11 +64,10 @@ export function insideHeap({ memory, mutator, traits }: Heap, address: number): 
   const nurseryEnd = words[memory.header / 4 + Header.nurseryEnd];
   words[at + State.header] = memory.header;
   words[at + State.thread] = memory.thread;
-  return (call) => (...args) => {
-    // A log may have been started since the last call.
-    words[at + State.barrierFrom] = traits.inlineAccess ? nurseryEnd : 0;
-    return mutator.run(() => call(...args));
-  };
+  words[at + State.barrierFrom] = traits.inlineAccess ? nurseryEnd : 0;
+  return (call) =>
+    (...args) =>
+      mutator.run(() => call(...args));
 }
 
 /** Defines the `sgen_type` at word index `at`, and fills in what its inline allocation needs. */
@@ -86,7 +86,8 @@ function defineType(heap: Heap, at: number): HeapType {
     elementSize === 0
       ? heap.defineType({ name, ...fields })
       : heap.defineArrayType({ name, prefix: fields, elementSize, refs: offsets(Type.elementRefs) });
-  words[at + Type.baseSize] = words[type.address / 4 + Vtable.baseSize];
+  const baseSize = words[type.address / 4 + Vtable.baseSize];
+  words[at + Type.inlineSize] = heap.traits.inlineAccess ? baseSize : MAX_SMALL_SIZE + 1;
   words[at + Type.vtable] = type.address;
   return type;
 }

@@ -27,13 +27,11 @@ export class HeldBlocks {
     this.type = heap.defineArrayType({ name: typeName, prefix: { size: PREFIX_SIZE }, elementSize: 1 });
   }
 
-  /** Inside `run`. Programs do not expect this to collect, so it does only when the heap is at its limit. */
+  /** Inside `run`. */
   allocate(size: number): Ref {
-    const { heap } = this;
-    const m = heap.mutator;
+    const m = this.heap.mutator;
     const capacity = capacityFor(size);
-    const ref =
-      this.freed.get(capacity)?.pop() ?? heap.suspendCollection(() => m.allocArray(this.type, capacity));
+    const ref = this.freed.get(capacity)?.pop() ?? m.allocArray(this.type, capacity);
     this.handles.set(ref, m.createHandle(ref));
     return ref;
   }

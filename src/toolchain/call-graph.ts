@@ -32,7 +32,8 @@ export class CallGraph {
     }
     this.collecting = new Set(this.opaque);
     // Iterating over a set also reaches what is added on the way.
-    for (const name of this.collecting) for (const caller of callers.get(name) ?? []) this.collecting.add(caller);
+    for (const name of this.collecting)
+      for (const caller of callers.get(name) ?? []) this.collecting.add(caller);
   }
 
   /** Also true of a function that cannot collect at all. */

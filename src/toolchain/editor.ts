@@ -69,19 +69,27 @@ interface FunctionEditing {
 export class Editor {
   private readonly kinds: Map<number, string>;
 
-  constructor(readonly binaryen: Binaryen, readonly module: binaryen.Module) {
+  constructor(
+    readonly binaryen: Binaryen,
+    readonly module: binaryen.Module,
+  ) {
     this.kinds = new Map(Object.keys(CHILD_FIELDS).map((kind) => [Reflect.get(binaryen, `${kind}Id`), kind]));
   }
 
   /** An import's body is 0. */
   functions(): binaryen.FunctionInfo[] {
     const { binaryen, module } = this;
-    return Array.from({ length: module.getNumFunctions() }, (_, index) => binaryen.getFunctionInfo(module.getFunctionByIndex(index)));
+    return Array.from({ length: module.getNumFunctions() }, (_, index) =>
+      binaryen.getFunctionInfo(module.getFunctionByIndex(index)),
+    );
   }
 
   /** Returns its index. */
   addLocal(func: string, type: binaryen.Type): number {
-    return (this.binaryen as unknown as FunctionEditing)._BinaryenFunctionAddVar(this.module.getFunction(func), type);
+    return (this.binaryen as unknown as FunctionEditing)._BinaryenFunctionAddVar(
+      this.module.getFunction(func),
+      type,
+    );
   }
 
   /** Walks a function's body, and keeps the changes. */
@@ -108,11 +116,18 @@ export class Editor {
   }
 
   /** For a call that has children. */
-  replaceLastChild(call: binaryen.ExpressionRef, replace: (child: binaryen.ExpressionRef) => binaryen.ExpressionRef): void {
+  replaceLastChild(
+    call: binaryen.ExpressionRef,
+    replace: (child: binaryen.ExpressionRef) => binaryen.ExpressionRef,
+  ): void {
     const parent = this.wrap(call);
     const field = this.fieldsOf(call).at(-1) as string;
     const old = parent[field] as binaryen.ExpressionRef | binaryen.ExpressionRef[];
-    Reflect.set(parent, field, Array.isArray(old) ? old.with(-1, replace(old[old.length - 1])) : replace(old));
+    Reflect.set(
+      parent,
+      field,
+      Array.isArray(old) ? old.with(-1, replace(old[old.length - 1])) : replace(old),
+    );
   }
 
   /**

@@ -64,7 +64,10 @@ test("-O3 does not inline a short recursive function into itself until the build
 
 test("the memory is shared only if the build asks for that", async () => {
   const sharing = ["--sharedMemory", "--enable", "threads", "--maximumMemory", "65536"];
-  const [plain, shared] = [await start(await compileForSgen("app.ts")), await start(await compileForSgen("app.ts", ...sharing))];
+  const [plain, shared] = [
+    await start(await compileForSgen("app.ts")),
+    await start(await compileForSgen("app.ts", ...sharing)),
+  ];
   expect(plain.exports.memory.buffer).toBeInstanceOf(ArrayBuffer);
   expect(shared.exports.memory.buffer).toBeInstanceOf(SharedArrayBuffer);
 });

@@ -16,7 +16,8 @@ export const CLANG = process.env.SGEN_CLANG || "clang";
 export function describeWithClang(title, body) {
   const probe = ["--target=wasm32-wasi", "-xc", "-", "-o", "-"];
   const canLink = spawnSync(CLANG, probe, { input: "int main(void) { return 0; }" }).status === 0;
-  if (!canLink) process.stderr.write(`Left out: ${title}. Install clang, lld, wasi-libc and clang's wasm32 runtime.\n`);
+  if (!canLink)
+    process.stderr.write(`Left out: ${title}. Install clang, lld, wasi-libc and clang's wasm32 runtime.\n`);
   describe.runIf(canLink)(title, canLink ? body : () => {});
 }
 
@@ -29,7 +30,8 @@ export function createProject() {
   symlinkSync(PACKAGE, join(folder, "node_modules/sgen-gc"));
   symlinkSync(join(PACKAGE, "node_modules/@bjorn3"), join(folder, "node_modules/@bjorn3"));
 
-  const node = (args, env) => promisify(execFile)(process.execPath, args, { cwd: folder, env: { ...process.env, ...env } });
+  const node = (args, env) =>
+    promisify(execFile)(process.execPath, args, { cwd: folder, env: { ...process.env, ...env } });
   const cc = (args, env) => node([join(PACKAGE, "c/sgen-cc.js"), ...args], env);
 
   /** Builds a module without a `main`. Any warning fails the build. */
@@ -53,7 +55,11 @@ export async function start(module, heapOptions) {
     instance.heap.collect();
     return instance.heap.memory.i32[pointer / 4];
   };
-  const instance = await instantiate(module, { test: { collect_and_read } }, { maxHeapSize: "64m", ...heapOptions });
+  const instance = await instantiate(
+    module,
+    { test: { collect_and_read } },
+    { maxHeapSize: "64m", ...heapOptions },
+  );
   onTestFinished(() => instance.heap.close());
   return instance;
 }

@@ -15,8 +15,10 @@ describe("the manual's examples", () => {
 
   // A block that starts with a file name is saved, and each command that builds one is run.
   beforeAll(async () => {
-    for (const [, code, name] of manual.matchAll(/^```\w+\n((?:\/\/|<!--) ([\w.]+)\b.*?)^```$/gms)) writeFileSync(path(name), code);
-    for (const [, args] of manual.matchAll(/^npx sgen-cc (.*)$/gm)) expect((await cc(args.split(" "))).stderr).toBe("");
+    for (const [, code, name] of manual.matchAll(/^```\w+\n((?:\/\/|<!--) ([\w.]+)\b.*?)^```$/gms))
+      writeFileSync(path(name), code);
+    for (const [, args] of manual.matchAll(/^npx sgen-cc (.*)$/gm))
+      expect((await cc(args.split(" "))).stderr).toBe("");
   });
 
   test.each([
@@ -46,7 +48,7 @@ test("compiles and links in separate steps, as a makefile does, and takes both h
   writeFileSync(
     path("old style.c"),
     `#include <gc.h>
-     int *box(int value) { int *result = GC_NEW(int); *result = value; return result; }`,
+     int *box(int value) { int *result = GC_NEW(int); *result = value; return result; }\n`,
   );
   writeFileSync(
     path("both.c"),
@@ -68,7 +70,10 @@ test("compiles and links in separate steps, as a makefile does, and takes both h
 
 test("a build that fails says why, and writes nothing", async () => {
   writeFileSync(path("broken.c"), "int main(void) { return missing; }");
-  await expect(cc(["broken.c", "-o", "broken.wasm"])).rejects.toMatchObject({ code: 1, stderr: expect.stringMatching(/undeclared identifier/) });
+  await expect(cc(["broken.c", "-o", "broken.wasm"])).rejects.toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/undeclared identifier/),
+  });
   expect(existsSync(path("broken.wasm"))).toBe(false);
   await expect(cc(["-c", "broken.c"], { SGEN_CLANG: path("absent") })).rejects.toMatchObject({
     stderr: expect.stringMatching(/^sgen-cc: Cannot run .*Install clang/),

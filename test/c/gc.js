@@ -7,7 +7,10 @@ import { createProject, scenariosIn, start } from "./build.js";
 const FILES = ["gc.c", "spilling.c"];
 const MODES = {
   "default options": {},
-  "checks and frequent collections": { checked: true, debug: { collectEvery: 7, poison: true, verify: true } },
+  "checks and frequent collections": {
+    checked: true,
+    debug: { collectEvery: 7, poison: true, verify: true },
+  },
 };
 
 const project = createProject();
@@ -47,7 +50,9 @@ test("a full heap gives NULL, and room again once the program lets go", async ()
   expect(count * 32).toBeGreaterThan(7 * 2 ** 20);
   expect([exports.length(), exports.gc_block(1e5), exports.libc_block(1e5)]).toEqual([count, 0, 0]);
   exports.drop();
-  expect([1e6, 1e6].map((size, i) => (i ? exports.gc_block(size) : exports.libc_block(size)))).not.toContain(0);
+  expect([1e6, 1e6].map((size, i) => (i ? exports.gc_block(size) : exports.libc_block(size)))).not.toContain(
+    0,
+  );
   expect([2 ** 31 - 1, -1, -16].map((size) => exports.gc_block(size))).toEqual([0, 0, 0]);
   exports.answer_full_heap();
   expect(exports.gc_block(1e8)).toBe(42);
@@ -64,7 +69,11 @@ test("works above 2 GiB", async () => {
   const { exports } = await program({ maxHeapSize: "3g" });
   for (let i = 0; i < 3; i++) expect(exports.libc_block(720 * 2 ** 20)).not.toBe(0);
   expect(exports.gc_block(1e6)).toBeLessThan(0);
-  const names = ["interior_pointers_count", "only_long_links_outlast_a_finalizer", "cycles_are_finalized_only_when_asked"];
+  const names = [
+    "interior_pointers_count",
+    "only_long_links_outlast_a_finalizer",
+    "cycles_are_finalized_only_when_asked",
+  ];
   expect(names.map((name) => exports[`scenario ${name}`]())).toEqual([0, 0, 0]);
 });
 
@@ -100,5 +109,8 @@ test("writes a snapshot, and a log that replays clean", async () => {
 });
 
 test.each(["simple", "sticky"])("refuses minor %s", async (minor) => {
-  await expect(program({ minor }).then(Boolean)).rejects.toMatchObject({ code: "BAD_OPTION", message: expect.stringMatching(/must be none/) });
+  await expect(program({ minor }).then(Boolean)).rejects.toMatchObject({
+    code: "BAD_OPTION",
+    message: expect.stringMatching(/must be none/),
+  });
 });

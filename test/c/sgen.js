@@ -58,7 +58,9 @@ test("misuse of the root stack throws, and leaves the program usable", async () 
 test("a safepoint lets another thread collect", async () => {
   const { exports, heap } = await start(module);
   const stop = new Int32Array(new SharedArrayBuffer(4));
-  const worker = new Worker(new URL("collecting-worker.js", import.meta.url), { workerData: { token: heap.share(), stop } });
+  const worker = new Worker(new URL("collecting-worker.js", import.meta.url), {
+    workerData: { token: heap.share(), stop },
+  });
   await once(worker, "message");
   expect(exports.wait_for_a_move()).toBe(5);
   Atomics.store(stop, 0, 1);
@@ -78,5 +80,7 @@ test.each(["from the start", "later"])("a log that runs %s replays clean", async
 });
 
 test("refuses concurrent compaction", async () => {
-  await expect(start(module, { compaction: "concurrent" }).then(Boolean)).rejects.toThrow(/cannot be concurrent/);
+  await expect(start(module, { compaction: "concurrent" }).then(Boolean)).rejects.toThrow(
+    /cannot be concurrent/,
+  );
 });

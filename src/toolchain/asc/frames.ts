@@ -36,7 +36,8 @@ export function deferFrames(editor: Editor): void {
 
 /** A frame's function begins with a block that lowers the stack pointer and then checks it. */
 function hasFrame(editor: Editor, body: Ref): boolean {
-  const childOf = (ref: Ref, index: number): Ref => (ref && editor.kindOf(ref) === "Block" && editor.childrenOf(ref)[index]) || 0;
+  const childOf = (ref: Ref, index: number): Ref =>
+    (ref && editor.kindOf(ref) === "Block" && editor.childrenOf(ref)[index]) || 0;
   const check = childOf(childOf(body, 0), 1);
   return check !== 0 && editor.kindOf(check) === "Call" && editor.wrap(check).target === STACK_CHECK;
 }
@@ -45,7 +46,8 @@ function hasFrame(editor: Editor, body: Ref): boolean {
 function moveSlotsToLocals(editor: Editor, name: string): number[] {
   const { binaryen, module } = editor;
   const slots = new Map<unknown, number>();
-  const isStackPointer = (ref: unknown): boolean => editor.kindOf(ref as Ref) === "GlobalGet" && editor.wrap(ref as Ref).name === STACK_POINTER;
+  const isStackPointer = (ref: unknown): boolean =>
+    editor.kindOf(ref as Ref) === "GlobalGet" && editor.wrap(ref as Ref).name === STACK_POINTER;
 
   editor.rewrite(name, (kind, expression) => {
     // Stores of eight bytes only clear a new frame, and locals start as zero.
@@ -67,7 +69,8 @@ function frameSlowPaths(editor: Editor, name: string, slots: readonly number[]):
   const { module } = editor;
   const { i32, none } = editor.binaryen;
   const top = (): Ref => module.global.get(STACK_POINTER, i32);
-  const moveTop = (count: number): Ref => module.global.set(STACK_POINTER, module.i32.add(top(), module.i32.const(count * SLOT_SIZE)));
+  const moveTop = (count: number): Ref =>
+    module.global.set(STACK_POINTER, module.i32.add(top(), module.i32.const(count * SLOT_SIZE)));
   const framed = new Set<Ref>();
 
   editor.rewrite(name, (kind, call) => {
@@ -77,7 +80,9 @@ function frameSlowPaths(editor: Editor, name: string, slots: readonly number[]):
     const steps = [
       moveTop(-slots.length),
       module.call(STACK_CHECK, [], none),
-      ...slots.map((slot, index) => module.i32.store(index * SLOT_SIZE, SLOT_SIZE, top(), module.local.get(slot, i32))),
+      ...slots.map((slot, index) =>
+        module.i32.store(index * SLOT_SIZE, SLOT_SIZE, top(), module.local.get(slot, i32)),
+      ),
       module.local.set(result, call.valueOf()),
       moveTop(slots.length),
       module.local.get(result, i32),

@@ -22,16 +22,24 @@ export function inlineAllocation(editor: Editor): void {
     const exit = `__new|${copies++}`;
     const body = editor.walk(module.copyExpression(callee.body), (kind, expression) => {
       if (kind === "Return") return module.br(exit, 0, expression.value as binaryen.ExpressionRef);
-      if (kind === "LocalGet" || kind === "LocalSet") Reflect.set(expression, "index", locals[expression.index as number]);
+      if (kind === "LocalGet" || kind === "LocalSet")
+        Reflect.set(expression, "index", locals[expression.index as number]);
       // Labels have to be unique in their function.
-      if ((kind === "Block" || kind === "Break") && expression.name) Reflect.set(expression, "name", `${exit}|${expression.name}`);
+      if ((kind === "Block" || kind === "Break") && expression.name)
+        Reflect.set(expression, "name", `${exit}|${expression.name}`);
       return undefined;
     });
-    return module.block(exit, [...operands.map((operand, i) => module.local.set(locals[i], operand)), body], binaryen.i32);
+    return module.block(
+      exit,
+      [...operands.map((operand, i) => module.local.set(locals[i], operand)), body],
+      binaryen.i32,
+    );
   };
 
   for (const { name, body } of functions) {
     if (!body) continue;
-    editor.rewrite(name, (kind, call) => (kind === "Call" && call.target === NEW ? copyInto(name, call.operands as number[]) : undefined));
+    editor.rewrite(name, (kind, call) =>
+      kind === "Call" && call.target === NEW ? copyInto(name, call.operands as number[]) : undefined,
+    );
   }
 }

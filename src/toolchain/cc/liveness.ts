@@ -92,7 +92,10 @@ function listStepsBackward(editor: Editor, body: Ref, classify: Classify): Step[
         return [...operandsOf(ref), branch([], false)];
       case "LocalGet":
       case "LocalSet":
-        return [...operandsOf(ref), { is: kind === "LocalGet" ? "read" : "write", local: 1n << BigInt(e.index as number) }];
+        return [
+          ...operandsOf(ref),
+          { is: kind === "LocalGet" ? "read" : "write", local: 1n << BigInt(e.index as number) },
+        ];
       case "Call":
       case "CallIndirect": {
         const effect = classify(kind, e);

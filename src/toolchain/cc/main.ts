@@ -20,14 +20,24 @@ Builds a C program that uses gc.h or sgen.h into a module for sgen-gc/c:
 const inPackage = (path: string): string => fileURLToPath(new URL(`../../../${path}`, import.meta.url));
 
 const RUNTIME = inPackage("c/runtime");
-const COMPILE_FLAGS = ["--target=wasm32-wasi", "-isystem", inPackage("c/include"), "-isystem", inPackage("dist/abi")];
+const COMPILE_FLAGS = [
+  "--target=wasm32-wasi",
+  "-isystem",
+  inPackage("c/include"),
+  "-isystem",
+  inPackage("dist/abi"),
+];
 /** With the stack first, overflowing it traps, and the roots are one range: from the stack pointer to the data's end. */
 const LINK_FLAGS = [
   "-Wl,--import-memory,--export-table,--stack-first,-z,stack-size=1048576",
   `-Wl,--export=${DATA_END},--export-if-defined=${SGEN_STATE}`,
 ];
 /** wasi-libc is built for one thread, which is all that runs the module. */
-const SHARED_LINK_FLAGS = ["-Wl,--shared-memory,--max-memory=4294967296,--no-check-features", "-Xlinker", "--features=atomics,bulk-memory"];
+const SHARED_LINK_FLAGS = [
+  "-Wl,--shared-memory,--max-memory=4294967296,--no-check-features",
+  "-Xlinker",
+  "--features=atomics,bulk-memory",
+];
 const STOPS_BEFORE_LINKING = /^(-[cSE]|-MM?|-fsyntax-only|--version|-dump\w+|--?print-.*)$/;
 
 /** clang has already said what went wrong. */
@@ -36,16 +46,26 @@ class ClangFailed extends Error {}
 function clang(args: readonly string[]): void {
   const command = process.env.SGEN_CLANG || "clang";
   // clang runs any wasm-opt that it finds. npm puts Binaryen's on the path, which is slow and drops functions' names.
-  const PATH = process.env.PATH?.split(delimiter).filter((folder) => !folder.endsWith(join("node_modules", ".bin"))).join(delimiter);
-  const { error, status } = spawnSync(command, [...COMPILE_FLAGS, ...args], { stdio: "inherit", env: { ...process.env, PATH } });
-  if (error) throw new Error(`Cannot run ${command} (${error.message}). Install clang, lld and wasi-libc, or set SGEN_CLANG`);
+  const PATH = process.env.PATH?.split(delimiter)
+    .filter((folder) => !folder.endsWith(join("node_modules", ".bin")))
+    .join(delimiter);
+  const { error, status } = spawnSync(command, [...COMPILE_FLAGS, ...args], {
+    stdio: "inherit",
+    env: { ...process.env, PATH },
+  });
+  if (error)
+    throw new Error(
+      `Cannot run ${command} (${error.message}). Install clang, lld and wasi-libc, or set SGEN_CLANG`,
+    );
   if (status !== 0) throw new ClangFailed();
 }
 
 /** The runtime is compiled apart, so that the program's warnings and language standard do not apply to it. */
 function compileRuntime(folder: string, args: readonly string[]): string[] {
   const sources = readdirSync(RUNTIME).filter((name) => name.endsWith(".c"));
-  const sysroot = args.flatMap((arg, i) => (arg === "--sysroot" ? [`--sysroot=${args[i + 1]}`] : arg.startsWith("--sysroot=") ? [arg] : []));
+  const sysroot = args.flatMap((arg, i) =>
+    arg === "--sysroot" ? [`--sysroot=${args[i + 1]}`] : arg.startsWith("--sysroot=") ? [arg] : [],
+  );
   return sources.map((name) => {
     const object = join(folder, `${name}.o`);
     clang(["-O2", ...sysroot, "-c", join(RUNTIME, name), "-o", object]);

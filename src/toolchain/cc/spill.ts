@@ -33,9 +33,12 @@ export function spillPointers(editor: Editor, stackPointer: string): void {
       new Spiller(editor, name, stackPointer).rewrite(findCallSites(editor, body, classify));
     } catch (error) {
       if (!(error instanceof UnknownInstruction)) throw error;
-      throw new Error(`Cannot spill the pointers of ${name}: it uses exceptions, multiple values or reference types`, {
-        cause: error,
-      });
+      throw new Error(
+        `Cannot spill the pointers of ${name}: it uses exceptions, multiple values or reference types`,
+        {
+          cause: error,
+        },
+      );
     }
   }
 }
@@ -47,7 +50,10 @@ class Spiller {
   private readonly scratch = new Map<binaryen.Type, number>();
   /** By waiting operand, the local that gets a copy of it. */
   private readonly copies = new Map<Ref, number>();
-  private readonly stores: ReadonlyMap<binaryen.Type, readonly [size: number, binaryen.Module["i32"]["store"]]>;
+  private readonly stores: ReadonlyMap<
+    binaryen.Type,
+    readonly [size: number, binaryen.Module["i32"]["store"]]
+  >;
 
   constructor(
     private readonly editor: Editor,
@@ -88,7 +94,9 @@ class Spiller {
     const { binaryen } = editor;
     // A tail call, or one that is never reached, has nothing after it.
     if (binaryen.getExpressionType(call) === binaryen.unreachable) return [];
-    const indices = new Set([...locals.toString(2)].reverse().flatMap((bit, index) => (bit === "1" ? [index] : [])));
+    const indices = new Set(
+      [...locals.toString(2)].reverse().flatMap((bit, index) => (bit === "1" ? [index] : [])),
+    );
     for (const operand of operands) {
       const type = binaryen.getExpressionType(operand);
       if (!this.stores.has(type) || editor.kindOf(operand) === "Const") continue;
@@ -112,14 +120,20 @@ class Spiller {
       size += store[0];
     }
     // A stale word in the padding could keep garbage alive for as long as the call lasts.
-    for (; size % STACK_ALIGNMENT !== 0; size += WORD) stores.push(module.i32.store(size, WORD, top(), module.i32.const(0)));
-    const moveTop = (bytes: number): Ref => module.global.set(stackPointer, module.i32.add(top(), module.i32.const(bytes)));
+    for (; size % STACK_ALIGNMENT !== 0; size += WORD)
+      stores.push(module.i32.store(size, WORD, top(), module.i32.const(0)));
+    const moveTop = (bytes: number): Ref =>
+      module.global.set(stackPointer, module.i32.add(top(), module.i32.const(bytes)));
     const spill = module.block(null, [moveTop(-size), ...stores]);
 
     // Operands may write locals and make calls of their own, so the spill comes after the last of them.
     const hasOperands = editor.childrenOf(call).length > 0;
-    if (hasOperands) finishers.push(() => editor.replaceLastChild(call, (last) => this.followedBy(last, spill)));
-    return this.followedBy(hasOperands ? call : module.block(null, [spill, call], binaryen.auto), moveTop(size));
+    if (hasOperands)
+      finishers.push(() => editor.replaceLastChild(call, (last) => this.followedBy(last, spill)));
+    return this.followedBy(
+      hasOperands ? call : module.block(null, [spill, call], binaryen.auto),
+      moveTop(size),
+    );
   }
 
   /** An expression with the value of `first`, that runs `second` before it gives that value. */
