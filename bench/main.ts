@@ -14,6 +14,7 @@ const SUITES = [
   "pauses",
   "threads",
   "heaps",
+  "embedding",
   "log",
   "probes",
   "assemblyscript",

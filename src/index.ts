@@ -1,12 +1,16 @@
 export type { Client, RawMemory, RootVisitor, ToggleStatus, TraceVisitor } from "./client/client.js";
+export type { Field, FieldedType, FieldKind, Fields, FieldValue, NumberKind } from "./client/fields.js";
 export { TOMBSTONE } from "./client/types.js";
 export type {
   ArrayTypeDefinition,
   DescriptorKind,
+  ElementsDefinition,
+  FieldsDefinition,
   HeapType,
   Prefix,
   Ref,
   Slots,
+  StringFieldsDefinition,
   StringTypeDefinition,
   TypeDefinition,
   ValueEncoding,

@@ -3,9 +3,10 @@
 //
 // Each step returns the node to evaluate next, or undefined once `value` is ready for the top frame.
 
+import type { Ref } from "sgen-gc";
 import type { Compiler, Compound, Lambda, Node, Simple, Variable } from "./compiler.js";
 import type { Globals } from "./globals.js";
-import { Closure, Continuation, Environment, Frame, SLOT, type Objects } from "./objects.js";
+import type { Objects } from "./objects.js";
 import { print } from "./printer.js";
 import type { SchemeProbes } from "./probes.js";
 import { Registers } from "./registers.js";
@@ -110,14 +111,16 @@ export class Machine {
 
   private valueOf(node: Simple): Value {
     const { m } = this.objects;
+    const { Closure } = this.objects.types;
     switch (node.kind) {
       case "immediate":
         return node.value;
       case "literal":
         return m.deref(node.handle);
       case "lambda": {
-        const closure = this.objects.wrap("closure", this.r.environment);
-        m.setI32(closure, Closure.lambda, node.id);
+        const closure = m.alloc(Closure);
+        Closure.set.environment(closure, this.r.environment);
+        Closure.set.lambda(closure, node.id);
         return closure;
       }
       default:
@@ -128,13 +131,13 @@ export class Machine {
   /** Pushes a frame that waits for one part of `node`, and returns that part. */
   private descend(node: Compound, part: number): Next {
     const { r } = this;
-    const { alloc, setRef, setI32 } = this.objects.m;
-    const frame = alloc(this.objects.types.frame);
-    setRef(frame, Frame.next, r.frame);
-    setRef(frame, Frame.environment, r.environment);
-    setRef(frame, Frame.operands, r.operands);
-    setI32(frame, Frame.node, node.id);
-    setI32(frame, Frame.part, part);
+    const { Frame } = this.objects.types;
+    const frame = this.objects.m.alloc(Frame);
+    Frame.set.next(frame, r.frame);
+    Frame.set.environment(frame, r.environment);
+    Frame.set.operands(frame, r.operands);
+    Frame.set.node(frame, node.id);
+    Frame.set.part(frame, part);
     r.frame = frame;
     return node.parts[part];
   }
@@ -142,12 +145,12 @@ export class Machine {
   /** Pops a frame, and gives it the value. */
   private resume(): Next {
     const { r } = this;
-    const { getRef, getI32 } = this.objects.m;
-    const node = this.compiler.nodes[getI32(r.frame, Frame.node)] as Compound;
-    const following = getI32(r.frame, Frame.part) + 1;
-    r.environment = getRef(r.frame, Frame.environment);
-    r.operands = getRef(r.frame, Frame.operands);
-    r.frame = getRef(r.frame, Frame.next);
+    const { Frame } = this.objects.types;
+    const node = this.compiler.nodes[Frame.get.node(r.frame)] as Compound;
+    const following = Frame.get.part(r.frame) + 1;
+    r.environment = Frame.get.environment(r.frame);
+    r.operands = Frame.get.operands(r.frame);
+    r.frame = Frame.get.next(r.frame);
 
     if (node.kind === "call") {
       r.operands = this.objects.cons(r.value, r.operands);
@@ -171,24 +174,33 @@ export class Machine {
       r.value = this.valueOf(part);
       r.operands = objects.cons(r.value, r.operands);
     }
-    for (; r.operands !== NIL; r.operands = objects.cdr(r.operands)) r.args.push(objects.car(r.operands));
+    r.operands = this.spread(r.operands);
     r.value = r.args.pop() as Value;
     r.args.reverse();
     return this.apply();
   }
 
+  /** Adds a list's items to `args`. Returns what the list ends in. */
+  private spread(list: Value): Value {
+    const { m } = this.objects;
+    const { Pair } = this.objects.types;
+    for (; m.is(list, Pair); list = Pair.get.cdr(list)) this.r.args.push(Pair.get.car(list));
+    return list;
+  }
+
   /** Calls `value` on `args`. */
   private apply(): Next {
     const { r, objects } = this;
+    const { Closure, Continuation } = objects.types;
     let next: Next;
     if (isPrimitive(r.value)) {
       const builtin = this.builtins[payloadOf(r.value)];
       checkArity(builtin.name, builtin, r.args.length);
       next = builtin.enter(r);
-    } else if (objects.is(r.value, "closure")) {
-      next = this.enterClosure(this.compiler.nodes[objects.m.getI32(r.value, Closure.lambda)] as Lambda);
-    } else if (objects.is(r.value, "continuation")) {
-      r.frame = objects.m.getRef(r.value, Continuation.frame);
+    } else if (objects.m.is(r.value, Closure)) {
+      next = this.enterClosure(this.compiler.nodes[Closure.get.lambda(r.value)] as Lambda);
+    } else if (objects.m.is(r.value, Continuation)) {
+      r.frame = Continuation.get.frame(r.value);
       r.value = r.args.at(0) ?? UNSPECIFIED;
     } else {
       throw new SchemeError(`${print(objects, r.value)} is not a procedure`);
@@ -199,33 +211,34 @@ export class Machine {
 
   private enterClosure({ name, required, hasRest, variables, body }: Lambda): Next {
     const { r, objects } = this;
-    const { allocArray, getRef, setRef } = objects.m;
+    const { Closure, Environment } = objects.types;
     checkArity(name, { min: required, max: hasRest ? Infinity : required }, r.args.length);
     this.probes["procedure-entry"](name);
     if (hasRest) r.args[required] = objects.list(r.args.splice(required));
-    r.environment = allocArray(objects.types.environment, variables);
-    setRef(r.environment, Environment.parent, getRef(r.value, Closure.environment));
-    r.args.forEach((arg, index) => setRef(r.environment, variableAt(index), arg));
+    r.environment = objects.m.allocArray(Environment, variables);
+    Environment.set.parent(r.environment, Closure.get.environment(r.value as Ref<"Closure">));
+    r.args.forEach((arg, index) => Environment.set.variable(r.environment, index, arg));
     return body;
   }
 
   private applyToList(r: Registers): Next {
-    let rest = r.args.pop() as Value;
-    for (; this.objects.is(rest, "pair"); rest = this.objects.cdr(rest)) r.args.push(this.objects.car(rest));
-    if (rest !== NIL) throw new SchemeError("the last argument of apply is not a list");
+    if (this.spread(r.args.pop() as Value) !== NIL)
+      throw new SchemeError("the last argument of apply is not a list");
     r.value = r.args.shift() as Value;
     return this.apply();
   }
 
   private callWithContinuation(r: Registers): Next {
+    const { Continuation } = this.objects.types;
     r.value = r.args[0];
-    r.args = [this.objects.wrap("continuation", r.frame)];
+    r.args = [this.objects.wrap(Continuation, Continuation.set.frame, r.frame)];
     return this.apply();
   }
 
-  private environmentOf({ depth }: Variable): Value {
+  private environmentOf({ depth }: Variable): Ref<"Environment"> {
+    const { Environment } = this.objects.types;
     let { environment } = this.r;
-    for (let i = 0; i < depth; i++) environment = this.objects.m.getRef(environment, Environment.parent);
+    for (let i = 0; i < depth; i++) environment = Environment.get.parent(environment);
     return environment;
   }
 
@@ -233,7 +246,7 @@ export class Machine {
     const value =
       variable.kind === "global"
         ? this.globals.get(variable.index)
-        : this.objects.m.getRef(this.environmentOf(variable), variableAt(variable.index));
+        : this.objects.types.Environment.get.variable(this.environmentOf(variable), variable.index);
     if (value === 0) throw new SchemeError(`${variable.name} is not defined`);
     return value;
   }
@@ -241,12 +254,8 @@ export class Machine {
   private store(variable: Variable, value: Value, defining: boolean): void {
     if (!defining) this.load(variable);
     if (variable.kind === "global") this.globals.set(variable.index, value);
-    else this.objects.m.setRef(this.environmentOf(variable), variableAt(variable.index), value);
+    else this.objects.types.Environment.set.variable(this.environmentOf(variable), variable.index, value);
   }
-}
-
-function variableAt(index: number): number {
-  return Environment.variables + index * SLOT;
 }
 
 function checkArity(name: string, { min, max }: Arity, given: number): void {

@@ -2,12 +2,14 @@
 // first closes it: the program, the port's finalizer, or the interpreter as it shuts down.
 
 import { closeSync, openSync, readFileSync, writeFileSync } from "node:fs";
-import { Port, type Objects } from "./objects.js";
+import type { Ref } from "sgen-gc";
+import type { Objects } from "./objects.js";
 import type { SchemeProbes } from "./probes.js";
-import { SchemeError, type Value } from "./values.js";
+import { SchemeError } from "./values.js";
 
 const FLUSH_AT = 8192;
 
+type Port = Ref<"Port">;
 type Direction = "input" | "output";
 
 interface OpenFile {
@@ -29,17 +31,18 @@ export class Ports {
     private readonly probes: SchemeProbes,
   ) {}
 
-  open(path: string, direction: Direction): Value {
+  open(path: string, direction: Direction): Port {
     const descriptor = this.openDescriptor(path, direction === "input" ? "r" : "w");
     const id = ++this.lastId;
     this.files.set(id, { path, descriptor, direction, pending: "" });
     this.probes["port-open"](path);
-    const port = this.objects.m.alloc(this.objects.types.port);
-    this.objects.m.setI32(port, Port.id, id);
+    const { m, types } = this.objects;
+    const port = m.alloc(types.Port);
+    types.Port.set.id(port, id);
     return port;
   }
 
-  readLine(port: Value): string | undefined {
+  readLine(port: Port): string | undefined {
     const file = this.fileOf(port, "input");
     if (file.lines === undefined) {
       const bytes = this.objects.m.blocking(() => readFileSync(file.descriptor));
@@ -49,19 +52,19 @@ export class Ports {
     return file.lines.pop();
   }
 
-  write(port: Value, text: string): void {
+  write(port: Port, text: string): void {
     const file = this.fileOf(port, "output");
     file.pending += text;
     if (file.pending.length >= FLUSH_AT) flush(file);
   }
 
-  close(port: Value): void {
+  close(port: Port): void {
     this.objects.m.suppressFinalize(port);
-    this.release(this.objects.m.getI32(port, Port.id), "program");
+    this.release(this.objects.types.Port.get.id(port), "program");
   }
 
-  finalize(port: Value): void {
-    this.release(this.objects.m.getI32(port, Port.id), "finalizer");
+  finalize(port: Port): void {
+    this.release(this.objects.types.Port.get.id(port), "finalizer");
   }
 
   /** Closing a heap runs no finalizers. */
@@ -80,8 +83,8 @@ export class Ports {
     }
   }
 
-  private fileOf(port: Value, direction: Direction): OpenFile {
-    const file = this.files.get(this.objects.m.getI32(port, Port.id));
+  private fileOf(port: Port, direction: Direction): OpenFile {
+    const file = this.files.get(this.objects.types.Port.get.id(port));
     if (file?.direction !== direction) throw new SchemeError(`the port is not open for ${direction}`);
     return file;
   }

@@ -2,8 +2,9 @@
 //
 // A primitive reads all that it needs from its arguments before it allocates, or else roots them.
 
+import type { HeapType, Ref } from "sgen-gc";
 import type { Machine } from "./machine.js";
-import { Pair, SLOT, type Objects, type TypeName } from "./objects.js";
+import type { Objects } from "./objects.js";
 import type { Ports } from "./ports.js";
 import { print } from "./printer.js";
 import { parseNumber } from "./reader.js";
@@ -56,8 +57,8 @@ class Kit {
   }
 
   /** The collector does not check types, so this is what keeps a Scheme program from damaging the heap. */
-  expect(type: TypeName, value: Value): Value {
-    return this.services.objects.is(value, type) ? value : this.fail(`a ${type}`, value);
+  expect<Name extends string>(type: HeapType<Name>, value: Value): Ref<Name> {
+    return this.services.objects.m.is(value, type) ? value : this.fail(`a ${type.name.toLowerCase()}`, value);
   }
 
   number(value: Value): number {
@@ -70,7 +71,8 @@ class Kit {
   }
 
   text(value: Value): string {
-    return this.services.objects.m.readString(this.expect("string", value));
+    const { m, types } = this.services.objects;
+    return m.readString(this.expect(types.String, value));
   }
 }
 
@@ -107,46 +109,51 @@ function numbers(kit: Kit, { objects }: Services): void {
 }
 
 function pairs(kit: Kit, { objects }: Services): void {
-  const { m } = objects;
+  const { m, types } = objects;
+  const { Pair } = types;
   kit.define("cons", (car, cdr) => objects.cons(car, cdr));
-  for (const [field, offset] of Object.entries(Pair)) {
-    kit.define(field, (pair) => m.getRef(kit.expect("pair", pair), offset));
-    kit.command(`set-${field}!`, (pair, value) => m.setRef(kit.expect("pair", pair), offset, value));
+  for (const field of ["car", "cdr"] as const) {
+    kit.define(field, (pair) => Pair.get[field](kit.expect(Pair, pair)));
+    kit.command(`set-${field}!`, (pair, value) => Pair.set[field](kit.expect(Pair, pair), value));
   }
   kit.define("eq?", (a, b) => boolean(m.same(a, b)));
   kit.define("not", (value) => boolean(value === FALSE));
   kit.define("null?", (value) => boolean(value === NIL));
-  for (const type of ["pair", "vector", "string", "symbol", "table", "port"] as const) {
-    kit.define(`${type}?`, (value) => boolean(objects.is(value, type)));
+  for (const type of [Pair, types.Vector, types.String, types.Symbol, types.Table, types.Port]) {
+    kit.define(`${type.name.toLowerCase()}?`, (value) => boolean(m.is(value, type)));
   }
   kit.define("procedure?", (value) =>
-    boolean(isPrimitive(value) || objects.is(value, "closure") || objects.is(value, "continuation")),
+    boolean(isPrimitive(value) || m.is(value, types.Closure) || m.is(value, types.Continuation)),
   );
 }
 
 function vectors(kit: Kit, { objects }: Services): void {
   const { m } = objects;
-  const lengthOf = (vector: Value): number => m.length(kit.expect("vector", vector));
-  const offsetOf = (vector: Value, index: Value): number => kit.below(lengthOf(vector), index) * SLOT;
+  const { Vector } = objects.types;
+  const lengthOf = (vector: Value): number => m.length(kit.expect(Vector, vector));
+  const placeOf = (vector: Value, index: Value): [Ref<"Vector">, number] => [
+    kit.expect(Vector, vector),
+    kit.below(lengthOf(vector), index),
+  ];
 
   function makeVector(size: Value, fill = FALSE): Value {
     const length = kit.below(2 ** 29, size);
     const slot = m.push(fill);
-    const vector = m.allocArray(objects.types.vector, length);
-    for (let i = 0; i < length; i++) m.setRef(vector, i * SLOT, m.getRoot(slot));
+    const vector = m.allocArray(Vector, length);
+    for (let i = 0; i < length; i++) Vector.set.item(vector, i, m.getRoot(slot));
     m.pop();
     return vector;
   }
 
   kit.define("make-vector", makeVector, 2);
   kit.define("vector-length", (vector) => objects.number(lengthOf(vector)));
-  kit.define("vector-ref", (vector, index) => m.getRef(vector, offsetOf(vector, index)));
-  kit.command("vector-set!", (vector, index, value) => m.setRef(vector, offsetOf(vector, index), value));
+  kit.define("vector-ref", (vector, index) => Vector.get.item(...placeOf(vector, index)));
+  kit.command("vector-set!", (vector, index, value) => Vector.set.item(...placeOf(vector, index), value));
 }
 
 function strings(kit: Kit, { objects, symbols }: Services): void {
-  const { m } = objects;
-  const lengthOf = (string: Value): number => m.length(kit.expect("string", string));
+  const { m, types } = objects;
+  const lengthOf = (string: Value): number => m.length(kit.expect(types.String, string));
   kit.define("string-length", (string) => objects.number(lengthOf(string)));
   kit.define("string-ref", (string, i) => character(m.getU16(string, 2 * kit.below(lengthOf(string), i))));
   kit.define(
@@ -161,7 +168,9 @@ function strings(kit: Kit, { objects, symbols }: Services): void {
   kit.define("string=?", (a, b) => boolean(kit.text(a) === kit.text(b)));
   kit.define("string<?", (a, b) => boolean(kit.text(a) < kit.text(b)));
   kit.define("string->symbol", (string) => symbols.intern(kit.text(string)));
-  kit.define("symbol->string", (symbol) => objects.string(objects.symbolName(kit.expect("symbol", symbol))));
+  kit.define("symbol->string", (symbol) =>
+    objects.string(objects.symbolName(kit.expect(types.Symbol, symbol))),
+  );
   kit.define("number->string", (n) => objects.string(String(kit.number(n))));
   kit.define("string->number", (string) => {
     const n = parseNumber(kit.text(string));
@@ -175,13 +184,14 @@ function strings(kit: Kit, { objects, symbols }: Services): void {
 }
 
 function weakness(kit: Kit, { objects, symbols, tables }: Services): void {
-  const table = (value: Value): Value => kit.expect("table", value);
+  const { Closure, Table, Will } = objects.types;
+  const table = (value: Value): Ref<"Table"> => kit.expect(Table, value);
   kit.define("make-table", () => tables.create());
   kit.define("table-ref", (t, key, absent = FALSE) => tables.get(table(t), key) || absent, 3);
   kit.command("table-set!", (t, key, value) => tables.set(table(t), key, value));
   kit.command("table-delete!", (t, key) => tables.delete(table(t), key));
   kit.define("table-count", (t) => objects.number(tables.count(table(t))));
-  kit.define("make-will", (thunk) => objects.wrap("will", kit.expect("closure", thunk)));
+  kit.define("make-will", (thunk) => objects.wrap(Will, Will.set.thunk, kit.expect(Closure, thunk)));
   kit.define("symbol-count", () => objects.number(symbols.size));
   kit.command("gc", () => {
     objects.heap.collect({ allowFinalizers: true });
@@ -190,19 +200,20 @@ function weakness(kit: Kit, { objects, symbols, tables }: Services): void {
 }
 
 function inputOutput(kit: Kit, { objects, ports, output }: Services): void {
+  const { Port } = objects.types;
   for (const style of ["display", "write"] as const) {
     const emit = (value: Value, port: Value = 0): void => {
       const text = print(objects, value, style);
       if (port === 0) output(text);
-      else ports.write(kit.expect("port", port), text);
+      else ports.write(kit.expect(Port, port), text);
     };
     kit.command(style, emit, 2);
   }
   kit.define("open-input-file", (path) => ports.open(kit.text(path), "input"));
   kit.define("open-output-file", (path) => ports.open(kit.text(path), "output"));
-  kit.command("close-port", (port) => ports.close(kit.expect("port", port)));
+  kit.command("close-port", (port) => ports.close(kit.expect(Port, port)));
   kit.define("read-line", (port) => {
-    const line = ports.readLine(kit.expect("port", port));
+    const line = ports.readLine(kit.expect(Port, port));
     return line === undefined ? EOF : objects.string(line);
   });
   kit.define("eof-object?", (value) => boolean(value === EOF));

@@ -1,6 +1,7 @@
 // Values as text. Printing never allocates in the heap, so it needs no roots, and addresses can stand for objects.
 
-import { SLOT, type Objects } from "./objects.js";
+import type { Ref } from "sgen-gc";
+import type { Objects } from "./objects.js";
 import { CHARACTER_NAMES } from "./reader.js";
 import {
   EOF,
@@ -23,7 +24,8 @@ const CONSTANTS = new Map([
 ]);
 
 export function print(objects: Objects, root: Value, style: "write" | "display" = "write"): string {
-  const { m } = objects;
+  const { m, types } = objects;
+  const { Pair, Vector } = types;
   const enclosing = new Set<Value>();
 
   function show(value: Value): string {
@@ -32,10 +34,10 @@ export function print(objects: Objects, root: Value, style: "write" | "display" 
     if (isCharacter(value)) return showCharacter(String.fromCharCode(payloadOf(value)));
     if (isPrimitive(value)) return "#<primitive>";
     if (enclosing.has(value)) return "#<cycle>";
-    if (objects.is(value, "pair")) return showList(value);
-    if (objects.is(value, "vector")) return showVector(value);
-    if (objects.is(value, "symbol")) return objects.symbolName(value);
-    if (!objects.is(value, "string")) return `#<${m.typeOf(value).name.toLowerCase()}>`;
+    if (m.is(value, Pair)) return showList(value);
+    if (m.is(value, Vector)) return showVector(value);
+    if (m.is(value, types.Symbol)) return objects.symbolName(value);
+    if (!m.is(value, types.String)) return `#<${m.typeOf(value).name.toLowerCase()}>`;
     return style === "write" ? JSON.stringify(m.readString(value)) : m.readString(value);
   }
 
@@ -47,19 +49,19 @@ export function print(objects: Objects, root: Value, style: "write" | "display" 
   function showList(list: Value): string {
     const pairs: Value[] = [];
     const words: string[] = [];
-    for (; objects.is(list, "pair") && !enclosing.has(list); list = objects.cdr(list)) {
+    for (; m.is(list, Pair) && !enclosing.has(list); list = Pair.get.cdr(list)) {
       pairs.push(list);
       enclosing.add(list);
-      words.push(show(objects.car(list)));
+      words.push(show(Pair.get.car(list)));
     }
     if (list !== NIL) words.push(".", show(list));
     for (const pair of pairs) enclosing.delete(pair);
     return `(${words.join(" ")})`;
   }
 
-  function showVector(vector: Value): string {
+  function showVector(vector: Ref<"Vector">): string {
     enclosing.add(vector);
-    const words = Array.from({ length: m.length(vector) }, (_, i) => show(m.getRef(vector, i * SLOT)));
+    const words = Array.from({ length: m.length(vector) }, (_, i) => show(Vector.get.item(vector, i)));
     enclosing.delete(vector);
     return `#(${words.join(" ")})`;
   }

@@ -1,14 +1,14 @@
 // The machine's registers. They are plain JS fields, which the client's `roots` callback reports, so they stay
 // good across an allocation without being pushed.
 
-import type { RootVisitor } from "sgen-gc";
+import type { Ref, RootVisitor } from "sgen-gc";
 import { NIL, type Value } from "./values.js";
 
 export class Registers {
   value: Value = 0;
-  environment: Value = 0;
+  environment: Ref<"Environment"> = 0;
   /** What is left to do: a chain of frames that ends in 0. */
-  frame: Value = 0;
+  frame: Ref<"Frame"> = 0;
   /** The parts of a call evaluated so far, as a list, last first. */
   operands: Value = NIL;
   /** The arguments of the procedure being entered, which is in `value`. */

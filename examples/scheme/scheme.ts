@@ -1,11 +1,11 @@
 // Puts the interpreter together. This is where it becomes a client of the collector.
 
 import { readFileSync } from "node:fs";
-import { createHeap, OutOfMemoryError, type Client, type Heap, type HeapOptions } from "sgen-gc";
+import { createHeap, OutOfMemoryError, type Client, type Heap, type HeapOptions, type Ref } from "sgen-gc";
 import { Compiler } from "./compiler.js";
 import { Globals } from "./globals.js";
 import { Machine } from "./machine.js";
-import { Objects, Will } from "./objects.js";
+import { Objects } from "./objects.js";
 import { Ports } from "./ports.js";
 import { definePrimitives } from "./primitives.js";
 import { print } from "./printer.js";
@@ -67,8 +67,8 @@ export class Scheme {
     return {
       roots: (visitor) => this.registers.forEach((registers) => registers.trace(visitor)),
       finalize: {
-        closePort: (port) => this.ports.finalize(port),
-        executeWill: (will) => this.machine.callThunk(this.objects.m.getRef(will, Will.thunk)),
+        closePort: (port) => this.ports.finalize(port as Ref<"Port">),
+        executeWill: (will) => this.machine.callThunk(this.objects.types.Will.get.thunk(will as Ref<"Will">)),
       },
       finalizersPending: () => (this.machine.finalizersPending = true),
       cleanCaches: () => this.symbols.prune(),

@@ -18,7 +18,7 @@ export class Symbols {
   }
 
   intern(name: string): Value {
-    const { m } = this.objects;
+    const { m, types } = this.objects;
     const handle = this.handles.get(name);
     if (handle !== undefined) {
       const known = m.deref(handle);
@@ -26,7 +26,7 @@ export class Symbols {
       this.forget(name, handle);
     }
     if (this.handles.size >= this.pruneAt) this.prune();
-    const symbol = this.objects.wrap("symbol", this.objects.string(name));
+    const symbol = this.objects.wrap(types.Symbol, types.Symbol.set.name, this.objects.string(name));
     this.handles.set(name, m.createHandle(symbol, "weak"));
     return symbol;
   }

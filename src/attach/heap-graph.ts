@@ -15,7 +15,10 @@ export const LABEL_BITS = 2;
 export const LABEL_MASK = 3;
 
 /** What names an object and its slots, for a live type or a logged one. */
-export type TypeShape = Pick<HeapType, "name" | "namespace" | "size" | "elementSize" | "elementRefs">;
+export type TypeShape = Pick<
+  HeapType,
+  "name" | "namespace" | "size" | "elementSize" | "elementRefs" | "fields" | "fieldNames"
+>;
 
 type Name = string | number | { text: string } | undefined;
 
@@ -85,8 +88,9 @@ class BatchBuilder {
     return this;
   }
 
-  noteType({ id, name, namespace, size, elementSize, elementRefs }: HeapType): void {
-    if (!this.types.has(id)) this.types.set(id, { name, namespace, size, elementSize, elementRefs });
+  noteType({ id, name, namespace, size, elementSize, elementRefs, fields, fieldNames }: HeapType): void {
+    if (!this.types.has(id))
+      this.types.set(id, { name, namespace, size, elementSize, elementRefs, fields, fieldNames });
   }
 
   label(name: Name): number {

@@ -29,7 +29,7 @@ export interface TraceVisitor {
 
 export interface RootVisitor {
   /** Reports a root that may move. Store the result back: it is the object's present address. */
-  trace(ref: Ref): Ref;
+  trace<Name extends string>(ref: Ref<Name>): Ref<Name>;
   /** Reports a word that may point at or into an object, which is then kept where it is. */
   pin(word: number): void;
 }

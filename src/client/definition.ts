@@ -1,10 +1,20 @@
 // Checks a type's definition, and turns it into the plain layout that every thread and the log share.
 
-import { GIB } from "../abi/geometry.js";
+import { alignUp, GIB } from "../abi/geometry.js";
 import { HEADER_SIZE, SLOT_SIZE } from "../abi/object.js";
 import { SgenError, show } from "../platform/errors.js";
 import { nearestName } from "../platform/nearest.js";
-import type { ArrayTypeDefinition, Prefix, Slots, StringTypeDefinition, TypeDefinition } from "./types.js";
+import { type Field, placeFields } from "./fields.js";
+import type {
+  ArrayTypeDefinition,
+  ElementsDefinition,
+  FieldsDefinition,
+  Prefix,
+  Slots,
+  StringFieldsDefinition,
+  StringTypeDefinition,
+  TypeDefinition,
+} from "./types.js";
 
 export interface TypeLayout {
   name: string;
@@ -30,7 +40,9 @@ export interface TypeLayout {
   elementWeak?: readonly number[];
   /** The keys and values of this ephemeron table are in the client's own encoding. */
   encodedEntries?: true;
-  /** Field names by offset. */
+  /** The fields of a type that was declared by them. Those of the elements have the first element's offsets. */
+  fields?: readonly Field[];
+  /** Field names by offset, for a type that was declared by offsets. */
   fieldNames?: Readonly<Record<number, string>>;
   domain?: string;
   /** Names of client callbacks. */
@@ -38,6 +50,22 @@ export interface TypeLayout {
   sizeOf?: string;
   afterCopy?: string;
   finalize?: string;
+}
+
+/** The name of the field at a payload offset, such as `next` or `[3].key`, if the layout has names. */
+export function fieldNameAt(
+  {
+    size,
+    elementSize,
+    fields,
+    fieldNames,
+  }: Pick<TypeLayout, "size" | "elementSize" | "fields" | "fieldNames">,
+  offset: number,
+): string | undefined {
+  const index = elementSize === 0 || offset < size ? -1 : Math.floor((offset - size) / elementSize);
+  const first = offset - Math.max(0, index) * elementSize;
+  const name = fields ? fields.find((field) => field.offset === first)?.name : fieldNames?.[first];
+  return name === undefined || index < 0 ? name : `[${index}].${name}`;
 }
 
 /** What a layout is where it says nothing. */
@@ -65,8 +93,27 @@ const CODE_UNIT_SIZE = 2;
 const NAME_KEYS = ["name", "namespace"];
 const SLOT_KEYS = ["refs", "values", "weak"];
 const CALLBACK_KEYS = ["finalize", "trace", "afterCopy"];
-const COMMON_KEYS = [...NAME_KEYS, ...SLOT_KEYS, ...CALLBACK_KEYS, "critical", "conservative", "fieldNames"];
-const ARRAY_KEYS = [...COMMON_KEYS, "elementSize", "prefix", "rank", "ephemerons", "sizeOf"];
+const COMMON_KEYS = [
+  ...NAME_KEYS,
+  ...SLOT_KEYS,
+  ...CALLBACK_KEYS,
+  "critical",
+  "conservative",
+  "fieldNames",
+  "fields",
+];
+const ARRAY_KEYS = [...COMMON_KEYS, "elements", "elementSize", "prefix", "rank", "ephemerons", "sizeOf"];
+/** What a definition by fields leaves to the heap. */
+const OFFSET_KEYS = [
+  ...SLOT_KEYS,
+  "size",
+  "elementSize",
+  "prefix",
+  "fieldNames",
+  "trace",
+  "sizeOf",
+  "conservative",
+];
 
 /** What a heap and a domain decide for each of their types. */
 export interface LayoutContext {
@@ -82,14 +129,20 @@ export function qualifiedName({ name, namespace }: { name: string; namespace?: s
   return namespace ? `${namespace}.${name}` : name;
 }
 
-export function fixedLayout(definition: TypeDefinition, context: LayoutContext): TypeLayout {
-  const check = new Checker(definition, [...COMMON_KEYS, "size"], context);
+export function fixedLayout(given: TypeDefinition | FieldsDefinition, context: LayoutContext): TypeLayout {
+  const check = new Checker(given, [...COMMON_KEYS, "size"], context);
+  const definition = "fields" in given ? check.placeOwn(given.fields) : given;
   const size = check.integer("size", definition.size, 0, MAX_SIZE);
   return check.finish({ size, ...check.slots("", definition, size) });
 }
 
-export function arrayLayout(definition: ArrayTypeDefinition, context: LayoutContext): TypeLayout {
-  const check = new Checker(definition, ARRAY_KEYS, context);
+export function arrayLayout(
+  given: ArrayTypeDefinition | ElementsDefinition,
+  context: LayoutContext,
+): TypeLayout {
+  const check = new Checker(given, ARRAY_KEYS, context);
+  const definition =
+    "elements" in given || "fields" in given ? check.placeArray(given as ElementsDefinition) : given;
   const elementSize = check.integer("elementSize", definition.elementSize, 1, MAX_SIZE);
   const element = check.slots("", definition, elementSize);
   const prefix = check.prefix(definition.prefix);
@@ -113,9 +166,14 @@ export function arrayLayout(definition: ArrayTypeDefinition, context: LayoutCont
   return check.finish({ ...prefix, ...elements, overhead, rank, ephemerons, encodedEntries, sizeOf });
 }
 
-export function stringLayout(definition: StringTypeDefinition, context: LayoutContext): TypeLayout {
-  const check = new Checker(definition, [...NAME_KEYS, "prefix", "fieldNames"], context);
-  const prefix = check.prefix(definition.prefix);
+export function stringLayout(
+  given: StringTypeDefinition | StringFieldsDefinition,
+  context: LayoutContext,
+): TypeLayout {
+  const check = new Checker(given, [...NAME_KEYS, "prefix", "fieldNames", "fields"], context);
+  const prefix = check.prefix(
+    "fields" in given ? check.placeOwn(given.fields, CODE_UNIT_SIZE) : given.prefix,
+  );
   if (prefix.size % CODE_UNIT_SIZE !== 0) check.fail(`prefix.size must be even, not ${prefix.size}`);
   const overhead = HEADER_SIZE + CODE_UNIT_SIZE + HASH_SIZE;
   return check.finish({ ...prefix, elementSize: CODE_UNIT_SIZE, overhead, rank: 1, string: true });
@@ -125,8 +183,15 @@ function hasSlots({ refs, values, weak }: SlotLists): boolean {
   return refs.length > 0 || values !== undefined || weak !== undefined;
 }
 
+function slotsAmong(fields: readonly Field[]): Slots {
+  const offsetsOf = (kind: Field["kind"]): number[] =>
+    fields.filter((field) => field.kind === kind).map(({ offset }) => offset);
+  return { refs: offsetsOf("ref"), values: offsetsOf("value"), weak: offsetsOf("weak") };
+}
+
 class Checker {
   private readonly subject: string = "A type";
+  private fields: readonly Field[] | undefined;
 
   constructor(
     private readonly definition: Omit<TypeDefinition, "size">,
@@ -181,6 +246,41 @@ class Checker {
     );
   }
 
+  /** Turns named fields into the offsets of a fixed-size type, or of a prefix whose end is aligned to `alignment`. */
+  placeOwn(declared: unknown, alignment = 1): Prefix {
+    const mixed = OFFSET_KEYS.find((key) => Reflect.get(this.definition, key) !== undefined);
+    if (mixed)
+      this.fail(`${mixed} is for a type that is declared by offsets, and does not go with named fields`);
+    const { fields, size } = placeFields("fields", declared, this);
+    this.fields = fields;
+    return { size: alignUp(size, alignment), ...slotsAmong(fields) };
+  }
+
+  /** Turns an array's named fields into offsets. */
+  placeArray({
+    fields: own = {},
+    elements,
+    rank,
+    ephemerons,
+  }: ElementsDefinition): Omit<ArrayTypeDefinition, "name"> {
+    const { fields, size, alignment } = placeFields("elements", elements, this);
+    if (size === 0) this.fail("elements needs at least one field");
+    const prefix = this.placeOwn(own, alignment);
+    const twin = fields.find(({ name }) => Object.hasOwn(own, name));
+    if (twin) this.fail(`the field ${show(twin.name)} is in both fields and elements`);
+    const shifted = fields.map((field) => ({ ...field, offset: prefix.size + field.offset }));
+    this.fields = [...(this.fields ?? []), ...shifted];
+    const shape = { prefix, rank, elementSize: alignUp(size, alignment) };
+    if (!this.flag("ephemerons", ephemerons)) return { ...shape, ...slotsAmong(fields) };
+    const kind = fields[0].kind === "value" ? "value" : "ref";
+    const odd = fields.length < 2 ? fields[0] : fields.find((field, i) => i > 1 || field.kind !== kind);
+    if (odd)
+      this.fail(
+        `the field ${show(odd.name)} does not fit an ephemeron, which is a key and a value, both "ref" or both "value"`,
+      );
+    return { ...shape, ephemerons: kind === "value" ? "values" : true };
+  }
+
   prefix(prefix: Prefix = { size: 0 }): SlotLists & { size: number } {
     this.keys("prefix", prefix, ["size", ...SLOT_KEYS]);
     const size = this.integer("prefix.size", prefix.size, 0, MAX_SIZE);
@@ -231,6 +331,7 @@ class Checker {
       afterCopy: this.callback("afterCopy", afterCopy),
       finalize: typeof finalize === "function" ? undefined : this.callback("finalize", finalize),
       fieldNames: this.fieldNames(this.definition.fieldNames),
+      fields: this.fields,
       domain: this.context.domain,
       ...fields,
     };

@@ -1,9 +1,17 @@
+import type { Field, Fields } from "./fields.js";
+
 declare const brand: unique symbol;
+declare const typeName: unique symbol;
 /** A number that the type checker keeps apart from other kinds of number. */
 export type Branded<Name extends string> = number & { readonly [brand]: Name };
 
+/** Tells the type checker the `name` of the type that a Ref, a root or a handle refers to. */
+export interface RefersTo<Name extends string> {
+  readonly [typeName]: Name;
+}
+
 /** The address of an object's payload. 0 is null; a value with any of its low three bits set is an immediate. */
-export type Ref = Branded<"Ref"> | 0;
+export type Ref<Name extends string = string> = (Branded<"Ref"> & RefersTo<Name>) | 0;
 
 /** What a dead entry's key becomes in an ephemeron table. It is an immediate. */
 export const TOMBSTONE = 0xffffffff as Ref;
@@ -68,6 +76,37 @@ export interface ArrayTypeDefinition extends CommonDefinition {
 /** A string type is an array of UTF-16 code units with a zero after the last. */
 export type StringTypeDefinition = Pick<ArrayTypeDefinition, "name" | "namespace" | "prefix" | "fieldNames">;
 
+/** A fixed-size type whose fields have names and kinds. The heap gives them their offsets. */
+export interface FieldsDefinition<Name extends string = string, Own extends Fields = Fields> extends Pick<
+  CommonDefinition,
+  "namespace" | "critical" | "afterCopy"
+> {
+  name: Name;
+  fields: Own;
+  /** Runs once for each dead instance: a function, or the name of one in `Client.finalize`. */
+  finalize?: ((ref: Ref<Name>) => void) | string;
+}
+
+/** An array type whose elements have named fields. Its own `fields` come before the elements. */
+export interface ElementsDefinition<
+  Name extends string = string,
+  Own extends Fields = Fields,
+  Elements extends Fields = Fields,
+> extends Omit<FieldsDefinition<Name>, "fields"> {
+  fields?: Own;
+  elements: Elements;
+  /** The number of dimensions, for `allocGrid`. */
+  rank?: number;
+  /** `elements` is a key and then a value, which is kept alive only while the key is. */
+  ephemerons?: boolean;
+}
+
+/** A string type with named fields before its code units. */
+export type StringFieldsDefinition<Name extends string = string, Own extends Fields = Fields> = Pick<
+  FieldsDefinition<Name, Own>,
+  "name" | "namespace" | "fields"
+>;
+
 export type DescriptorKind =
   | "run-length"
   | "bitmap"
@@ -78,10 +117,10 @@ export type DescriptorKind =
   | "complex-pointer-free";
 
 /** A defined type, as one thread sees it. Other threads get theirs from `findType` or by defining it too. */
-export interface HeapType {
+export interface HeapType<Name extends string = string> {
   /** The same on every thread, and in the log. Ids count up from 1. */
   readonly id: number;
-  readonly name: string;
+  readonly name: Name;
   readonly namespace: string;
   readonly descriptor: DescriptorKind;
   /** Payload bytes of a fixed-size type, or of an array's prefix. */
@@ -95,6 +134,9 @@ export interface HeapType {
   readonly address: number;
   /** It is above any allocation buffer's size if the type has to take the slow path. */
   readonly inlineSize: number;
+  /** The fields of a type that was declared by them, and the `fieldNames` of one that was declared by offsets. */
+  readonly fields?: readonly Field[];
+  readonly fieldNames?: Readonly<Record<number, string>>;
   /** The name of the field at this payload offset, such as `next` or `[3].key`, if the type has names. */
   fieldAt(offset: number): string | undefined;
 }

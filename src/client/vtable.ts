@@ -2,7 +2,7 @@ import { alignUp } from "../abi/geometry.js";
 import { ALIGNMENT, MAX_SMALL_SIZE } from "../abi/object.js";
 import { SgenError, show } from "../platform/errors.js";
 import type { Client } from "./client.js";
-import { qualifiedName, type TypeLayout } from "./definition.js";
+import { fieldNameAt, qualifiedName, type TypeLayout } from "./definition.js";
 import { describe, type Descriptor } from "./descriptor.js";
 import type { DescriptorKind, HeapType, Ref } from "./types.js";
 
@@ -43,6 +43,13 @@ export class VTable implements HeapType {
   readonly elementSize: number;
   readonly elementRefs: readonly number[];
 
+  readonly fields: TypeLayout["fields"];
+  readonly fieldNames: TypeLayout["fieldNames"];
+  readonly offsets: Readonly<Record<string, number>>;
+  /** The accessors of named fields. They are filled in when this thread defines or finds the type. */
+  readonly get = {};
+  readonly set = {};
+
   readonly scan: Descriptor;
   /** What `alloc` bumps by, and what `allocArray` bumps by before the elements and alignment. */
   inlineSize: number;
@@ -72,6 +79,11 @@ export class VTable implements HeapType {
     this.refs = layout.refs;
     this.elementSize = layout.elementSize;
     this.elementRefs = layout.elementRefs;
+    this.fields = layout.fields;
+    this.fieldNames = layout.fieldNames;
+    this.offsets = Object.freeze(
+      Object.fromEntries((layout.fields ?? []).map(({ name, offset }) => [name, offset])),
+    );
 
     const exact = layout.conservative ? SlotKind.CONSERVATIVE : SlotKind.EXACT;
     this.slots = slotsOf(
@@ -153,10 +165,7 @@ export class VTable implements HeapType {
   }
 
   fieldAt(offset: number): string | undefined {
-    const { size, elementSize } = this;
-    if (offset < size || elementSize === 0) return this.layout.fieldNames?.[offset];
-    const name = this.layout.fieldNames?.[size + ((offset - size) % elementSize)];
-    return name && `[${Math.floor((offset - size) / elementSize)}].${name}`;
+    return fieldNameAt(this.layout, offset);
   }
 
   /** An offset as a message names it. */

@@ -118,6 +118,8 @@ const isType = shaped({
   elementSize: isSize,
   elementRefs: listOf(isSize),
   overhead: isSize,
+  fields: (value) => value === undefined || listOf(shaped({ name: isText, offset: isSize }))(value),
+  fieldNames: (value) => value === undefined || listOf(isText)(Object.values(value ?? [0])),
   ...Object.fromEntries(
     ["values", "elementValues", "weak", "elementWeak"].map((key) => [
       key,

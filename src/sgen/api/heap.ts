@@ -1,5 +1,6 @@
 import type { RawMemory } from "../../client/client.js";
-import type { ArrayTypeDefinition, HeapType, StringTypeDefinition, TypeDefinition } from "../../client/types.js";
+import type { FieldedType, Fields, NoFields } from "../../client/fields.js";
+import type { ArrayTypeDefinition, ElementsDefinition, FieldsDefinition, HeapType, StringFieldsDefinition, StringTypeDefinition, TypeDefinition } from "../../client/types.js";
 import type { Probes } from "../../probes/probes.js";
 import type { RangeKind } from "../../protocol/events.js";
 import type { LogSink } from "../../protocol/log-writer.js";
@@ -13,10 +14,13 @@ export interface HeapToken {
   readonly sgenHeap: unknown;
 }
 
-/** Where types are defined: a heap, or one of its domains. */
+/** Where types are defined, by named fields or by offsets: a heap, or one of its domains. */
 export interface TypeDefiner {
+defineType<Name extends string, const Own extends Fields>(definition: FieldsDefinition<Name, Own>): FieldedType<Name, Own>;
 defineType(definition: TypeDefinition): HeapType;
+defineArrayType<Name extends string, const Elements extends Fields, const Own extends Fields = NoFields>(definition: ElementsDefinition<Name, Own, Elements>): FieldedType<Name, Own, Elements>;
 defineArrayType(definition: ArrayTypeDefinition): HeapType;
+defineStringType<Name extends string, const Own extends Fields>(definition: StringFieldsDefinition<Name, Own>): FieldedType<Name, Own>;
 defineStringType(definition: StringTypeDefinition): HeapType;
 }
 

@@ -1,12 +1,12 @@
-import type { Branded, HeapType, Ref } from "../../client/types.js";
+import type { Branded, HeapType, Ref, RefersTo } from "../../client/types.js";
 import type { HandleKind, RangeKind } from "../../protocol/events.js";
 
 /** A place on one thread's precise root stack. */
-export type RootSlot = Branded<"RootSlot">;
+export type RootSlot<Name extends string = string> = Branded<"RootSlot"> & RefersTo<Name>;
 /** A frame on one thread's conservative stack. */
 export type Frame = Branded<"Frame">;
 /** Valid on every thread. It can exceed 32 bits, so store it as an F64. */
-export type Handle = Branded<"Handle">;
+export type Handle<Name extends string = string> = Branded<"Handle"> & RefersTo<Name>;
 
 /** A registered range of roots. Plain data, valid on every thread. */
 export interface RootRange {
@@ -211,5 +211,27 @@ tryWithLock(ref: Ref, offset: number, body: () => void, repair?: () => void): bo
   signal(ref: Ref, conditionOffset: number): void;
 }
 
-/** One thread's access to the heap. Its methods work when destructured. */
-export interface Mutator extends Regions, Allocation, Accessors, Bulk, RootCalls, Synchronization {}
+export interface MutatorCalls extends Regions, Allocation, Accessors, Bulk, RootCalls, Synchronization {}
+
+/** One thread's access to the heap. Its methods work when destructured. Those below carry a Ref's type along. */
+export interface Mutator extends MutatorCalls {
+  /** Whether a value is an object of this type, and not null, an immediate or another type's. */
+  is<Name extends string>(value: Ref, type: HeapType<Name>): value is Exclude<Ref<Name>, 0>;
+  /** Returns `value` if it is null or an object of this type, and otherwise throws `BAD_REF`. */
+  cast<Name extends string>(value: Ref, type: HeapType<Name>): Ref<Name>;
+
+  alloc<Name extends string>(type: HeapType<Name>): Ref<Name>;
+  allocArray<Name extends string>(type: HeapType<Name>, length: number): Ref<Name>;
+  allocGrid<Name extends string>(type: HeapType<Name>, dimensions: readonly number[]): Ref<Name>;
+  allocString<Name extends string>(type: HeapType<Name>, text: string): Ref<Name>;
+  allocPinned<Name extends string>(type: HeapType<Name>, length?: number): Ref<Name>;
+  allocMature<Name extends string>(type: HeapType<Name>, length?: number): Ref<Name>;
+  clone<Name extends string>(ref: Ref<Name>): Ref<Name>;
+  lock<Name extends string>(ref: Ref<Name>, offset: number): Ref<Name>;
+  push<Name extends string>(ref: Ref<Name>): RootSlot<Name>;
+  getRoot<Name extends string>(slot: RootSlot<Name>): Ref<Name>;
+  setRoot<Name extends string>(slot: RootSlot<Name>, ref: Ref<NoInfer<Name>>): void;
+  createHandle<Name extends string>(ref: Ref<Name>, kind?: HandleKind): Handle<Name>;
+  createLocalHandle<Name extends string>(ref: Ref<Name>): Handle<Name>;
+  deref<Name extends string>(handle: Handle<Name>): Ref<Name>;
+}

@@ -8,12 +8,8 @@ import {
   stringLayout,
   type TypeLayout,
 } from "../../client/definition.js";
-import type {
-  ArrayTypeDefinition,
-  HeapType,
-  StringTypeDefinition,
-  TypeDefinition,
-} from "../../client/types.js";
+import type { HeapType } from "../../client/types.js";
+import type { VTable } from "../../client/vtable.js";
 import { checkCallbacks } from "../../platform/callbacks.js";
 import { SgenError, show } from "../../platform/errors.js";
 import { canShareMemory } from "../../platform/threads.js";
@@ -21,12 +17,13 @@ import type { Probes } from "../../probes/probes.js";
 import { Ev } from "../../protocol/events.js";
 import type { LogSink } from "../../protocol/log-writer.js";
 import type { CollectRequest, CollectResult, IdleOptions } from "../api/collect.js";
-import type { Awaitable, Domain, Heap, HeapToken } from "../api/heap.js";
+import type { Awaitable, Domain, Heap, HeapToken, TypeDefiner } from "../api/heap.js";
 import type { HeapStats, HeapVisitor, Namer, Segment } from "../api/inspection.js";
 import type { FrozenSegment, Mutator, RootRange } from "../api/mutator.js";
 import type { LogOptions } from "../api/options.js";
 import { collectWhenIdle } from "../control/idle.js";
 import { checkVisitor } from "../inspect/walk.js";
+import { bindFields } from "../mutator/field-accessors.js";
 import { checkLogOption } from "../options/logs.js";
 import { Lifetime } from "./lifetime.js";
 import { createMutator } from "./mutator.js";
@@ -42,6 +39,9 @@ export class AttachedHeap implements Heap {
   readonly threadId: number;
   readonly traits: Heap["traits"];
   readonly namers: Namer[] = [];
+  readonly defineType: Heap["defineType"];
+  readonly defineArrayType: Heap["defineArrayType"];
+  readonly defineStringType: Heap["defineStringType"];
   readonly #parts: Parts;
   readonly #lifetime: Lifetime;
 
@@ -60,6 +60,11 @@ export class AttachedHeap implements Heap {
       inlineAccess: !config.checked && !parts.events.logsStores,
       concurrentCompaction: config.compaction === "concurrent",
     };
+    ({
+      defineType: this.defineType,
+      defineArrayType: this.defineArrayType,
+      defineStringType: this.defineStringType,
+    } = this.#definer(() => undefined));
     this.#parts = parts;
     this.#lifetime = new Lifetime(parts, isCreator, close);
     if (!config.attachable) return;
@@ -72,20 +77,9 @@ export class AttachedHeap implements Heap {
     return this.#parts.session.status.closed;
   }
 
-  defineType(definition: TypeDefinition): HeapType {
-    return this.#define(fixedLayout, definition);
-  }
-
-  defineArrayType(definition: ArrayTypeDefinition): HeapType {
-    return this.#define(arrayLayout, definition);
-  }
-
-  defineStringType(definition: StringTypeDefinition): HeapType {
-    return this.#define(stringLayout, definition);
-  }
-
   findType(name: string): HeapType | undefined {
-    return this.#open.types.find(name);
+    const type = this.#open.types.find(name);
+    return type && this.#withAccessors(type);
   }
 
   createDomain(name: string): Domain {
@@ -99,9 +93,7 @@ export class AttachedHeap implements Heap {
     };
     return {
       name,
-      defineType: (definition) => this.#define(fixedLayout, definition, loaded()),
-      defineArrayType: (definition) => this.#define(arrayLayout, definition, loaded()),
-      defineStringType: (definition) => this.#define(stringLayout, definition, loaded()),
+      ...this.#definer(loaded),
       unload: () => {
         if (!isUnloaded) session.run(() => domains.unload(name));
         isUnloaded = true;
@@ -274,18 +266,26 @@ export class AttachedHeap implements Heap {
     return this.#parts;
   }
 
-  #define<Definition extends StringTypeDefinition>(
-    layOut: (definition: Definition, context: LayoutContext) => TypeLayout,
-    definition: Definition,
-    domain?: string,
-  ): HeapType {
-    const { types, session, config } = this.#open;
-    const layout = layOut(definition, {
-      valueSize: config.values.valueSize,
-      moving: this.traits.moving,
-      domain,
-    });
-    return session.run(() => types.define(layout, Reflect.get(definition, "finalize")));
+  #definer(domain: () => string | undefined): TypeDefiner {
+    const by =
+      <Definition extends object>(layOut: (definition: Definition, context: LayoutContext) => TypeLayout) =>
+      (definition: Definition): HeapType => {
+        const { types, session, config } = this.#open;
+        const { valueSize } = config.values;
+        const layout = layOut(definition, { valueSize, moving: this.traits.moving, domain: domain() });
+        return this.#withAccessors(
+          session.run(() => types.define(layout, Reflect.get(definition, "finalize"))),
+        );
+      };
+    return {
+      defineType: by(fixedLayout),
+      defineArrayType: by(arrayLayout),
+      defineStringType: by(stringLayout),
+    } as TypeDefiner;
+  }
+
+  #withAccessors(type: VTable): HeapType {
+    return bindFields(type, this.mutator, this.traits.checked ? this.#parts.check : undefined);
   }
 
   /** Also works from a listener, at a point where this thread has the world stopped and the heap is whole. */

@@ -1,7 +1,7 @@
 import { checkOptions } from "../../platform/options.js";
 import type { ThreadStatus } from "../../threads/status.js";
-import type { Mutator } from "../api/mutator.js";
-import { plainAccessors } from "../mutator/accessors.js";
+import type { Mutator, MutatorCalls } from "../api/mutator.js";
+import { plainAccessors, typeTests } from "../mutator/accessors.js";
 import { rarerAllocation, slowPaths } from "../mutator/allocation-calls.js";
 import { BulkOperations } from "../mutator/bulk.js";
 import { forwardingOver } from "../mutator/forwarding.js";
@@ -60,7 +60,7 @@ export function createMutator(parts: Parts): { mutator: Mutator; close(): void }
   );
   const mutexes = new Mutexes(memory, parts.registry, parts.watchdog, objects, thread, session, check, bulk);
 
-  const methods: Mutator = {
+  const methods: MutatorCalls = {
     run: (fn) => session.run(fn),
     critical: (fn) => session.critical(fn),
     blocking: (fn, options) => {
@@ -90,6 +90,7 @@ export function createMutator(parts: Parts): { mutator: Mutator; close(): void }
       "signal",
     ]),
   };
+  Object.assign(methods, typeTests(types, objects, methods.typeOf));
   if (config.hunts) Object.assign(methods, huntingSafepoints({ ...methods }, status, stress));
 
   // It is copied, because an object that was built up piece by piece is a dictionary to V8, and slow to call through.
@@ -108,10 +109,10 @@ export function createMutator(parts: Parts): { mutator: Mutator; close(): void }
 
 /** The calls at which only another thread could have collected. */
 function huntingSafepoints(
-  { run, blocking, safepoint }: Mutator,
+  { run, blocking, safepoint }: MutatorCalls,
   status: ThreadStatus,
   stress: Stress,
-): Partial<Mutator> {
+): Partial<MutatorCalls> {
   return {
     run: (fn) => {
       if (!status.inside) run(() => stress.atSafepoint());

@@ -1,11 +1,29 @@
 import { HEADER_SIZE, IMMEDIATE_BITS, LENGTH_WORD, TYPE_WORD, VTABLE_SHIFT } from "../../abi/object.js";
-import type { Ref } from "../../client/types.js";
+import type { HeapType, Ref } from "../../client/types.js";
 import type { CardTable } from "../../memory/card-table.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
+import { SgenError, show } from "../../platform/errors.js";
 import type { Accessors } from "../api/mutator.js";
 import type { ObjectModel } from "../types/object-model.js";
 import type { TypeTable } from "../types/type-table.js";
 import type { Inline } from "./inline.js";
+
+/** The mutator's `is` and `cast`. */
+export function typeTests(
+  types: TypeTable,
+  objects: ObjectModel,
+  typeOf: Accessors["typeOf"],
+): { is(value: Ref, type: HeapType): boolean; cast(value: Ref, type: HeapType): Ref } {
+  const is = (value: Ref, type: HeapType): boolean => objects.isRef(value) && typeOf(value) === type;
+  return {
+    is,
+    cast: (value, type) => {
+      if (value === 0 || is(value, type)) return value;
+      const actual = objects.isRef(value) ? `a ${objects.typeOf(value).label}` : show(value);
+      throw new SgenError("BAD_REF", `Expected a ${types.own(type).label} or null, not ${actual}`);
+    },
+  };
+}
 
 /** The plain accessors, which trust their arguments. */
 export function plainAccessors(

@@ -2,6 +2,7 @@ import { alignDown, BLOCK_SHIFT } from "../../abi/geometry.js";
 import { Collection, Phase } from "../../abi/heap-records.js";
 import { IMMEDIATE_BITS, SLOT_SIZE } from "../../abi/object.js";
 import { Owner } from "../../abi/space-records.js";
+import type { Field } from "../../client/fields.js";
 import type { Ref } from "../../client/types.js";
 import { SlotKind, type VTable } from "../../client/vtable.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
@@ -155,6 +156,33 @@ export class Checks {
       "BAD_OFFSET",
       `Offset ${type.describeOffset(offset)} of ${type.label} does not hold an encoded value`,
     );
+  }
+
+  /** Returns the offset of a named field, which for one of the elements' is in the element at `index`. */
+  field(ref: Ref, type: VTable, { name, offset }: Field, index: number): number {
+    const use = (): string => `Cannot use the field ${show(name)} of ${type.label}`;
+    if (ref === 0) throw new SgenError("BAD_REF", `${use()} on null`);
+    const actual = this.object(ref);
+    if (actual !== this.types.own(type)) throw new SgenError("BAD_REF", `${use()} on a ${actual.label}`);
+    if (offset < type.size) return offset;
+    const length = this.objects.lengthOf(ref);
+    if (Number.isInteger(index) && index >= 0 && index < length) return offset + index * type.elementSize;
+    throw new SgenError("BAD_OFFSET", `${use()} at index ${show(index)}: the length is ${length}`);
+  }
+
+  /** What a named field is set to. */
+  fieldValue(value: unknown, type: VTable, { name, kind, target }: Field): void {
+    const field = (): string => `The field ${show(name)} of ${type.label}`;
+    const wanted = kind === "i64" || kind === "u64" ? "bigint" : "number";
+    if (typeof value !== wanted)
+      throw new SgenError(
+        "BAD_ARGUMENT",
+        `${field()} is a ${show(kind)}, and takes a ${wanted}, not ${show(value)}`,
+      );
+    if (target === undefined || !this.objects.isRef(value as Ref)) return;
+    const actual = this.object(value as Ref);
+    if (actual.name !== target)
+      throw new SgenError("BAD_REF", `${field()} refers to a ${show(target)}, not a ${actual.label}`);
   }
 
   array(ref: Ref, writes = false): VTable {

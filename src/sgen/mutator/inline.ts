@@ -10,13 +10,13 @@ import type { HeapType, Ref } from "../../client/types.js";
 import type { VTable } from "../../client/vtable.js";
 import type { CardTable } from "../../memory/card-table.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
-import type { Mutator, RootSlot } from "../api/mutator.js";
+import type { MutatorCalls, RootSlot } from "../api/mutator.js";
 import type { ThreadState } from "../roots/thread-state.js";
 
 type InlineCall =
   "alloc" | "allocArray" | "getRef" | "setRef" | "push" | "pop" | "getRoot" | "setRoot" | "safepoint";
 
-export interface Inline extends Pick<Mutator, InlineCall> {
+export interface Inline extends Pick<MutatorCalls, InlineCall> {
   /** The write barrier for a store of `value`. */
   barrier(ref: Ref, offset: number, value: Ref): void;
 }

@@ -64,7 +64,7 @@ export class ClientRoots {
     if (moves) {
       // The callback cannot be run again if it is cut short, since a new address may also be an old one.
       requireStackRoom();
-      this.client.roots?.({ trace: (ref) => (moves?.get(ref) ?? ref) as Ref, pin: () => undefined });
+      this.client.roots?.({ trace: (ref) => (moves?.get(ref) ?? ref) as typeof ref, pin: () => undefined });
     }
     this.isPublished = false;
     this.unwind();

@@ -2,7 +2,7 @@
 // Node 0 is the root, then come `(GC roots)`, one node for each group of roots, and the objects.
 
 import { Label, LABEL_MASK, type TypeShape } from "../../attach/heap-graph.js";
-import { qualifiedName } from "../../client/definition.js";
+import { fieldNameAt, qualifiedName } from "../../client/definition.js";
 import { ABSENT, BY_VALUE, type Ephemeron, type ObjectGraph } from "./graph.js";
 import { findReachable, type Reachable } from "./reachable.js";
 
@@ -129,12 +129,14 @@ function synthetic(ordinal: number, name: string, edges: readonly Edge[]): Node 
   return { type: "synthetic", name, id: 2 * ordinal + 1, size: 0, edges };
 }
 
-/** `+8` for a field, an index for an element with one reference, and `[3]+4` for one with several. */
+/** A field's name or `+8`, an index for an element with one reference, and `[3].key` or `[3]+4` for one with several. */
 function slotName(type: TypeShape | undefined, offset: number): string | number {
   if (offset === BY_VALUE) return "(traced)";
-  if (type === undefined || type.elementSize === 0 || offset < type.size) return `+${offset}`;
+  if (type === undefined) return `+${offset}`;
+  if (type.elementSize === 0 || offset < type.size) return fieldNameAt(type, offset) ?? `+${offset}`;
   const index = Math.floor((offset - type.size) / type.elementSize);
-  return type.elementRefs.length === 1 ? index : `[${index}]+${(offset - type.size) % type.elementSize}`;
+  if (type.elementRefs.length === 1) return index;
+  return fieldNameAt(type, offset) ?? `[${index}]+${(offset - type.size) % type.elementSize}`;
 }
 
 /** DevTools knows a weak map's entry by this wording, and then charges the value to the key and not to the table. */
