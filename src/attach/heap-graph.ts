@@ -41,7 +41,7 @@ export interface GraphBatch {
 
 /** The world is stopped until this returns. */
 export function walkGraph(heap: Heap, emit: (batch: GraphBatch) => void): void {
-  const namers = [...heap.namers, layoutNamer(heap)];
+  const namers = [...heap.namers, stringNamer(heap)];
   let batch = new BatchBuilder();
   const flush = (): void => {
     emit(batch.finish());
@@ -129,8 +129,8 @@ function nameOf(namers: readonly Namer[], ref: Ref, type: HeapType, offset?: num
   return undefined;
 }
 
-/** Names what a type's definition tells: its fields, and a string's contents. `readString` refuses any other type. */
-function layoutNamer({ mutator }: Heap): Namer {
+/** Gives the objects of `defineStringType` their contents. `readString` refuses any other type, and is tried once. */
+function stringNamer({ mutator }: Heap): Namer {
   const isString = new Map<HeapType, boolean>();
   return {
     node(ref, type) {
@@ -140,6 +140,5 @@ function layoutNamer({ mutator }: Heap): Namer {
       isString.set(type, true);
       return { text };
     },
-    edge: (_, type, offset) => type.fieldAt(offset),
   };
 }

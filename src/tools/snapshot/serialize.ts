@@ -135,8 +135,10 @@ function slotName(type: TypeShape | undefined, offset: number): string | number 
   if (type === undefined) return `+${offset}`;
   if (type.elementSize === 0 || offset < type.size) return fieldNameAt(type, offset) ?? `+${offset}`;
   const index = Math.floor((offset - type.size) / type.elementSize);
-  if (type.elementRefs.length === 1) return index;
-  return fieldNameAt(type, offset) ?? `[${index}]+${(offset - type.size) % type.elementSize}`;
+  if (type.fields?.filter((field) => field.offset >= type.size).length === 1) return index;
+  const unnamed =
+    type.elementRefs.length === 1 ? index : `[${index}]+${(offset - type.size) % type.elementSize}`;
+  return fieldNameAt(type, offset) ?? unnamed;
 }
 
 /** DevTools knows a weak map's entry by this wording, and then charges the value to the key and not to the table. */
