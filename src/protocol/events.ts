@@ -194,6 +194,7 @@ export const Ev = {
   domainUnloadEnd: phase("gc-domain-unload-end", [NAME], "The domain has no objects left, and its types' ids are free."),
   stateBegin: logOnly("gc-state-begin", [], "The events up to `gc-state-end` describe all that is in the heap, in place of what was known."),
   stateEnd: logOnly("gc-state-end", [], "The description is complete."),
+  stateObject: logOnly("gc-state-object", [ADDRESS, ...T, ["frozen", "flag"]], "An object that exists. It is no allocation."),
   stateStacks: logOnly("gc-state-stacks", [THREAD, ["roots", "uint"], ["words", "uint"]], "The `gc-state-word` events that follow replace this thread's precise roots, and then its conservative words."),
   stateWord: logOnly("gc-state-word", [VALUE], "One root or conservative word."),
   stateQueued: logOnly("gc-state-queued", [OBJECT], "This object is on the finalizer queue."),

@@ -116,7 +116,7 @@ class Relay implements LogVisitor {
 }
 
 function infoOf(header: LogHeader, types: TypeTable): LogInfo {
-  const from = header.file > 0 ? undefined : ((header.heap as { logStart?: number }).logStart ?? 0);
+  const from = header.file > 0 ? undefined : (header.heap.logStart ?? 0);
   return { format: "sgen-gc", header, types, isTail: from !== 0, window: { from, to: Infinity } };
 }
 

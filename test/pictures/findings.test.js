@@ -7,7 +7,6 @@ import { writeLog } from "../cli/support.js";
 import { upTo } from "../log/support.js";
 
 const MIB = 1 << 20;
-const MARKED = [false];
 const titlesOf = async (log, window) => (await gatherReport(log, window)).findings.map(({ title }) => title);
 /** Repeats, but not in step with any count of majors. */
 const noise = (i) => ((i * 37) % 11) / 10;
@@ -19,12 +18,14 @@ function majors(liveSets, { isMarked, endsOnMajor = true }) {
       emit("heapStats", generation, MIB, 0, Math.round(mib * MIB), 0, 0, 0, 0);
     liveSets.forEach((live, i) => {
       collect({ start: 100 * i, end: 100 * i + 1, generation: 1 }, () => {
-        if (isMarked) emit("heapMarked", Math.round(live * MIB));
         emit("sweepBegin", 1, 0);
         sizes(1, live + 30);
       });
       if (i < liveSets.length - 1 || !endsOnMajor)
-        collect({ start: 100 * i + 50, end: 100 * i + 51 }, () => sizes(0, live));
+        collect({ start: 100 * i + 50, end: 100 * i + 51 }, () => {
+          if (isMarked) emit("heapMarked", Math.round(live * MIB), i);
+          sizes(0, live);
+        });
     });
   });
 }
@@ -47,8 +48,13 @@ test.each([
   ["a sawtooth", upTo(40).map((i) => 20 + 5 * (i % 5)), false],
   ["too few majors", [2, 4, 8], false],
 ])("a growing live set: %s", async (_, liveSets, isLeak) => {
-  for (const isMarked of MARKED)
+  for (const isMarked of [true, false])
     expect(await titlesOf(majors(liveSets, { isMarked }))).toEqual(isLeak ? ["A growing live set"] : []);
+});
+
+test("its advice names the last major, and not the collection that finished that one's sweep", async () => {
+  const { findings } = await gatherReport(majors([2, 4, 8, 16, 32], { isMarked: true, endsOnMajor: false }));
+  expect(findings[0].option).toBe("--format heapsnapshot --collection 9");
 });
 
 /** 50 pauses, 1 s apart. */

@@ -6,27 +6,7 @@ import { exportLog } from "sgen-gc/tools";
 import { expect, test } from "vitest";
 import { sgenGc } from "../support/cli.js";
 import { concurrentCycle, leak, record } from "./programs.js";
-import { MONO_LOGS, monoLog, scratchPath } from "./support.js";
-
-/** Checks what the format demands: slices nest on their track, tracks have names, and each `b` has its `e`. */
-function traceOf(text) {
-  const events = JSON.parse(text).traceEvents;
-  const find = (ph, name) =>
-    events.filter((event) => event.ph === ph && (name === undefined || event.name === name));
-  const threads = new Map(find("M", "thread_name").map(({ tid, args }) => [tid, args.name]));
-  const ends = new Map([...threads.keys()].map((tid) => [tid, []]));
-  for (const slice of find("X").sort((a, b) => a.ts - b.ts || b.dur - a.dur)) {
-    // Viewers add these in floating point, or in whole nanoseconds.
-    const [start, end, open] = [slice.ts, slice.ts + slice.dur, ends.get(slice.tid)];
-    expect([start, end].every((time) => Number.isInteger(1000 * time))).toBe(true);
-    while (open.at(-1) <= start) open.pop();
-    expect(end >= start && end <= (open.at(-1) ?? Infinity), JSON.stringify(slice)).toBe(true);
-    open.push(end);
-  }
-  const key = ({ cat, id, name }) => [cat, id, name];
-  expect(find("e").map(key)).toEqual(find("b").map(key));
-  return { find, threads };
-}
+import { MONO_LOGS, monoLog, scratchPath, traceOf } from "./support.js";
 
 async function exported(log) {
   let text = "";

@@ -26,6 +26,12 @@ export class EventDecoder {
   readonly types = new Map<number, LoggedType>();
   /** The caller sets its thread, timestamp and epoch from each chunk's header. */
   readonly event = new EventRecord();
+  /**
+   * A heap uses an id again once its type's domain is unloaded. Here an id must mean one type for the whole log, so
+   * such a type gets a free one. This maps the logged ids that differ to those.
+   */
+  private readonly renumbered = new Map<number, number>();
+  private readonly idsByDefinition = new Map<string, number>();
   private readonly specs = new SpecTable();
   private table: Decoding[] = [];
   /** Where the last out-of-line read ended: past the payload, if what it read was malformed. */
@@ -37,15 +43,26 @@ export class EventDecoder {
     this.table = entries.map((entry) => this.specs.resolve(entry));
   }
 
-  defineType(id: number, json: string): boolean {
-    const type = parseType(json);
-    if (type) this.types.set(id, type);
-    return type !== undefined;
+  /** Returns false if the definition is malformed. */
+  defineType(loggedId: number, json: string): boolean {
+    const { types, renumbered, idsByDefinition } = this;
+    let id = idsByDefinition.get(json);
+    if (id === undefined) {
+      const type = parseType(json);
+      if (!type) return false;
+      id = types.has(loggedId) ? types.size + 1 : loggedId;
+      while (types.has(id)) id++;
+      types.set(id, type);
+      idsByDefinition.set(json, id);
+    }
+    if (id === loggedId) renumbered.delete(loggedId);
+    else renumbered.set(loggedId, id);
+    return true;
   }
 
   /** Visits the payload's events. False if it is malformed. One-byte numbers are read inline, for speed. */
   decode(bytes: Uint8Array): boolean {
-    const { event, table, visitor } = this;
+    const { event, table, visitor, renumbered } = this;
     const { values } = event;
     const end = bytes.length;
     let base = 0;
@@ -56,7 +73,7 @@ export class EventDecoder {
         at = this.next;
       }
       if (opcode >= table.length) return false;
-      const { spec, timed, encodings, places, partial } = table[opcode];
+      const { spec, timed, encodings, places, typePlaces, partial } = table[opcode];
       if (partial) {
         values.fill(0);
         event.texts.fill("");
@@ -88,6 +105,10 @@ export class EventDecoder {
       }
       if (at > end) return false;
       if (spec === Ev.typeDefine && !this.defineType(values[0], event.texts[1])) return false;
+      if (renumbered.size > 0) {
+        for (const place of spec === Ev.typeDefine ? [0] : typePlaces)
+          values[place] = renumbered.get(values[place]) ?? values[place];
+      }
       event.spec = spec;
       event.number++;
       visitor.event(event);

@@ -161,7 +161,7 @@ export class LogReader {
         return decodeText(payload)
           .split("\n")
           .filter((line) => line !== "")
-          .every((line) => this.decoder.defineType(parseInt(line, 10), line.slice(line.indexOf(" "))));
+          .every((line) => this.decoder.defineType(parseInt(line, 10), line.slice(line.indexOf(" ") + 1)));
       case F.ChunkKind.gap:
         this.gap(
           `The writer lost events at ${this.place(this.offset)}: ${show(decodeText(payload).slice(0, 200))}`,

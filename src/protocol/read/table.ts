@@ -14,6 +14,8 @@ export interface Decoding {
   /** For each field in the log: its index in `ENCODINGS`, and its index in `spec.fields`. */
   readonly encodings: Uint8Array;
   readonly places: Uint16Array;
+  /** The indices in `spec.fields` of those that hold a type's id. */
+  readonly typePlaces: readonly number[];
   /** The log lacks some of the spec's fields. */
   readonly partial: boolean;
 }
@@ -65,6 +67,7 @@ function match(entry: TableEntry, spec: EventSpec): Decoding {
     timed: entry.timed,
     encodings: Uint8Array.from(entry.fields, ([, encoding]) => ENCODINGS.indexOf(encoding)),
     places,
+    typePlaces: spec.fields.flatMap(([, kind], place) => (kind === "type" ? place : [])),
     partial: spec.fields.some((_, place) => !places.includes(place)),
   };
 }

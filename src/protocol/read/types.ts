@@ -30,7 +30,10 @@ export interface LogHeader {
   readonly heap: HeapInfo;
 }
 
-/** The types defined so far, by id. It grows as the log is read, before each `gc-type-define` is visited. */
+/**
+ * The types defined so far, by id. It grows as the log is read, before each `gc-type-define` is visited. A type that took
+ * over the id of an unloaded one has a new id, here and in events.
+ */
 export type TypeTable = ReadonlyMap<number, LoggedType>;
 
 export interface LogVisitor {

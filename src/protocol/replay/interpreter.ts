@@ -81,10 +81,14 @@ export class Interpreter {
     for (const event of [Ev.allocLarge, Ev.allocPinned]) {
       this.on(event, (ref, size, type) => auditor.allocate(ref, size, type, Flag.young | Flag.fixed));
     }
-    this.on(Ev.allocFrozen, (ref, size, type) => {
+    const freeze: Handler = (ref, size, type) => {
       auditor.allocate(ref, size, type, Flag.fixed);
       model.frozen.add(ref);
-    });
+    };
+    this.on(Ev.allocFrozen, freeze);
+    this.on(Ev.stateObject, (ref, size, type, isFrozen) =>
+      isFrozen ? freeze(ref, size, type) : auditor.allocate(ref, size, type, Flag.young),
+    );
     this.on(Ev.store, (holder, offset, value) => auditor.plainStore(holder, offset, value));
     this.on(Ev.exchange, (holder, offset, value, previous) =>
       auditor.exchange(holder, offset, value, previous),

@@ -7,7 +7,7 @@ import type { HeapInfo } from "../log-writer.js";
 import { files, requireReplaceable, rotatedName } from "./claim.js";
 import { plainChunk } from "./framing.js";
 import { headerOf, type Output } from "./output.js";
-import type { Area, LogPlan } from "./shared.js";
+import type { LogPlan, TypeList } from "./shared.js";
 
 const KEPT_FILES = 2;
 
@@ -21,7 +21,7 @@ export class FileOutput implements Output {
     private readonly plan: LogPlan & { readonly path: string },
     private readonly heap: HeapInfo,
     private readonly words: Float64Array,
-    private readonly types: Area,
+    private readonly types: TypeList,
   ) {}
 
   /** Opens the file now, so that it does not matter if it is renamed later. */
@@ -78,7 +78,7 @@ export class FileOutput implements Output {
     const next = words[LogState.fileNumber] + 1;
     requireReplaceable(plan.path, next);
     const start = [headerOf(plan, this.heap, next)];
-    if (plan.level === "full") start.push(plainChunk(ChunkKind.types, this.types.read()));
+    if (plan.level === "full") start.push(plainChunk(ChunkKind.types, this.types.compact()));
     const bytes = Buffer.concat(start);
     // A file takes its name only once its header is whole, or a full disk would leave one that nothing can read.
     const draft = `${this.nameOf(next)}.new`;

@@ -84,7 +84,7 @@ export class LogSet {
     const rotating = this.logs.filter(({ plan }) => plan.level === "full" && plan.limit !== undefined);
     if (rotating.length === 0) return;
     this.locked(() => {
-      if (this.shared.types.append(encodeText(`${id} ${definition}\n`))) return;
+      if (this.shared.types.add(id, definition)) return;
       for (const log of rotating)
         this.stop(log, "it has more type definitions than a rotated file can repeat");
     });

@@ -54,13 +54,40 @@ export class Area {
   clear(): void {
     this.length[0] = 0;
   }
+
+  /** No call or loop comes between the two writes, so a thread that dies leaves the old contents or the new. */
+  replace(contents: Uint8Array): void {
+    this.bytes.set(contents);
+    this.length[0] = contents.length;
+  }
+}
+
+/** Lines of `ID JSON`, which make the `types` chunk that begins each later rotated file. */
+export class TypeList {
+  constructor(private readonly area: Area) {}
+
+  /** Returns false if there is no room. */
+  add(id: number, definition: string): boolean {
+    const line = encodeText(`${id} ${definition}\n`);
+    if (this.area.append(line)) return true;
+    this.compact();
+    return this.area.append(line);
+  }
+
+  /** Keeps and returns each id's last definition. The others are repeats, or went with their domains. */
+  compact(): Uint8Array {
+    const lines = decodeText(this.area.read()).match(/[^\n]*\n/g) ?? [];
+    const latest = new Map(lines.map((line) => [parseInt(line, 10), line]));
+    const contents = encodeText([...latest.values()].join(""));
+    this.area.replace(contents);
+    return contents;
+  }
 }
 
 export class SharedLog {
   private readonly control: Float64Array;
   private readonly planText: Area;
-  /** The payload of the `types` chunk that begins each later rotated file. */
-  readonly types: Area;
+  readonly types: TypeList;
   /** Chunks on their way to a sink, from threads that cannot call it. */
   readonly spool: Area;
   /** The messages of failures that no thread has reported yet, each a line of JSON. */
@@ -74,7 +101,7 @@ export class SharedLog {
       this.bytes(LogSetState.failures, FIELDS.failures.count),
       LogSetState.failuresLength,
     );
-    this.types = this.area(this.share("types"), LogSetState.typesLength);
+    this.types = new TypeList(this.area(this.share("types"), LogSetState.typesLength));
     this.spool = this.area(this.share("spool"), LogSetState.spoolLength);
   }
 

@@ -74,13 +74,7 @@ export class HeapLogger {
     write(Ev.stateBegin);
     for (const { id, layout } of this.types.all) write(Ev.typeDefine, id, JSON.stringify(layout));
     const writeObject = (ref: number, type: VTable): void => {
-      const event =
-        ref < this.memory.map.nurseryEnd
-          ? Ev.allocNursery
-          : spaces.frozen.contains(ref)
-            ? Ev.allocFrozen
-            : Ev.allocMature;
-      write(event, ref, objects.sizeOf(ref, type), type.id);
+      write(Ev.stateObject, ref, objects.sizeOf(ref, type), type.id, Number(spaces.frozen.contains(ref)));
       if (!spaces.major.sweeper.whitens && !spaces.marks.isWhite(ref)) write(Ev.stateOld, ref);
     };
     this.forEachObject(writeObject);

@@ -39,6 +39,9 @@ class MonoTranslator implements LogListener {
   /** The thread whose pause is open. It keeps its worker number, by which a reader pairs the pause's ends. */
   private stopper: number | undefined;
 
+  /** Mono names a domain by its address. Ours are numbered, in the order in which they are first unloaded. */
+  private readonly domains = new Map<string, number>();
+
   constructor(private readonly encoder: MonoEncoder) {}
 
   start({ format }: LogInfo): void {
@@ -67,7 +70,7 @@ class MonoTranslator implements LogListener {
   }
 
   // prettier-ignore
-  private map({ spec, values, timestamp, thread }: LogEvent): Mapped | undefined {
+  private map({ spec, values, texts, timestamp, thread }: LogEvent): Mapped | undefined {
     const a = values[0], b = values[1], c = values[2], d = values[3];
     switch (spec) {
       case Ev.requested: return ["collection_requested", a, b, c];
@@ -106,8 +109,14 @@ class MonoTranslator implements LogListener {
       case Ev.exchange: return ["wbarrier", a + b, headerOf(c), 0];
       case Ev.remsetAdd: return ["global_remset", a, headerOf(b), d];
       case Ev.weakUpdate: return ["dislink_update", a, headerOf(b), values[4]];
+      case Ev.domainUnloadBegin: return ["domain_unload_begin", this.domainNumber(texts[0])];
+      case Ev.domainUnloadEnd: return ["domain_unload_end", this.domainNumber(texts[0])];
       default: return undefined;
     }
+  }
+
+  private domainNumber(name: string): number {
+    return this.domains.get(name) ?? this.domains.set(name, this.domains.size + 1).size;
   }
 }
 

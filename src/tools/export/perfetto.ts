@@ -20,6 +20,7 @@ import type { Write } from "../output-file.js";
 import { TextBatch } from "../text-batch.js";
 
 const COMPACTION = "Compaction";
+const PAUSE = "Pause";
 
 type Args = Record<string, number | string>;
 
@@ -32,7 +33,7 @@ interface Span {
 
 const PHASES: readonly [begin: EventSpec, end: EventSpec, name: string][] = [
   [Ev.locked, Ev.unlocked, "Collector lock"],
-  [Ev.worldStopBegin, Ev.worldRestartEnd, "Pause"],
+  [Ev.worldStopBegin, Ev.worldRestartEnd, PAUSE],
   [Ev.worldStopBegin, Ev.worldStopEnd, "Stop the world"],
   [Ev.worldRestartBegin, Ev.worldRestartEnd, "Restart the world"],
   [Ev.markBegin, Ev.markEnd, "Mark"],
@@ -68,6 +69,8 @@ class PerfettoWriter implements LogListener {
   private readonly stacks = new Map<number, Span[]>();
   /** The open slices that any thread may end, keyed by name. */
   private readonly asynchronous = new Map<string, Span>();
+  /** The time of each thread's last event. */
+  private readonly lastTimes = new Map<number, number>();
   private readonly threadNames = new Map<number, string>();
   /** Mono names a thread by its address, and only when it stops the world. */
   private readonly monoThreads = new Map<string, number>();
@@ -94,6 +97,11 @@ class PerfettoWriter implements LogListener {
     const args = this.argumentsOf(event);
     const span = (name: string): Span => ({ name, thread, start: timestamp, args });
     if (!this.threadNames.has(thread)) this.threadNames.set(thread, `Thread ${thread}`);
+
+    // A thread that takes the lock again had overflowed its JS stack while it held it.
+    if (spec === Ev.locked) this.cutShort(thread, 0);
+    if (spec === Ev.recovery) this.abandonAllButPause(thread, timestamp);
+    this.lastTimes.set(thread, timestamp);
 
     const phases = PHASES.filter(([begin, end]) => spec === begin || spec === end);
     if (phases.length > 0) {
@@ -142,9 +150,7 @@ class PerfettoWriter implements LogListener {
 
   /** Closes every open slice, because its end may be among the missing events. */
   gap(): void {
-    for (const stack of this.stacks.values()) {
-      for (const span of stack.splice(0).reverse()) this.slice(span, this.latest, { unfinished: 1 });
-    }
+    for (const thread of this.stacks.keys()) this.cutShort(thread, 0);
     for (const key of this.asynchronous.keys()) this.endAsynchronous(key, this.latest, { unfinished: 1 });
   }
 
@@ -153,6 +159,22 @@ class PerfettoWriter implements LogListener {
     for (const [tid, name] of this.threadNames)
       this.emit({ ph: "M", name: "thread_name", tid, args: { name } });
     this.write("\n]}\n");
+  }
+
+  /** A recovery ends all that was under way, except the pause in which it runs. */
+  private abandonAllButPause(recovering: number, timestamp: number): void {
+    for (const [thread, stack] of this.stacks)
+      this.cutShort(
+        thread,
+        thread === recovering ? stack.findLastIndex(({ name }) => name === PAUSE) + 1 : 0,
+      );
+    for (const key of this.asynchronous.keys()) this.endAsynchronous(key, timestamp, { unfinished: 1 });
+  }
+
+  /** Ends a thread's open slices from this depth inwards, at the last time that the thread was heard of. */
+  private cutShort(thread: number, depth: number): void {
+    for (const span of this.stackOf(thread).splice(depth).reverse())
+      this.slice(span, this.lastTimes.get(thread) ?? span.start, { unfinished: 1 });
   }
 
   /** Ends the open slice of the same name, and with it any that began inside it. */

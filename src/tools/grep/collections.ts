@@ -1,6 +1,7 @@
 // Finds the collection that an event lies in. A collection is named by generation and logged index, as in `minor:3`.
 
 import { SgenError, show } from "../../platform/errors.js";
+import { Ev } from "../../protocol/events.js";
 import type { LogEvent } from "../../protocol/read/types.js";
 import { generationName } from "../event-fields.js";
 import type { LogInput, ReadOptions } from "../input.js";
@@ -33,6 +34,7 @@ export class Collections {
   /** Must be given every event. Returns the collection that the event ends, if any; the event still counts as part of it. */
   hear({ spec, values }: LogEvent): string | undefined {
     if (this.ending) this.ending = this.open[this.ending] = undefined;
+    if (spec === Ev.recovery) this.gap();
     const role = this.roles(spec);
     if (role === "") return undefined;
     const generation = generationName(values[fieldIndex(spec, "generation")]);

@@ -81,9 +81,11 @@ async function findArrival(
   const listener = {
     done: false,
     event(event: LogEvent): void {
-      const { to, from } = effects(event.spec);
-      if (event.number <= (limit ?? Infinity) && to?.overlaps(event, place)) {
-        found = { number: event.number, range: to.of(event), from: from?.of(event) };
+      const { extents, to, from } = effects(event.spec);
+      // In a log that was begun late, an object first appears in the description of the heap.
+      const arrival = event.spec === Ev.stateObject && !found ? extents[0] : to;
+      if (event.number <= (limit ?? Infinity) && arrival?.overlaps(event, place)) {
+        found = { number: event.number, range: arrival.of(event), from: from?.of(event) };
       }
       this.done = limit === undefined ? found !== undefined : event.number >= limit;
     },

@@ -52,6 +52,7 @@ export class CollectionRecorder {
   /** The latest trough still counts blocks that a lazy sweep has yet to free. */
   private awaitsSweep = false;
   private ended = 0;
+  private lastMajor: { readonly index: number; readonly collection: number } | undefined;
   /** The row of the collection that is under way, by generation. */
   private readonly open: (number | undefined)[] = [];
   private concurrent = false;
@@ -70,7 +71,6 @@ export class CollectionRecorder {
   event({ spec, values, timestamp }: LogEvent): void {
     const ms = timestamp / NS_PER_MS;
     const generation = Math.sign(values[0]);
-    if (spec.name === "gc-heap-marked") this.marked.push({ collection: this.ended + 1, bytes: values[0] });
     switch (spec) {
       case Ev.sweepBegin:
         this.awaitsSweep = values[1] === 0;
@@ -91,6 +91,16 @@ export class CollectionRecorder {
         break;
       case Ev.end:
         this.end(ms, generation, values[2]);
+        if (generation === 1) this.lastMajor = { index: values[1], collection: this.ended };
+        break;
+      case Ev.heapMarked: {
+        // It comes just before its major's end, or after a lazy sweep in some later collection.
+        const collection = this.lastMajor?.index === values[1] ? this.lastMajor.collection : this.ended + 1;
+        this.marked.push({ collection, bytes: values[0] });
+        break;
+      }
+      case Ev.recovery:
+        this.open.length = 0;
         break;
       case Ev.outcome: {
         const outcome = nameAt(OUTCOMES, values[2]);

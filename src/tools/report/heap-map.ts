@@ -6,7 +6,7 @@ import type { HeapInfo } from "../../protocol/log-writer.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
 import { isAllocation, typeName } from "../event-fields.js";
 import { FULL_CELL, PINNED_CELL, type HeapMap } from "./model.js";
-import { Occupancy, type Grid } from "./occupancy.js";
+import { MAX_TYPE, Occupancy, type Grid } from "./occupancy.js";
 
 const MAX_FRAMES = 256;
 const NURSERY_CELLS = 512;
@@ -35,8 +35,12 @@ export class HeapMapRecorder {
   }
 
   event({ spec, values }: LogEvent): void {
-    if (isAllocation(spec)) return this.assign(values[0] - HEADER_SIZE, values[1], values[2]);
+    if (isAllocation(spec) || spec === Ev.stateObject)
+      return this.assign(values[0] - HEADER_SIZE, values[1], values[2]);
     switch (spec) {
+      case Ev.stateBegin:
+        for (const space of [this.nursery, this.old]) space.assign(space.start, space.extent, 0);
+        return;
       case Ev.moved:
         return this.assign(values[0] - HEADER_SIZE, values[4], values[5]);
       case Ev.nurserySwept:
@@ -86,7 +90,7 @@ export class HeapMapRecorder {
   }
 
   private assign(address: number, length: number, type: number): void {
-    (address < this.old.start ? this.nursery : this.old).assign(address, length, type);
+    (address < this.old.start ? this.nursery : this.old).assign(address, length, Math.min(type, MAX_TYPE));
   }
 
   private capture(): Frame {
@@ -107,6 +111,7 @@ function largestTypes(grids: readonly Grid[]): number[] {
     types.forEach((type, cell) => weights.set(type, (weights.get(type) ?? 0) + bytes[cell]));
   }
   weights.delete(0);
+  weights.delete(MAX_TYPE);
   const ranked = [...weights].sort(([, a], [, b]) => b - a);
   return ranked.slice(0, NAMED_TYPES).map(([type]) => type);
 }

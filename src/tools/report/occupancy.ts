@@ -2,6 +2,8 @@
 
 import { KIB } from "../../abi/geometry.js";
 
+/** It stands for every type from this id up, which only a log of many unloaded domains has. */
+export const MAX_TYPE = 0xffff;
 const WORD = 8;
 /** The smallest cell. */
 const CHUNK = KIB;
@@ -25,7 +27,7 @@ function emptyGrid(cellSize: number, cells: number): Grid {
 
 /** Finds the type with the greatest total weight in a range. Its table is reused between calls. */
 class Poll {
-  private readonly weights = new Uint32Array(2 ** 16);
+  private readonly weights = new Uint32Array(MAX_TYPE + 1);
 
   /** `weightOf` is called for each place from `first` up to `end`. */
   winner(types: Uint16Array, first: number, end: number, weightOf: (place: number) => number): number {

@@ -1,3 +1,4 @@
+import { Ev } from "../../protocol/events.js";
 import { formatBytes, formatCount, formatMs, formatPercent, formatTable, formatThread } from "../text.js";
 import type { Durations, Flow, LogStats } from "./types.js";
 
@@ -27,12 +28,14 @@ function overview(stats: LogStats): Row[] {
     stats.format === "mono"
       ? `Mono, version ${stats.protocolVersion}, ${pointerSize * 8}-bit`
       : `sgen-gc, ${stats.level}`;
+  const recoveries = stats.entryCounts[Ev.recovery.name];
   const pinned = `${formatCount(pins.objects)} objects, ${formatBytes(pins.bytes)}`;
   return [
     ["Log", `${stats.files.join(", ")} (${kind}${stats.truncated ? ", truncated" : ""})`],
     ["Entries", formatCount(stats.totalEntries)],
     ["Duration", formatMs(stats.durationMs)],
     ["Collections", `${formatCount(collections.minor)} minor, ${formatCount(collections.major)} major`],
+    recoveries ? ["Recoveries", formatCount(recoveries)] : null,
     ["Paused", `${formatMs(stats.pauses.totalMs)}, ${formatPercent(stats.pausedShare)} of the time`],
     allocation && ["Allocated", formatFlow(allocation)],
     promotion && ["Promoted", formatFlow(promotion)],

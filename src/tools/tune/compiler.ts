@@ -86,6 +86,8 @@ export class Compiler implements LogListener {
       case Ev.finalizeInvoke: return this.out.op(Op.finalize).clearRegisters();
       case Ev.threadAttach: return this.attach(b !== 0);
       case Ev.allocFrozen: throw cannotReexecute("the program freezes objects");
+      case Ev.recovery:
+      case Ev.pagesMoving: throw cannotReexecute("the heap had to recover or move its pages, and not all that changed is logged");
       case Ev.clientRoots: throw cannotReexecute("the client reports its roots by callback, so their changes are not logged");
       case Ev.rangeSnapshot: throw cannotReexecute("the client writes a root range directly, so its changes are not logged");
       default: if (spec.timed) this.phase(event);
@@ -126,6 +128,8 @@ export class Compiler implements LogListener {
     if (!type) throw cannotReexecute(`it allocates type ${id}, which it never defines`);
     const name = show(typeName(this.loggedTypes, id));
     if (type.trace) throw cannotReexecute(`${name} is traced by a callback, so changes to it are not logged`);
+    if (type.values || type.elementValues || type.encodedEntries || type.conservative)
+      throw cannotReexecute(`${name} has encoded or conservative slots, whose bits are not logged`);
     if (type.sizeOf) throw cannotReexecute(`${name} is sized by a callback`);
     this.typeIndices.set(id, this.types.length);
     return this.types.push(type) - 1;

@@ -50,7 +50,7 @@ export class Interpreter {
     private readonly program: Program,
   ) {
     this.m = heap.mutator;
-    this.types = program.types.map((type) => this.define(type));
+    this.types = program.types.map((type, index) => this.define(type, index));
   }
 
   run(): void {
@@ -197,20 +197,16 @@ export class Interpreter {
   }
 
   /** The recorded finalizers' effects are already operations of the program, so this finalizer need not repeat them. */
-  private define(type: LoggedType): HeapType {
-    const { name, namespace, size, refs, elementSize, elementRefs, ephemerons } = type;
+  private define(type: LoggedType, index: number): HeapType {
+    const { size, refs, weak, elementSize, elementRefs, elementWeak, ephemerons, rank } = type;
+    // Types of different domains can have had one name.
+    const name = `Type${index}`;
     const finalize = (ref: Ref): void => void this.finalized.push(this.m.createHandle(ref));
-    const common = { name, namespace, ...(type.finalizable && { finalize, critical: type.critical }) };
-    if (type.string) return this.heap.defineStringType({ name, namespace });
-    if (elementSize === 0) return this.heap.defineType({ ...common, size, refs });
-    const prefix = size > 0 ? { size, refs } : undefined;
-    return this.heap.defineArrayType({
-      ...common,
-      elementSize,
-      refs: elementRefs,
-      prefix,
-      ephemerons,
-      rank: type.rank,
-    });
+    const common = { name, ...(type.finalizable && { finalize, critical: type.critical }) };
+    const prefix = size > 0 ? { size, refs, weak } : undefined;
+    if (type.string) return this.heap.defineStringType({ name, prefix });
+    if (elementSize === 0) return this.heap.defineType({ ...common, size, refs, weak });
+    const elements = { elementSize, refs: elementRefs, weak: elementWeak };
+    return this.heap.defineArrayType({ ...common, ...elements, prefix, ephemerons, rank });
   }
 }
