@@ -36,6 +36,10 @@ const abandoned = new FinalizationRegistry<{ model: Model; handle: Handle }>(({ 
   model.release(handle),
 );
 
+function isBadHandle(error: unknown): boolean {
+  return error instanceof SgenError && error.code === "BAD_HANDLE";
+}
+
 export class Retainer<T> implements RetainedView<T> {
   readonly #host: Host;
   #handle: Handle | undefined;
@@ -60,7 +64,7 @@ export class Retainer<T> implements RetainedView<T> {
     try {
       return new Retainer(host, model.root(model.held(contents.handle)));
     } catch (cause) {
-      if (!(cause instanceof SgenError) || cause.code !== "BAD_HANDLE") throw cause;
+      if (!isBadHandle(cause)) throw cause;
       throw new SgenError("VIEW_EXPIRED", "The view that this token came from has been disposed", { cause });
     }
   }
@@ -92,9 +96,13 @@ export class Retainer<T> implements RetainedView<T> {
   dispose(): void {
     const handle = this.#handle;
     if (handle === undefined) return;
-    // If the release is cut short, calling `dispose` again completes it.
     abandoned.unregister(this);
-    this.#host.model.release(handle);
+    try {
+      this.#host.model.release(handle);
+    } catch (error) {
+      // An earlier call overflowed the JS stack after it had freed the handle.
+      if (!isBadHandle(error)) throw error;
+    }
     this.#handle = undefined;
   }
 

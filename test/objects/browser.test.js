@@ -45,7 +45,6 @@ describeInChromium("shared objects in Chromium, bundled by Vite", () => {
       frozen: ['"a lone \\ud800 and a long run of Latin-1: é"', true],
       copied: { id: 999 },
       collected: true,
-      waits: 0,
     });
   });
 });

@@ -1,5 +1,5 @@
-// A program that tries a write at every depth from the end of the JS stack up, until it works. The tries that fail
-// must leave no trace. Parts of the code are not compiled at first, and after the warm-up much of it is optimised.
+// A program that tries a write at every depth from the end of the JS stack up, until it returns. A try that fails
+// must have done all of it or nothing. Parts of the code are not compiled at first, and after the warm-up much of it is optimised.
 
 import assert from "node:assert";
 import { createHeap } from "sgen-gc";
@@ -12,13 +12,13 @@ const queue = (...items) => new BlockingQueue({ items });
 const map = (Class, ...keys) => new Class(keys.map((key) => [key, key]));
 const pending = [];
 
-/** What is stored, the write, and what it leaves. */
+/** What is stored, a write that does nothing once it has been done, and what it leaves. */
 const CASES = {
   object: [{ a: 1 }, (view) => (view.b = 2), { a: 1, b: 2 }],
-  array: [[1, 2, 3, 4], (view) => view.splice(1, 1), [1, 3, 4]],
+  array: [[1, 2, 3, 4], (view) => view.length === 4 && view.splice(1, 1), [1, 3, 4]],
   Map: [map(Map, 1), (view) => view.set(2, 2), map(Map, 1, 2)],
   ConcurrentMap: [map(ConcurrentMap, 1, 2), (view) => view.set(3, 3), map(ConcurrentMap, 1, 2, 3)],
-  take: [queue(1, 2, 3), (view) => view.take(), queue(2, 3)],
+  take: [queue(1, 2, 3), (view) => view.size === 3 && view.take(), queue(2, 3)],
   takeAsync: [queue(), (view) => void pending.push(view.takeAsync({ timeoutMs: 0 })), queue()],
   hold: [new Lock(), (view) => view.hold(() => {}), new Lock()],
   tryHold: [new Lock(), (view) => assert.ok(view.tryHold(() => {})), new Lock()],

@@ -70,6 +70,9 @@ export const QUEUE_CLOSED = 20;
 /** F64. Never changes. */
 export const QUEUE_CAPACITY = 24;
 
+/** A user's lock has this beside its LOCK. See views/lock.ts. */
+export const LOCK_STATE = 0;
+
 /** The item that eviction looks at next, and the item that expires next. Each is part of a ring of all items. */
 export const CACHE_HAND = 12;
 export const CACHE_OLDEST = 16;

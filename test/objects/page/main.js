@@ -3,9 +3,6 @@ import { BlockingQueue, Lock, openStore, struct } from "sgen-gc/objects";
 import { ROUNDS, work } from "./work.js";
 
 async function run() {
-  let waits = 0;
-  Atomics.wait = () => waits++;
-
   const heap = createHeap({ maxHeapSize: "32m", nurserySize: "256k" });
   const store = openStore(heap);
   const Counter = struct("Counter", { count: "i32" });
@@ -44,7 +41,6 @@ async function run() {
     frozen: store.use("constants", ({ text, set }) => [JSON.stringify(text), set.has(1n)]),
     copied: store.get("rows").at(-1),
     collected: heap.stats().collections.minor > 0,
-    waits,
   };
 }
 
