@@ -16,7 +16,7 @@ export function readPath(host: Host, start: Word, path: readonly unknown[]): unk
   const current = host.model.root(start);
   for (let i = 0; i < path.length; i++) {
     if (!isReference(current.ref)) return undefined;
-    host.links?.publishAt(current.ref);
+    host.links?.linkAt(current.ref)?.publishKey(path[i]);
     const found = step(host, current, path[i]);
     if (typeof found === "object") return i === path.length - 1 ? found.scalar : undefined;
     current.ref = found;

@@ -237,10 +237,15 @@ class CopyIn {
 
   private fillShaped(source: Instance, { keys }: Shape, slot: RootSlot): void {
     const { m } = this;
-    for (let i = 0; i < keys.length; i++) {
-      const word = this.encode(source[keys[i]]);
-      m.setRef(m.getRoot(slot), valueAt(i), word);
+    // `for…in` reads a value by its position, where `source[keys[i]]` has to look it up. It stops short if a getter
+    // deletes a key.
+    let i = 0;
+    for (const key in source) {
+      if (key !== keys[i]) break;
+      const word = this.encode(source[key]);
+      m.setRef(m.getRoot(slot), valueAt(i++), word);
     }
+    for (; i < keys.length; i++) this.write(m.setRef, slot, valueAt(i), this.encode(source[keys[i]]));
   }
 
   private fillList(source: readonly unknown[], slot: RootSlot): void {

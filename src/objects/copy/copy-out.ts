@@ -7,7 +7,7 @@ import { Lock } from "../classes/lock.js";
 import { LruCache } from "../classes/lru-cache.js";
 import { BlockingQueue } from "../classes/queue.js";
 import { defineValue } from "../heap/builder.js";
-import type { Instance, Values } from "../heap/builder.js";
+import type { Instance } from "../heap/builder.js";
 import { QUEUE_CAPACITY, QUEUE_CLOSED } from "../heap/layout.js";
 import type { Kind } from "../heap/layout.js";
 import type { Model } from "../heap/model.js";
@@ -50,7 +50,7 @@ export function refill(model: Model, ref: Ref, instance: object, standIn: (ref: 
   model.m.run(() => new CopyOut(model, { standIn }).fill(instance, ref, model.kindOf(ref)));
 }
 
-class CopyOut implements Values {
+class CopyOut {
   private readonly m: Mutator;
   /** The objects that may be met again, or that are still to be filled. */
   private readonly originals: IdentityList;
@@ -93,9 +93,7 @@ class CopyOut implements Values {
   }
 
   /** Decodes the word on top of the root stack. */
-  next(): unknown {
-    return this.decode(this.m.pop());
-  }
+  private readonly next = (): unknown => this.decode(this.m.pop());
 
   private copy(ref: Ref, kind: Kind): object {
     const { before } = this.options;
@@ -137,7 +135,9 @@ class CopyOut implements Values {
   /** This is specialised by hand for most of any document: small objects and arrays, whose words fit the root stack. */
   private build(ref: Ref, kind: Kind, index: number): object {
     const { m, model } = this;
-    const shape = m.typeOf(ref) === model.types.object ? model.snapshots.pushValues(ref) : undefined;
+    // A literal is made after its values, so none of them may lead back to it.
+    const isLiteral = index === UNLISTED && m.typeOf(ref) === model.types.object;
+    const shape = isLiteral ? model.snapshots.pushValues(ref) : undefined;
     const length = kind === "array" ? model.snapshots.pushElements(ref) : -1;
     if (!shape && length < 0) return this.fill(this.remember(this.create(ref, kind), index), ref, kind);
 
@@ -145,8 +145,7 @@ class CopyOut implements Values {
     this.nesting++;
     let copy: Instance | unknown[];
     if (shape) {
-      copy = this.remember(shape.builder.create(), index);
-      shape.builder.fill(copy, this);
+      copy = shape.builder.build(this.next, 0);
     } else {
       copy = this.remember(new Array<unknown>(length), index);
       for (let i = 0; i < length; i++) {

@@ -1,13 +1,12 @@
 // Makes plain objects with a given list of keys.
 //
-// A loop over the keys looks each one up anew for every object. Code that names them is several times as fast, so a
-// list that is used often gets code of its own, where the page's policy allows that.
+// A loop over the keys looks each one up anew for every object. A literal is several times as fast, so a list that is
+// used often is compiled to one, where the page's policy allows that.
 
 export type Instance = Record<string, unknown>;
 
-export interface Values {
-  next(): unknown;
-}
+/** Makes an object whose values are `read(first)`, `read(first + 1)` and so on. */
+type Build = (read: (index: number) => unknown, first: number) => Instance;
 
 /** Compiling costs about as much as building this many objects with a loop. */
 const COMPILE_AFTER = 256;
@@ -24,28 +23,18 @@ export class Builder {
 
   constructor(private readonly keys: readonly string[]) {}
 
-  /** Returns an object for `fill`. The two are separate steps because a value may refer back to the object. */
-  create = (): Instance => {
+  build: Build = (read, first) => {
     if (++this.uses === COMPILE_AFTER && mayCompile) this.compile();
-    return {};
-  };
-
-  fill = (object: Instance, values: Values): void => {
-    for (const key of this.keys) defineValue(object, key, values.next());
+    const object = {};
+    this.keys.forEach((key, i) => defineValue(object, key, read(first + i)));
+    return object;
   };
 
   private compile(): void {
     if (this.keys.includes("__proto__")) return;
-    const names = this.keys.map((key) => JSON.stringify(key));
+    const properties = this.keys.map((key, i) => `${JSON.stringify(key)}: read(first + ${i})`);
     try {
-      const fill = Function(
-        "object",
-        "values",
-        names.map((name) => `object[${name}] = values.next();`).join(""),
-      );
-      const create = Function(`return { ${names.map((name) => `${name}: null`).join()} };`);
-      this.fill = fill as Builder["fill"];
-      this.create = create as Builder["create"];
+      this.build = Function("read", "first", `return { ${properties.join()} };`) as Build;
     } catch (error) {
       if (error instanceof RangeError) throw error;
       mayCompile = false;

@@ -20,9 +20,10 @@ const OPTIMISTIC_READS = 3;
 
 const fenceWord = new Int32Array(1);
 
-/** Keeps the plain loads before it from being ordered after the next atomic load, as ARM would otherwise allow. */
+/** Orders the plain loads before it ahead of those after it, which ARM would otherwise not. */
 export function fence(): void {
   Atomics.store(fenceWord, 0, 0);
+  Atomics.load(fenceWord, 0);
 }
 
 export function hasVersion(kind: Kind): boolean {
@@ -34,6 +35,11 @@ export function hasVersion(kind: Kind): boolean {
     kind === "queue" ||
     kind === "cache"
   );
+}
+
+/** A date is written with one store, so all that its VERSION ever holds is ALIASED. */
+function tracksAliases(kind: Kind): boolean {
+  return hasVersion(kind) || kind === "date";
 }
 
 export class Guard {
@@ -104,19 +110,19 @@ export class Guard {
   /** Whether the loads since `beginRead` saw one state of the container. */
   endRead(container: Ref, version: number): boolean {
     fence();
-    return (version & WRITING) === 0 && (this.m.loadI32(container, VERSION) & ~ALIASED) === version;
+    return (version & WRITING) === 0 && (this.m.getI32(container, VERSION) & ~ALIASED) === version;
   }
 
   /** To be called before a second reference to an object is stored. Everything frozen is marked already. */
   markAliased(object: Ref): void {
     const { m } = this;
-    if (!hasVersion(this.space.kindOf(object))) return;
+    if (!tracksAliases(this.space.kindOf(object))) return;
     for (let version; ((version = m.getI32(object, VERSION)) & ALIASED) === 0;) {
       m.compareExchangeI32(object, VERSION, version, version | ALIASED);
     }
   }
 
   mayBeAliased(object: Ref, kind: Kind): boolean {
-    return !hasVersion(kind) || (this.m.getI32(object, VERSION) & ALIASED) !== 0;
+    return !tracksAliases(kind) || (this.m.getI32(object, VERSION) & ALIASED) !== 0;
   }
 }

@@ -141,7 +141,8 @@ export function defineTypes(heap: Heap): Types {
     array: fixed("Array", { size: 16, refs: [CONTENT, LIST_SPLICE] }),
     map: fixed("Map", CONTAINER),
     set: fixed("Set", CONTAINER),
-    date: fixed("Date", { size: 8 }),
+    /** Its time as an F64, and a VERSION. */
+    date: fixed("Date", { size: 12 }),
     concurrentMap: slots("ConcurrentMap", { size: 0 }),
     queue: fixed("BlockingQueue", { size: 32, refs: [CONTENT, LIST_SPLICE] }),
     lock: fixed("Lock", { size: 8 }),

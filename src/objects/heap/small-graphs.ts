@@ -1,13 +1,15 @@
 // Copies out a small graph of objects, arrays, dates and primitives, such as one record. It is specialised by hand,
 // and takes less than half the time of the general copy.
 //
-// It reaches no safepoint, so it needs no roots and can tell objects apart by address. It checks the versions of
-// all containers together at the end, and gives up on anything unusual. Giving up has no effect but the lost time.
+// It reaches no safepoint, so it needs no roots and can tell objects apart by address. It reads raw memory, which is
+// right for any object whose type word is exactly its type's address: one that concurrent compaction is moving has
+// another. At the end it checks all type words and versions again. It gives up on anything unusual, cycles included,
+// which has no effect but the lost time.
 
-import type { HeapType, Ref } from "../../index.js";
-import type { Values } from "./builder.js";
+import { TYPE_WORD } from "../../abi/object.js";
+import type { Ref } from "../../index.js";
 import { fence } from "./guard.js";
-import { ALIASED, CONTENT, ELEMENTS_END, ELEMENTS_START, SLOT, VERSION, WRITING } from "./layout.js";
+import { ALIASED, CONTENT, ELEMENTS_END, ELEMENTS_START, VERSION, WRITING } from "./layout.js";
 import { elementAt } from "./lists.js";
 import type { Model } from "./model.js";
 import { isPrimitiveKind } from "./primitives.js";
@@ -17,8 +19,6 @@ import type { Word } from "./words.js";
 
 const MAX_OBJECTS = 64;
 const MAX_ELEMENTS = 256;
-/** A date has no version, and gets this. */
-const NO_VERSION = -1;
 
 export interface SmallGraphs {
   /**
@@ -32,94 +32,78 @@ export interface SmallGraphs {
 
 export function smallGraphsOf(model: Model): SmallGraphs {
   const { guard, primitives, shapes, types } = model;
-  const { getRef, getI32, getF64, loadI32, same, typeOf } = model.m;
+  const { u32, i32, f64 } = model.heap.memory;
+  const [OBJECT, SHAPE, ARRAY, ELEMENTS, DATE, LATIN1, NUMBER] = (
+    ["object", "shape", "array", "elements", "date", "latin1", "number"] as const
+  ).map((name) => types[name].address);
   const refs = new Uint32Array(MAX_OBJECTS);
+  const typeWords = new Uint32Array(MAX_OBJECTS);
   const versions = new Int32Array(MAX_OBJECTS);
-  /** Only the copies that may be asked for again are here: that of the root, and those of aliased objects. */
+  /** The finished copies of aliased objects, which are the only ones that can be asked for again. */
   const copies = new Array<object | undefined>(MAX_OBJECTS).fill(undefined);
   let count = 0;
   let isPart = false;
   let failed = false;
-  // The slot that `values` reads next.
-  let holder = 0 as Ref;
-  let offset = 0;
 
-  const values: Values = {
-    next() {
-      const object = holder;
-      const slot = offset;
-      const value = decode(getRef(object, slot));
-      holder = object;
-      offset = slot + SLOT;
-      return value;
-    },
-  };
+  const typeWordOf = (ref: number): number => u32[(ref >>> 2) + TYPE_WORD];
 
-  function decode(word: Word): unknown {
+  function read(slot: number): unknown {
+    const word = u32[slot] as Word;
     if (!isReference(word)) return immediateValue(word);
-    const type = typeOf(word);
-    if (type === types.latin1) return primitives.widen(word);
-    if (type === types.number) return getF64(word, 0);
-    if (type === types.object || type === types.array || type === types.date) return visit(word, type);
-    const kind = model.kindOf(word);
-    return isPrimitiveKind(kind) ? primitives.decode(word, kind) : giveUp();
+    const type = typeWordOf(word);
+    if (type === LATIN1) return primitives.widen(word);
+    return type === NUMBER ? f64[word >>> 3] : visit(word, type);
   }
 
   function giveUp(): undefined {
     failed = true;
   }
 
-  function visit(ref: Ref, type: HeapType): object | undefined {
-    if (failed || count === MAX_OBJECTS) return giveUp();
-    const isAliased = type === types.date || (getI32(ref, VERSION) & ALIASED) !== 0;
-    if (isAliased && isPart) return giveUp();
-    const candidates = isAliased ? count : Math.min(count, 1);
-    for (let i = 0; i < candidates; i++) if (same(refs[i] as Ref, ref)) return copies[i] ?? giveUp();
+  function visit(ref: Ref, type: number): unknown {
+    if (type !== OBJECT && type !== ARRAY && type !== DATE) {
+      const kind = model.kindOf(ref);
+      return isPrimitiveKind(kind) ? primitives.decode(ref, kind) : giveUp();
+    }
+    const flags = i32[(ref + VERSION) >>> 2];
+    const isAliased = (flags & ALIASED) !== 0;
+    if (failed || count === MAX_OBJECTS || (isAliased && isPart)) return giveUp();
+    for (let i = 0; isAliased && i < count; i++) if (refs[i] === ref) return copies[i] ?? giveUp();
     const index = count++;
-    const kept = isAliased || (index === 0 && !isPart) ? index : -1;
     refs[index] = ref;
-    copies[index] = undefined;
-    versions[index] = type === types.date ? NO_VERSION : guard.beginRead(ref);
-    if (type === types.date) return keep(new Date(getF64(ref, 0)), kept);
+    typeWords[index] = type;
+    versions[index] = flags === 0 ? 0 : guard.beginRead(ref);
     if (versions[index] & WRITING) return giveUp();
-    return type === types.object ? copyObject(ref, kept) : copyArray(ref, kept);
-  }
-
-  function keep<T extends object>(copy: T, index: number): T {
-    if (index >= 0) copies[index] = copy;
+    const copy =
+      type === OBJECT ? copyObject(ref) : type === ARRAY ? copyArray(ref) : new Date(f64[ref >>> 3]);
+    if (isAliased) copies[index] = copy;
     return copy;
   }
 
-  function copyObject(ref: Ref, kept: number): object | undefined {
-    const content = getRef(ref, CONTENT);
-    if (typeOf(content) !== types.shape) return giveUp();
+  function copyObject(ref: Ref): object | undefined {
+    const content = u32[(ref + CONTENT) >>> 2] as Ref;
+    if (typeWordOf(content) !== SHAPE) return giveUp();
     const { keys, builder } = shapes.read(content);
     // The parts of a large copy lie in the order in which they are read, and the processor prefetches those itself.
     if (!isPart) model.prefetch(ref, valueAt(0), keys.length);
-    const copy = keep(builder.create(), kept);
-    holder = ref;
-    offset = valueAt(0);
-    builder.fill(copy, values);
-    return copy;
+    return builder.build(read, (ref + valueAt(0)) >>> 2);
   }
 
-  function copyArray(ref: Ref, kept: number): object | undefined {
-    const elements = getRef(ref, CONTENT);
-    const start = getI32(elements, ELEMENTS_START);
-    const length = getI32(elements, ELEMENTS_END) - start;
-    if (length < 0 || length > MAX_ELEMENTS) return giveUp();
-    const copy = keep(new Array<unknown>(length), kept);
-    for (let i = 0; i < length && !failed; i++) {
-      const word = getRef(elements, elementAt(start + i));
-      if (word !== ABSENT) copy[i] = decode(word);
-    }
+  function copyArray(ref: Ref): object | undefined {
+    const elements = u32[(ref + CONTENT) >>> 2];
+    const start = i32[(elements + ELEMENTS_START) >>> 2];
+    const length = i32[(elements + ELEMENTS_END) >>> 2] - start;
+    if (typeWordOf(elements) !== ELEMENTS || length < 0 || length > MAX_ELEMENTS) return giveUp();
+    const first = (elements + elementAt(start)) >>> 2;
+    const copy = new Array<unknown>(length);
+    for (let i = 0; i < length && !failed; i++) if (u32[first + i] !== ABSENT) copy[i] = read(first + i);
     return copy;
   }
 
   function isUnchanged(): boolean {
     fence();
     for (let i = 0; i < count; i++) {
-      if (versions[i] !== NO_VERSION && (loadI32(refs[i] as Ref, VERSION) & ~ALIASED) !== versions[i])
+      const ref = refs[i];
+      if (typeWordOf(ref) !== typeWords[i] || (i32[(ref + VERSION) >>> 2] & ~ALIASED) !== versions[i])
         return false;
     }
     return true;
@@ -127,11 +111,11 @@ export function smallGraphsOf(model: Model): SmallGraphs {
 
   return {
     copy(root, asPart) {
+      for (let i = 0; i < count; i++) copies[i] = undefined;
       count = 0;
       isPart = asPart;
       failed = false;
-      const copy = decode(root) as object;
-      for (let i = 0; i < count; i++) copies[i] = undefined;
+      const copy = visit(root, typeWordOf(root)) as object;
       return !failed && isUnchanged() ? copy : undefined;
     },
     visited: () => count,

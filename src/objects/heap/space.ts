@@ -1,6 +1,6 @@
 import { SgenError } from "../../index.js";
 import type { Handle, Heap, HeapType, Mutator, Ref, RootSlot } from "../../index.js";
-import { defineTypedArrays, defineTypes, SLOT } from "./layout.js";
+import { defineTypedArrays, defineTypes } from "./layout.js";
 import type { Kind, Types } from "./layout.js";
 import { isReference } from "./words.js";
 import type { Located, Word } from "./words.js";
@@ -35,6 +35,7 @@ export class Space {
   readonly types: Types;
   readonly typedArrays: Readonly<Record<string, HeapType>>;
   readonly bytes: Uint8Array;
+  readonly words: Uint32Array;
   private prefetched = 0;
   /** The kind of each type, indexed by the type's id. */
   private readonly kinds: (Kind | undefined)[] = [];
@@ -42,6 +43,7 @@ export class Space {
   constructor(readonly heap: Heap) {
     this.m = heap.mutator;
     this.bytes = heap.memory.u8;
+    this.words = heap.memory.u32;
     this.types = defineTypes(heap);
     this.typedArrays = defineTypedArrays(heap);
     for (const [kind, type] of Object.entries(this.types)) this.kinds[type.id] = kind as Kind;
@@ -58,10 +60,10 @@ export class Space {
    * once. The result of the loads is kept only so that the compiler does not drop them.
    */
   prefetch(holder: Ref, first: number, count: number): void {
-    const { m, bytes } = this;
+    const { bytes, words } = this;
     let loaded = 0;
     for (let i = 0; i < count; i++) {
-      const word = m.getRef(holder, first + i * SLOT);
+      const word = words[((holder + first) >>> 2) + i] as Word;
       if (isReference(word)) loaded ^= bytes[word - HEADER] ^ bytes[word + REACH];
     }
     this.prefetched = loaded;

@@ -59,6 +59,8 @@ export abstract class Link implements Located {
   abstract parts(): readonly unknown[];
   /** Writes what has changed in the plain object to the heap. */
   abstract publish(): void;
+  /** Publishes if this key's value has changed, so that an unchanged object's size does not matter. */
+  abstract publishKey(key: unknown): void;
   /** Writes what other threads have changed in the heap to the plain object. */
   abstract pull(): void;
   /** The plain object, for code that has read it from a view. */
@@ -89,6 +91,8 @@ export class BoundLink extends Link {
   }
 
   publish(): void {}
+
+  publishKey(): void {}
 
   pull(): void {}
 
@@ -143,6 +147,10 @@ export class MirrorLink extends Link {
     this.contents = present;
   }
 
+  publishKey(key: unknown): void {
+    if (!this.mirror.matchesAt(this.plain, this.contents, key)) this.publish();
+  }
+
   pull(): void {
     const { ref } = this;
     if (ref === 0) return;
@@ -182,7 +190,7 @@ export class MirrorLink extends Link {
       return [this.links.linkAt(ref) as MirrorLink, host.views.cellFor(ref, this.kind)] as const;
     });
     if (link !== this) return link.operate(key, operation);
-    if (!mirror.matchesAt(plain, this.contents, key)) m.run(() => this.publish());
+    m.run(() => this.publishKey(key));
     const wasCurrent = m.run(() => this.versionInHeap) === this.version;
     const result = operation(cell);
     const value = (cell as KeyedCell).load(key);

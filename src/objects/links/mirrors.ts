@@ -157,6 +157,10 @@ class MapMirror extends EntriesMirror<Map<unknown, unknown>> {
 
 /** A set reads as a map from each member to itself. */
 class SetMirror extends MapMirror {
+  protected override get(set: Map<unknown, unknown>, member: unknown): unknown {
+    return set.has(member) ? member : undefined;
+  }
+
   protected override set(set: object, member: unknown): void {
     (set as Set<unknown>).add(member);
   }

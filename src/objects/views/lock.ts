@@ -10,6 +10,9 @@ const SOUND = 0;
 const IN_USE = 1;
 const ABANDONED = 2;
 
+/** Passing these as arguments takes 4 KiB of the JS stack. */
+const PADDING = new Array<number>(512).fill(0);
+
 export class LockCell extends Cell {
   createView(): object {
     return Binding.set(new Lock(), this);
@@ -18,7 +21,10 @@ export class LockCell extends Cell {
   hold<T>(fn: () => T): T {
     let result: T | undefined;
     if (this.runIf(SOUND, "withLock", () => (result = fn()))) return result as T;
-    throw new SgenError("THREAD_DIED", "A thread died with this lock. Repair what it guards with lock.recover");
+    throw new SgenError(
+      "THREAD_DIED",
+      "A thread died with this lock. Repair what it guards with lock.recover",
+    );
   }
 
   tryHold(fn: () => unknown): boolean {
@@ -57,6 +63,8 @@ export class LockCell extends Cell {
     const takeOver = (): void => {
       if (this.state === IN_USE) this.state = ABANDONED;
     };
+    // A thread with no stack left to step back into the heap after `fn` could not even abandon the mutex.
+    Reflect.apply(Boolean, undefined, PADDING);
     this.change(() => this.host.m[take](this.ref, LOCK, body, takeOver));
     return hasRun;
   }
