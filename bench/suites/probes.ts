@@ -1,5 +1,9 @@
-// What probes cost on binary-trees: off, off again after having been on, and on.
+// What probes cost on binary-trees: off, off again after having been on, and on. Then what attaching costs.
 
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Socket } from "node:net";
+import { fileURLToPath } from "node:url";
 import type { Heap } from "sgen-gc";
 import type { ScriptContender, Suite } from "../harness/suite.js";
 import { BINARY_TREES, onSgen } from "../workloads/contenders.js";
@@ -41,6 +45,16 @@ const listening = [
   after("allocations", ({ probes }) => probes.on("gc-nursery-obj-alloc", ignore)),
 ];
 
+/** Resolves once `top` has printed its first line. It ends when this process does. */
+async function attachTop(): Promise<void> {
+  const command = fileURLToPath(new URL("cli/main.js", import.meta.resolve("sgen-gc")));
+  const top = spawn(process.execPath, [command, "top", "-p", String(process.pid)]);
+  await once(top.stdout, "data");
+  process.on("exit", () => top.kill());
+  top.unref();
+  for (const pipe of [top.stdin, top.stdout, top.stderr]) (pipe as Socket).unref();
+}
+
 export default {
   benchmarks: [
     {
@@ -50,6 +64,19 @@ export default {
       figures: [
         { metric: "ms", of: "detached", over: "off", atMost: 1.01 },
         ...listening.map(({ name }) => ({ metric: "ms", of: name, over: "off" })),
+      ],
+    },
+    {
+      name: "attach-cost",
+      summary: "binary-trees with attaching turned off, with nothing attached, and with top attached",
+      contenders: [
+        onSgen(BINARY_TREES, { name: "off", options: { attachable: false } }),
+        onSgen(BINARY_TREES, { name: "unattached" }),
+        onSgen(BINARY_TREES, { name: "top", prepare: attachTop }),
+      ],
+      figures: [
+        { metric: "ms", of: "unattached", over: "off", atMost: 1.01 },
+        { metric: "ms", of: "top", over: "off" },
       ],
     },
   ],

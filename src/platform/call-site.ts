@@ -14,7 +14,7 @@ export function captureStack(limit = 2 * LIBRARY_DEPTH): Error {
   return error;
 }
 
-/** Up to `depth` frames as the engine prints them, from the program's innermost on. */
+/** Up to `depth` of the program's frames as the engine prints them, the innermost first. */
 export function programFrames(error: Error, depth: number): string[] {
   const all = framesOf(error);
   // The library's folder is read as stacks spell it, which source maps can change. A program's own bundle has none.
@@ -23,8 +23,7 @@ export function programFrames(error: Error, depth: number): string[] {
     "";
   if (folder === "") return all;
   // A frame with no place is one of the engine's own functions.
-  const first = all.findIndex((frame) => !frame.includes(folder as string) && /:\d+|wasm/.test(frame));
-  return first < 0 ? [] : all.slice(first, first + depth);
+  return all.filter((frame) => !frame.includes(folder as string) && /:\d+|wasm/.test(frame)).slice(0, depth);
 }
 
 /** As `programFrames`, of the present stack, however many of the library's frames lie on top. */

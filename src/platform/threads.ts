@@ -54,9 +54,11 @@ export function hostThreadId(): number {
   return builtin("node:worker_threads")?.threadId ?? 0;
 }
 
-/** The name that the program gave this worker, where the host tells it. */
+/** The name that the program gave this worker, where the host tells it. Older releases of Node tell only its file. */
 export function hostThreadName(): string {
   const name: unknown = Reflect.get(builtin("node:worker_threads") ?? {}, "threadName");
   if (typeof name === "string" && name !== "") return name;
+  const file = /[^\\/]+\.[cm]?[jt]s$/.exec(nodeProcess?.argv[1] ?? "")?.[0];
+  if (file && hostThreadId() !== 0) return `worker ${hostThreadId()}, ${file}`;
   return !nodeProcess && typeof document === "undefined" ? String(Reflect.get(globalThis, "name") ?? "") : "";
 }

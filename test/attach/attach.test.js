@@ -12,6 +12,7 @@ import {
 import { basename, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { serialize } from "node:v8";
+import { logStats, replayLog } from "sgen-gc/tools";
 import { describe, expect, test, vi } from "vitest";
 import { sandbox } from "./support.js";
 
@@ -122,6 +123,30 @@ describe.concurrent("attaching", () => {
       PATIENTLY,
     );
     expect(child.text.stderr).toBe("");
+  });
+
+  test("record looks back, and replays from now on, in a process that never returns to its event loop", async (context) => {
+    const { run, target, cwd } = sandbox(context);
+    const child = await target("busy");
+    expect(await run("record", "-p", child.pid, "--past", "-o", "past")).toMatchObject({ status: 0 });
+    expect((await logStats(join(cwd, "past"))).triggers.major).toEqual({ explicit: 3 });
+    expect(await run("record", "-p", child.pid, "--duration", "300ms", "-o", "now")).toMatchObject({
+      status: 0,
+    });
+    const replay = await replayLog(join(cwd, "now"));
+    // The one object that is kept was made before the recording began.
+    expect(replay).toMatchObject({ violations: [], truncated: false, liveObjects: 1 });
+    expect(replay.collections.minor).toBeGreaterThan(0);
+    expect([child.exitCode, child.text.stderr]).toEqual([null, ""]);
+  });
+
+  test("a killed tool's recording is ended", async (context) => {
+    const { start, target, cwd } = sandbox(context);
+    const { pid } = await target("idle");
+    const tool = start("record", "-p", pid, "-o", "log");
+    await tool.prints("stderr", /recording/);
+    tool.kill("SIGKILL");
+    await vi.waitFor(async () => expect((await logStats(join(cwd, "log"))).truncated).toBe(false), PATIENTLY);
   });
 
   test("snapshot writes a private file of an idle process", async (context) => {

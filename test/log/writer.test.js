@@ -187,8 +187,8 @@ describe("sinks", () => {
   test("what the spool cannot hold is a marked gap", () => {
     const { log, attach, sink, reports } = logToSink();
     const other = attach();
-    const text = JSON.stringify({ ...PAIR, padding: "x".repeat(1 << 20) });
-    for (let id = 1; id <= 10; id++) other.write(Ev.typeDefine, [id, text]);
+    const definition = (id) => JSON.stringify({ ...PAIR, name: `${id}`.padEnd(1 << 20) });
+    for (let id = 1; id <= 10; id++) other.write(Ev.typeDefine, [id, definition(id)]);
     log.close(true);
     const result = read(sink.bytes());
     expect(firstValues(result)).toEqual([1, 2, 3, 4, 5, 6, 7]);

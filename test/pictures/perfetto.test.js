@@ -94,6 +94,8 @@ test("a worker's collection is on the worker's track", async () => {
   heap.collect();
   heap.close();
   const { find, threads } = await exported(log);
-  expect(threads.get(find("X", "Minor collection")[0].tid)).toMatch(/^Thread 2 \(worker \d+\)$/);
+  expect(threads.get(find("X", "Minor collection")[0].tid)).toMatch(
+    /^Thread 2 \(worker \d+, collecting-worker\.js\)$/,
+  );
   expect(threads.get(find("X", "Major collection")[0].tid)).toBe("Thread 1");
 });

@@ -48,7 +48,7 @@ test("threads that come and go are heard", async () => {
   const threadId = await start(heap, "collect", 0).next();
   probes.flush();
   expect(heard).toEqual([
-    ["gc-thread-attach", threadId, 0, expect.stringMatching(/^worker \d+$/)],
+    ["gc-thread-attach", threadId, 0, expect.stringMatching(/^worker \d+, worker\.js$/)],
     ["gc-thread-detach", threadId, 0],
   ]);
 });
