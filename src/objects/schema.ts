@@ -4,8 +4,19 @@ import { SgenError } from "../index.js";
 import { badArgument, describe } from "./errors.js";
 import type { Instance } from "./heap/builder.js";
 import { NUMERICS } from "./heap/numeric.js";
-import { layOut } from "./struct-layout.js";
-import type { Field, FieldKind } from "./struct-layout.js";
+import type { Numeric } from "./heap/numeric.js";
+
+export type FieldKind = keyof typeof NUMERICS | "string" | "ref";
+
+export interface Field {
+  readonly name: string;
+  /** It is undefined for a field that holds a word. */
+  readonly numeric: Numeric | undefined;
+  /** What `typeof` must say of its values. */
+  readonly typeName: string | undefined;
+  /** It is set when a heap first has the struct's type, and is the same in every heap. */
+  offset: number;
+}
 
 /** The kind `"self"` is a `"ref"` whose type is the struct's own. */
 export type StructFields = Readonly<Record<string, FieldKind | "self">>;
@@ -21,21 +32,19 @@ export class Schema {
   readonly signature: string;
   /** They are in the order of the declaration. */
   readonly fields: readonly Field[];
-  readonly size: number;
-  readonly refs: readonly number[];
   readonly Class: new (values?: Instance) => Instance;
   private readonly byName: ReadonlyMap<unknown, Field>;
 
   constructor(
     readonly name: string,
-    declared: Readonly<Record<string, FieldKind>>,
+    readonly declared: Readonly<Record<string, FieldKind>>,
   ) {
     this.signature = JSON.stringify(declared);
-    const { fields, size, refs } = layOut(declared);
-    this.fields = fields;
-    this.size = size;
-    this.refs = refs;
-    this.byName = new Map(fields.map((field) => [field.name, field]));
+    this.fields = Object.entries(declared).map(([name, kind]) => {
+      const numeric = kind === "string" || kind === "ref" ? undefined : NUMERICS[kind];
+      return { name, numeric, typeName: kind === "string" ? kind : numeric?.typeName, offset: 0 };
+    });
+    this.byName = new Map(this.fields.map((field) => [field.name, field]));
     this.Class = classFor(this);
   }
 

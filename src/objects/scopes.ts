@@ -14,7 +14,7 @@ import { immediateValue, isPrimitive, isReference, NO_WORDS, oneWord } from "./h
 import type { Comparable, Word, Words } from "./heap/words.js";
 import type { Host } from "./host.js";
 import { Links } from "./links/links.js";
-import { ViewTable } from "./views/view-table.js";
+import { NO_ENTRIES, ViewTable } from "./views/view-table.js";
 
 const LONG = 1000;
 
@@ -49,7 +49,7 @@ export class Scopes implements Host {
         else {
           // No call comes before the views have ended, so that not even a stack overflow leaves one alive.
           const { entries } = views;
-          views.entries = [];
+          views.entries = NO_ENTRIES;
           const { links } = this;
           this.links = undefined;
           links?.close();

@@ -188,6 +188,19 @@ test("views of inner scopes last as long as the linked object that they are put 
   expect(get().hundreds.map(({ n }) => n)).toEqual([0, 100, 200, 300, 400, 500]);
 });
 
+test("store.read looks at no more of a linked object than its path", () => {
+  const { store, use } = withState({});
+  let looks = 0;
+  const watched = Object.defineProperty({ n: 1 }, "other", { get: () => ++looks && 0, enumerable: true });
+  use((state) => {
+    state.watched = watched;
+    looks = 0;
+    expect([store.read("state", "watched", "n"), looks]).toEqual([1, 0]);
+    watched.n = 2;
+    expect(store.read("state", "watched", "n")).toBe(2);
+  });
+});
+
 test("atomics work on a linked object", () => {
   const { use, get } = withState({});
   use((state) => {

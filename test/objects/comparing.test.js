@@ -62,6 +62,12 @@ describe.each(Object.entries(KINDS))("the view of a %s", (_, make) => {
     assert.deepStrictEqual(clone, lodash.cloneDeep(make(1)));
   });
 
+  test("does not pass for frozen", () => {
+    const { store } = open();
+    store.set("value", make(1));
+    expect(store.use("value", Object.isFrozen)).toBe(false);
+  });
+
   test("is cloned whole by structuredClone, or refused", () => {
     withViews([make(1)], ([view]) => {
       if (view instanceof Date) expect(structuredClone(view)).toEqual(make(1));

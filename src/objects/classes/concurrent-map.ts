@@ -1,4 +1,4 @@
-import { Binding, INSPECT, inspectBound } from "../cell.js";
+import { Binding } from "../cell.js";
 import { checkCallback } from "../errors.js";
 import type { MapCell } from "../views/collections.js";
 
@@ -81,5 +81,3 @@ export class ConcurrentMap<K = unknown, V = unknown> extends Map<K, V> {
     for (const [key, value] of this.entries()) visit.call(thisArg, value, key, this);
   }
 }
-
-Object.defineProperty(ConcurrentMap.prototype, INSPECT, { value: inspectBound });

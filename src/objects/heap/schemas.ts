@@ -26,9 +26,15 @@ export class Schemas {
     return this.types.get(schema) ?? this.declare(schema);
   }
 
-  schemaOf({ id, name }: HeapType): Schema {
-    let schema = this.byTypeId.get(id);
-    if (!schema) this.byTypeId.set(id, (schema = schemaFor(name, JSON.parse(this.signatureOf(name)))));
+  schemaOf(type: HeapType): Schema {
+    const known = this.byTypeId.get(type.id);
+    return known ?? this.pair(schemaFor(type.name, JSON.parse(this.signatureOf(type.name))), type);
+  }
+
+  private pair(schema: Schema, type: HeapType): Schema {
+    for (const { name, offset } of type.fields ?? []) schema.field(name).offset = offset;
+    this.types.set(schema, type);
+    this.byTypeId.set(type.id, schema);
     return schema;
   }
 
@@ -38,7 +44,7 @@ export class Schemas {
 
   private declare(schema: Schema): HeapType {
     const { space } = this;
-    const { name, signature, size, refs } = schema;
+    const { name, signature } = schema;
     space.m.run(() => {
       const word = space.root(this.primitives.encode(signature));
       this.maps.compareAndSet(this.declared, name, undefined, word);
@@ -48,8 +54,15 @@ export class Schemas {
       const problem = `This heap already has a struct ${JSON.stringify(name)} with other fields: ${existing}`;
       throw new SgenError("TYPE_CONFLICT", problem);
     }
-    const type = space.heap.defineType({ name, namespace: STRUCT_NAMESPACE, size, refs });
-    this.types.set(schema, type);
+    const kinds = Object.entries(schema.declared).map(
+      ([field, kind]) => [field, kind === "string" ? "ref" : kind] as const,
+    );
+    const type = space.heap.defineType({
+      name,
+      namespace: STRUCT_NAMESPACE,
+      fields: Object.fromEntries(kinds),
+    });
+    this.pair(schema, type);
     return type;
   }
 }

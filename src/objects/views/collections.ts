@@ -14,6 +14,9 @@ type Entry = [key: unknown, value: unknown];
 
 const UNCLONABLE = Symbol("a view of a shared Map or Set; clone store.copy(view) instead");
 
+/** A view that had no configurable property would pass for frozen. */
+const INSPECTION = [INSPECT, { value: inspectBound, configurable: true }] as const;
+
 /** The operations on a table of entries. A cache overrides those that reach the table. */
 export class MapCell extends KeyedCell {
   createView(): object {
@@ -22,7 +25,7 @@ export class MapCell extends KeyedCell {
     const map = kind === "map" ? new Map() : new ConcurrentMap();
     return this.disguise(
       Map.prototype.set.call(map, UNCLONABLE, UNCLONABLE),
-      kind === "map" ? MAP_MEMBERS : [],
+      kind === "map" ? MAP_MEMBERS : [INSPECTION],
     );
   }
 
@@ -187,7 +190,7 @@ function membersOf(
     }
     return [name, name === "size" ? size : { value }] as const;
   });
-  return [...members, [INSPECT, { value: inspectBound }]];
+  return [...members, INSPECTION];
 }
 
 const MAP_MEMBERS = membersOf(Map, MAP_METHODS);

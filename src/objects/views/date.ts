@@ -17,7 +17,7 @@ const METHODS = Object.getOwnPropertyNames(Date.prototype)
       if (name !== "getTime") cell.time = time;
       return setTime.call(this, time);
     }
-    return [name, { value }] as const;
+    return [name, { value, configurable: true }] as const;
   });
 
 export class DateCell extends Cell {

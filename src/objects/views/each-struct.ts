@@ -18,8 +18,7 @@ import type { Scalar, Scalars } from "../heap/numeric.js";
 import { ABSENT, TAG_MASK } from "../heap/words.js";
 import type { Word } from "../heap/words.js";
 import type { Host } from "../host.js";
-import type { Schema } from "../schema.js";
-import type { Field } from "../struct-layout.js";
+import type { Field, Schema } from "../schema.js";
 import type { ArrayCell } from "./array.js";
 import { StructCell } from "./struct.js";
 

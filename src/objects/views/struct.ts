@@ -5,8 +5,7 @@ import { describe, unsupported } from "../errors.js";
 import type { Scalar } from "../heap/numeric.js";
 import { ANYTHING } from "../heap/words.js";
 import type { Host } from "../host.js";
-import type { Schema } from "../schema.js";
-import type { Field } from "../struct-layout.js";
+import type { Field, Schema } from "../schema.js";
 import { commonTraps, dataProperty, definedValue, Target } from "./proxies.js";
 
 export class StructCell extends KeyedCell {

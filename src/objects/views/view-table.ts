@@ -22,6 +22,9 @@ import { TypedArrayCell } from "./typed-array.js";
 /** The depth of a view whose scope is over, but which has not been released yet. */
 const ENDED = 2 ** 30 - 1;
 
+/** The entries while no scope is open. */
+export const NO_ENTRIES: never[] = [];
+
 function createCell(host: Host, index: number, ref: Ref, kind: Kind): Cell {
   switch (kind) {
     case "object":
@@ -52,9 +55,10 @@ function createCell(host: Host, index: number, ref: Ref, kind: Kind): Cell {
 export class ViewTable {
   /** The depth of the innermost open scope. The outermost has depth 0. */
   depth = -1;
-  objects!: IdentityList;
+  /** It is valid only while a scope is open. */
+  objects = undefined as unknown as IdentityList;
   /** For each of `objects` this holds its cell, or its view if that has no cell yet. Removing an entry expires the view. */
-  entries: (Cell | object | undefined)[] = [];
+  entries: (Cell | object | undefined)[] = NO_ENTRIES;
   readonly dates: DateViews;
   /** For each open scope, an index below which it has no views. */
   private readonly marks: number[] = [];
@@ -69,6 +73,7 @@ export class ViewTable {
   prepare(): void {
     if (this.depth < 0) {
       this.objects = new IdentityList(this.host.model);
+      this.entries = [];
       this.firstEnded = ENDED;
     }
     this.marks[this.depth + 1] = this.objects.length;
