@@ -159,6 +159,8 @@ export const Collection = record({
   sweepEpoch: u32("pause"),
   /** Finalizers have been queued since a thread last passed that on. */
   queuedFinalizers: u32("pause"),
+  /** The id of a type whose trace callback reported a reference by value, which a moving heap refuses. */
+  refusedType: u32("hint"),
   /** What it pinned: young objects and their bytes, then old objects and theirs. */
   pinned: f64("pause", 4),
 });

@@ -62,7 +62,7 @@ export const Vtable = record(
     exactSlots: u32("constant"),
     /** The same for conservative slots. */
     conservativeSlots: u32("constant"),
-    /** As `bitmap` and `pattern`, for the first words of values in the client's own encoding. */
+    /** Those bits of `bitmap` and `pattern` that are the first words of values in the client's own encoding. */
     valueBitmap: u32("constant"),
     valuePattern: u32("constant"),
   },

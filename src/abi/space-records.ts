@@ -167,8 +167,6 @@ export const Tracer = record({
   spanSeen: u32("owner"),
   /** The kernel stores here what it read only to have it in the cache, so that no compiler drops the reads. */
   fetched: u32("owner"),
-  /** A slot of the kernel's own, in which it traces a pointer that it has decoded. */
-  decoded: u32("owner"),
   /** In a parallel drain: it is not out of work. */
   busy: u32("gray lock"),
   /** In the first context only: something is on the overflow cards. */

@@ -55,7 +55,7 @@ export function describe(layout: TypeLayout): Descriptor {
     runStart = 0,
     runSize = 0,
   } = choice;
-  const bitmapSuffices = !(flags & SLOW_SCAN) && pattern === 0 && !values;
+  const bitmapSuffices = !(flags & SLOW_SCAN) && pattern === 0;
   const exactSlots = bitmapSuffices && !layout.conservative ? bitmap : 0;
   return {
     ...{ kind, flags, baseSize, bitmap, pattern, valueBitmap, valuePattern, runStart, runSize, exactSlots },
@@ -70,7 +70,7 @@ function describeFixed({ refs, values = [], weak, trace }: TypeLayout, small: bo
   if (refs.length + values.length === 0)
     return { kind: small ? "small-pointer-free" : "complex-pointer-free" };
   if (small && fitsBitmap([...refs, ...values]))
-    return { kind: "bitmap", bitmap: bitmapOf(refs), valueBitmap: bitmapOf(values) };
+    return { kind: "bitmap", bitmap: bitmapOf([...refs, ...values]), valueBitmap: bitmapOf(values) };
   const runSize = refs.length * SLOT_SIZE;
   const isRun = values.length === 0 && refs[refs.length - 1] + SLOT_SIZE - refs[0] === runSize;
   if (small && isRun && refs[0] / SLOT_SIZE <= MAX_RUN_SLOTS && refs.length <= MAX_RUN_SLOTS) {
@@ -92,7 +92,7 @@ function describeArray(layout: TypeLayout): Choice {
     return { kind: plain ? "vector" : "complex-pointer-free" };
   }
   const [pattern, valuePattern] = [
-    patternOf(elementRefs, elementSize),
+    patternOf(elementSlots, elementSize),
     patternOf(elementValues, elementSize),
   ];
   const repeats = pattern !== undefined && valuePattern !== undefined;
@@ -103,7 +103,7 @@ function describeArray(layout: TypeLayout): Choice {
   if (!fitsBitmap(prefixSlots)) return { kind, flags: SLOW_SCAN, pattern, valuePattern };
   return {
     kind,
-    bitmap: bitmapOf(refs),
+    bitmap: bitmapOf(prefixSlots),
     valueBitmap: bitmapOf(values),
     pattern,
     valuePattern,

@@ -1,6 +1,6 @@
 import { IMMEDIATE_BITS } from "../abi/object.js";
 import { hex, SgenError, show } from "../platform/errors.js";
-import type { ValueEncoding } from "./types.js";
+import { TOMBSTONE, type ValueEncoding } from "./types.js";
 
 /** The client's encoding of values in one form: it is a pointer if both its high word and its low three bits say so. */
 export interface ValueFormat {
@@ -53,5 +53,5 @@ export function decodeValue(
   high: number,
 ): number {
   const isPointer = (high & boxMask) >>> 0 === boxTag && (pointerTags >>> (low & IMMEDIATE_BITS)) & 1;
-  return isPointer ? (low & ~IMMEDIATE_BITS) >>> 0 : 0;
+  return isPointer && low >>> 0 !== TOMBSTONE ? (low & ~IMMEDIATE_BITS) >>> 0 : 0;
 }

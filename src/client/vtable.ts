@@ -164,6 +164,13 @@ export class VTable implements HeapType {
     return kind === SlotKind.ENCODED || (isEntry && this.layout.encodedEntries === true);
   }
 
+  /** Only a domain's own objects may keep its objects alive, under `debug.checkDomains`. */
+  mayHold({ layout: { domain } }: VTable, kind: SlotKind | undefined): boolean {
+    return (
+      domain === undefined || domain === this.layout.domain || kind === SlotKind.WEAK || kind === SlotKind.KEY
+    );
+  }
+
   fieldAt(offset: number): string | undefined {
     return fieldNameAt(this.layout, offset);
   }

@@ -9,7 +9,6 @@ interface Kernels {
   fill(start: number, byte: number, size: number): void;
   copy(to: number, from: number, size: number): void;
   copyWords(to: number, from: number, size: number): void;
-  storePair(address: number, low: number, high: number): void;
   atomicLoad(address: number): number;
   storeThenLoad(address: number, value: number, other: number): number;
   compareExchange(address: number, expected: number, value: number): number;

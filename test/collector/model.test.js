@@ -7,6 +7,7 @@ import { replayLog } from "sgen-gc/tools";
 import { describe, expect, test } from "vitest";
 import { Model } from "../support/model/model.js";
 import { perform, programs } from "../support/model/operations.js";
+import { ENCODINGS } from "../support/model/shapes.js";
 
 const { MODEL_RUNS = 2, MODEL_SEED = 2026, MODEL_SHRINK } = process.env;
 
@@ -20,6 +21,7 @@ const compacted = ({ stats }) => stats.compaction.objectsCopied > 0;
 const stressed = ({ stats }) => stats.triggers.stress > 0;
 const high = ({ highestAddress }) => highestAddress > 2 ** 31;
 const filled = ({ stats }) => stats.triggers["nursery-full"] > 0;
+const collected = ({ stats }) => stats.triggers.allowance > 0;
 const crowded = ({ stats }) => stats.triggers["promotion-failed"] > 0 && stats.triggers["hard-limit"] > 0;
 
 const VARIANTS = [
@@ -44,6 +46,7 @@ const VARIANTS = [
   ["minor=split,alloc-ratio=100,gray-queue-size=256", "", overflowed],
   ["minor=sticky,major=marksweep", "", filled],
   ["minor=sticky,major=marksweep,gray-queue-size=256,reserve=2g", `checked,${CHECKS}`, high],
+  ["minor=none", CHECKS, collected],
   ["dynamic-nursery", "poison", filled],
   [SLICED, "", concurrent],
   [SLICED, CHECKS, concurrent],
@@ -109,10 +112,12 @@ async function tryPrograms(run, variant, seed, numRuns) {
 VARIANTS.forEach(([params, debug, shows], index) => {
   const seed = Number(MODEL_SEED) + 100 * index;
   const isCrowded = shows === crowded;
-  const options = { maxHeapSize: isCrowded ? "1m" : "32m", nurserySize: "16k", params, debug };
+  // The variants take turns at the encodings of values, and a seed that is one higher moves each on to the next.
+  const values = [undefined, ...Object.values(ENCODINGS)][seed % 3]?.option;
+  const options = { maxHeapSize: isCrowded ? "1m" : "32m", nurserySize: "16k", params, debug, values };
   const variant = { options, isCrowded };
 
-  describe(`${params} [${debug}], seed ${seed}`, () => {
+  describe(`${params} [${debug}], ${values?.kind ?? "no"} values, seed ${seed}`, () => {
     test("agrees with the model", async () => {
       const results = await tryPrograms(runProgram, variant, seed, Number(MODEL_RUNS));
       // Not every program reaches the path that the variant is for, so more are drawn until one has.

@@ -20,11 +20,6 @@ else store<u32>(to + at, load<u32>(from + at));
 }
 }
 
-/** One store, so that a concurrent marker never sees one value's tag beside another's payload. */
-export function storePair(address: usize, low: u32, high: u32): void {
-store<u64>(address, (<u64>high << 32) | <u64>low);
-}
-
 export function atomicLoad(address: usize): u32 {
   return atomic.load<u32>(address);
 }

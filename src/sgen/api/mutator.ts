@@ -170,8 +170,9 @@ export interface RootCalls {
   getWord(frame: Frame, index: number): number;
   setWord(frame: Frame, index: number, word: number): void;
 
+  /** In a range of values, these two work as `getValueRef` and `setValue` do. */
   getRangeRoot(range: RootRange, index: number): Ref;
-  setRangeRoot(range: RootRange, index: number, value: Ref): void;
+  setRangeRoot(range: RootRange, index: number, value: number, high?: number): void;
 
   /** The default kind is `"normal"`. */
   createHandle(ref: Ref, kind?: HandleKind): Handle;

@@ -104,9 +104,7 @@ export class Collector {
         job.beforeRestart?.();
       },
     });
-    const { refusal } = objects;
-    objects.refusal = undefined;
-    if (refusal) throw refusal;
+    objects.throwIfRefused();
     return outcome;
   }
 

@@ -70,8 +70,12 @@ export class FinalizerRunner {
     while (!this.settle() && !isOverdue()) this.session.blocking(() => this.watchdog.nap());
   }
 
+  get isRunningHere(): boolean {
+    return this.own.finalizing !== 0;
+  }
+
   /** Whether another thread is in a finalizer of this kind, or of either. */
-  private isRunningElsewhere(kind?: number): boolean {
+  isRunningElsewhere(kind?: number): boolean {
     return this.threads.all.some((thread) => {
       const running = thread.finalizing - 1;
       return (

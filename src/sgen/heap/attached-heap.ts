@@ -85,7 +85,7 @@ export class AttachedHeap implements Heap {
   createDomain(name: string): Domain {
     if (typeof name !== "string" || name === "" || name.length > 256)
       throw new SgenError("BAD_ARGUMENT", `A domain's name has from 1 to 256 characters, not ${show(name)}`);
-    const { session, domains } = this.#open;
+    const { session } = this.#open;
     let isUnloaded = false;
     const loaded = (): string => {
       if (isUnloaded) throw new SgenError("BAD_ARGUMENT", `The domain ${show(name)} has been unloaded`);
@@ -95,14 +95,14 @@ export class AttachedHeap implements Heap {
       name,
       ...this.#definer(loaded),
       unload: () => {
-        if (!isUnloaded) session.run(() => domains.unload(name));
+        if (!isUnloaded) session.run(() => this.#atSafepoint.domains.unload(name));
         isUnloaded = true;
       },
     };
   }
 
   addRootRange(request: Parameters<Heap["addRootRange"]>[0]): RootRange {
-    const { roots, session, shortage } = this.#open;
+    const { roots, session, shortage } = this.#atSafepoint;
     session.status.requireNotInCallback("add a root range");
     const bytes = roots.ranges.measure(request);
     return session.run(() => {
@@ -112,21 +112,20 @@ export class AttachedHeap implements Heap {
   }
 
   removeRootRange(range: RootRange): void {
-    const { roots, session } = this.#open;
+    const { roots, session } = this.#atSafepoint;
     session.status.requireMayBlock("remove a root range");
     roots.ranges.find(range);
     session.run(() => session.pause({ reaps: true, body: () => roots.ranges.remove(range) }));
   }
 
   unregisterFrozen(segment: FrozenSegment): void {
-    const { session, freezer } = this.#open;
+    const { session, freezer } = this.#atSafepoint;
     session.status.requireMayBlock("unregister a frozen segment");
     session.run(() => freezer.unregister(segment));
   }
 
   collect(request?: CollectRequest): CollectResult {
-    this.#open.stress.atSafepoint();
-    return this.#parts.requests.collect(request);
+    return this.#atSafepoint.requests.collect(request);
   }
 
   suspendCollection<T>(fn: () => T): T {
@@ -141,7 +140,7 @@ export class AttachedHeap implements Heap {
   }
 
   adjustExternalMemory(bytes: number): void {
-    const { memory, session, collector, tablesLock } = this.#open;
+    const { memory, session, collector, tablesLock } = this.#atSafepoint;
     const counters = memory.floats("counters");
     session.run(() => {
       const isValid = (): boolean => Number.isSafeInteger(bytes) && counters[Counters.external] + bytes >= 0;
@@ -163,7 +162,7 @@ export class AttachedHeap implements Heap {
   }
 
   waitFor(what: Awaitable, timeoutMs?: number): boolean {
-    return this.#open.waiting.waitFor(what, timeoutMs);
+    return this.#atSafepoint.waiting.waitFor(what, timeoutMs);
   }
 
   waitForAsync(what: Awaitable, timeoutMs?: number): Promise<boolean> {
@@ -171,7 +170,7 @@ export class AttachedHeap implements Heap {
   }
 
   runFinalizers(): number {
-    const { finalizers, finalizerTable, workers } = this.#open;
+    const { finalizers, finalizerTable, workers } = this.#atSafepoint;
     try {
       return finalizers.runAll(true);
     } finally {
@@ -205,7 +204,7 @@ export class AttachedHeap implements Heap {
   }
 
   startLog(options: string | LogOptions): () => void {
-    const { session, collector, events, logger, roots, registry, shared, clocks } = this.#open;
+    const { session, collector, events, logger, roots, registry, shared, clocks } = this.#atSafepoint;
     const target = checkLogOption(options, "the options of startLog");
     const inPause = (body: () => void): void => {
       session.status.requireMayBlock("start or stop a log");
@@ -266,6 +265,12 @@ export class AttachedHeap implements Heap {
     return this.#parts;
   }
 
+  /** For a call during which objects may move. */
+  get #atSafepoint(): Parts {
+    this.#open.stress.atSafepoint();
+    return this.#parts;
+  }
+
   #definer(domain: () => string | undefined): TypeDefiner {
     const by =
       <Definition extends object>(layOut: (definition: Definition, context: LayoutContext) => TypeLayout) =>
@@ -290,7 +295,7 @@ export class AttachedHeap implements Heap {
 
   /** Also works from a listener, at a point where this thread has the world stopped and the heap is whole. */
   #inspect(action: string, look: () => void): void {
-    const { collector, pauses, recovery, spaceLock, session } = this.#open;
+    const { collector, pauses, recovery, spaceLock, session } = this.#atSafepoint;
     if (pauses.holding && recovery.isHeapWhole && !spaceLock.isMine) return look();
     session.status.requireMayBlock(action);
     session.run(() => collector.inspect(look));

@@ -1,5 +1,4 @@
 import { checkOptions } from "../../platform/options.js";
-import type { ThreadStatus } from "../../threads/status.js";
 import type { Mutator, MutatorCalls } from "../api/mutator.js";
 import { plainAccessors, typeTests } from "../mutator/accessors.js";
 import { rarerAllocation, slowPaths } from "../mutator/allocation-calls.js";
@@ -10,7 +9,7 @@ import { inlinePaths } from "../mutator/inline.js";
 import { Mutexes } from "../mutator/mutexes.js";
 import { rootAccess } from "../mutator/root-access.js";
 import { StoreLog } from "../mutator/store-log.js";
-import type { Stress } from "../mutator/stress.js";
+import { huntingSafepoints } from "../mutator/stress.js";
 import type { Parts } from "./parts.js";
 
 /** These run the program's own code, or log for themselves with nothing in between. */
@@ -75,7 +74,19 @@ export function createMutator(parts: Parts): { mutator: Mutator; close(): void }
     freeze: (ref) => (check.object(ref), parts.freezer.freeze(ref)),
     ...rarerAllocation(memory, types, objects, thread, status, allocator, check, bulk, inline.allocArray),
     ...(config.checked || forward || log ? generalAccessors(plain, objects, events, layers) : plain),
-    ...rootAccess(memory, config, parts.client, types, events, cards.dirty, roots, session, check, inline),
+    ...rootAccess(
+      memory,
+      config,
+      parts.client,
+      types,
+      events,
+      cards.dirty,
+      roots,
+      session,
+      check,
+      inline,
+      plain,
+    ),
     ...bound(bulk, ["copyElements", "copyStruct", "readBytes", "writeBytes", "readString", "dimension"]),
     ...bound(bulk, ["hash", "isFrozen", "objectAt", "suppressFinalize", "reRegisterFinalize"]),
     ...bound(mutexes, [
@@ -105,28 +116,6 @@ export function createMutator(parts: Parts): { mutator: Mutator; close(): void }
     for (const name of Object.keys(mutator)) Object.assign(mutator, { [name]: () => status.requireOpen() });
   };
   return { mutator, close };
-}
-
-/** The calls at which only another thread could have collected. */
-function huntingSafepoints(
-  { run, blocking, safepoint }: MutatorCalls,
-  status: ThreadStatus,
-  stress: Stress,
-): Partial<MutatorCalls> {
-  return {
-    run: (fn) => {
-      if (!status.inside) run(() => stress.atSafepoint());
-      return run(fn);
-    },
-    blocking: (fn, options) => {
-      if (options?.scan !== false) stress.atSafepoint();
-      return blocking(fn, options);
-    },
-    safepoint: () => {
-      safepoint();
-      stress.atSafepoint();
-    },
-  };
 }
 
 function bound<T extends object, Name extends keyof T>(object: T, names: Name[]): Pick<T, Name> {

@@ -514,7 +514,7 @@ export function buildParts(shared: SharedHeap, { options, isCollector, openLog }
     objects,
     events,
     spaces,
-    new Paths(memory, objects, spaces, roots),
+    new Paths(memory, client, registry, types, objects, spaces, roots),
     session,
     collector,
     finalizers,

@@ -1,18 +1,52 @@
+import type { Client } from "../../client/client.js";
 import { qualifiedName } from "../../client/definition.js";
+import type { Ref } from "../../client/types.js";
 import { SlotKind, type VTable } from "../../client/vtable.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
 import { show } from "../../platform/errors.js";
+import type { Registry } from "../../threads/registry.js";
 import type { Roots } from "../roots/roots.js";
 import type { Spaces } from "../space/spaces.js";
 import { AddressMap } from "../types/address-map.js";
-import type { ObjectModel } from "../types/object-model.js";
+import type { ObjectModel, ReferenceVisitor } from "../types/object-model.js";
+import type { TypeTable } from "../types/type-table.js";
+import { RefSet } from "./ref-set.js";
 
 const MAX_STEPS = 12;
+const ROOT = -1;
+
+/** The objects that a search has reached, in order. Each has the index of the one that led to it, or ROOT. */
+class Trail {
+  refs = new Uint32Array(1024);
+  holders = new Int32Array(1024);
+  length = 0;
+
+  add(ref: number, holder: number): void {
+    if (this.length === this.refs.length) {
+      const [refs, holders] = [new Uint32Array(2 * this.length), new Int32Array(2 * this.length)];
+      refs.set(this.refs);
+      holders.set(this.holders);
+      [this.refs, this.holders] = [refs, holders];
+    }
+    this.refs[this.length] = ref;
+    this.holders[this.length++] = holder;
+  }
+
+  /** The objects from a root's target to the one at `index`. */
+  pathTo(index: number): number[] {
+    const path = [];
+    for (; index !== ROOT; index = this.holders[index]) path.push(this.refs[index]);
+    return path.reverse();
+  }
+}
 
 /** Finds how an object is reached. The world is stopped. */
 export class Paths {
   constructor(
     private readonly memory: LinearMemory,
+    private readonly client: Client,
+    private readonly registry: Registry,
+    private readonly types: TypeTable,
     private readonly objects: ObjectModel,
     private readonly spaces: Spaces,
     private readonly roots: Roots,
@@ -20,61 +54,92 @@ export class Paths {
 
   /** Describes a shortest strong path from a root to an object that `isWanted` accepts. The finalizer queue is no root here. */
   find(isWanted: (type: VTable) => boolean): string | undefined {
-    const { objects, spaces, roots } = this;
-    // Each object that has been reached: from which other and by which offset, or from what root.
-    const steps = new AddressMap<[holder: number, offset: number] | string>();
-    const waiting = new AddressMap<[value: number, table: number, offset: number][]>();
-    const queue: number[] = [];
-    const reach = (value: number, step: [number, number] | string): void => {
-      const ref = objects.isRef(value) ? objects.resolve(value) : 0;
-      if (ref === 0 || steps.get(ref)) return;
-      steps.set(ref, step);
-      queue.push(ref);
-    };
+    const { objects, spaces } = this;
     spaces.makeWalkable();
-    roots.forEachPrecise((ref, _, thread) =>
-      reach(ref, thread === 0 ? "a root range" : `a root of thread ${thread}`),
-    );
-    spaces.resolveInterior(roots.conservativeWords(this.memory.map.end), (ref) =>
-      reach(ref, "a conservative word"),
-    );
-    const gathered = roots.handles.gather(false);
-    for (const kind of ["normal", "pinned"] as const) {
-      for (const index of gathered[kind])
-        reach(roots.handles.targetAt(index), `the ${kind} handle ${roots.handles.handleAt(index)}`);
-    }
-    spaces.frozen.forEachObject((ref) => reach(ref, "a frozen segment"));
+    const reached = new RefSet(this.memory.map.nurseryStart, spaces.pool.top);
+    const trail = new Trail();
+    const reach = (ref: number, holder: number): void => {
+      if (ref === 0 || reached.has(ref)) return;
+      reached.add(ref);
+      trail.add(ref, holder);
+    };
+    const rootNames: string[] = [];
+    this.forEachRoot((value, name) => {
+      rootNames[trail.length] = name;
+      reach(this.targetOf(value), ROOT);
+    });
 
-    for (const ref of queue) {
+    // The ephemerons whose keys have not been reached, by key: each a value and its table's index.
+    const waiting = new AddressMap<[value: number, table: number][]>();
+    let [index, key] = [0, 0];
+    const follow: ReferenceVisitor = (value, _, kind) => {
+      const target = this.targetOf(value, kind);
+      if (kind === SlotKind.KEY) key = target;
+      else if (kind === SlotKind.DEPENDENT && key !== 0 && !reached.has(key)) {
+        if (!waiting.get(key)?.push([target, index])) waiting.set(key, [[target, index]]);
+      } else if (kind !== SlotKind.WEAK) reach(target, index);
+    };
+    for (; index < trail.length; index++) {
+      const ref = trail.refs[index];
       const type = objects.typeOf(ref);
-      if (isWanted(type)) return this.describe(ref, steps);
-      for (const [value, table, offset] of waiting.get(ref) ?? []) reach(value, [table, offset]);
-      let key = 0;
-      objects.forEachReference(ref, type, (value, slot, kind) => {
-        const offset = slot === 0 ? -1 : slot - ref;
-        if (kind === SlotKind.KEY) key = objects.isRef(value) ? objects.resolve(value) : 0;
-        else if (kind === SlotKind.DEPENDENT && key !== 0 && !steps.get(key))
-          waiting.set(key, [...(waiting.get(key) ?? []), [value, ref, offset]]);
-        else if (kind !== SlotKind.WEAK)
-          reach(kind === SlotKind.CONSERVATIVE ? spaces.keptBy(value) : value, [ref, offset]);
-      });
+      if (isWanted(type)) {
+        const path = trail.pathTo(index);
+        return `${rootNames[trail.refs.indexOf(path[0])]} -> ${this.describe(path)}`;
+      }
+      waiting.get(ref)?.forEach(([value, table]) => reach(value, table));
+      objects.forEachReference(ref, type, follow);
+      this.registry.beat();
     }
     return undefined;
   }
 
-  private describe(ref: number, steps: AddressMap<[number, number] | string>): string {
-    const path = [qualifiedName(this.objects.typeOf(ref))];
-    let step = steps.get(ref);
-    for (; typeof step === "object"; step = steps.get(step[0])) {
-      const type = this.objects.typeOf(step[0]);
-      const field = step[1] < 0 ? "" : type.fieldAt(step[1]);
-      path.push(
-        qualifiedName(type) + (field === undefined ? `+${step[1]}` : field.replace(/^(?=[^[])/, ".")),
-      );
+  private forEachRoot(visit: (value: number, name: string) => void): void {
+    const { roots, spaces, client } = this;
+    const { handles } = roots;
+    roots.forEachPrecise((ref, _, thread) =>
+      visit(ref, thread === 0 ? "a root range" : `a root of thread ${thread}`),
+    );
+    spaces.resolveInterior(roots.conservativeWords(this.memory.map.end), (ref) =>
+      visit(ref, "a conservative word"),
+    );
+    const { normal, pinned, toggle } = handles.gather(false);
+    const isStrong = (index: number): boolean =>
+      (client.toggleStatus?.(handles.targetAt(index) as Ref) ?? "strong") === "strong";
+    const names = this.types.handleNames;
+    for (const [kind, indices] of Object.entries({ normal, pinned, toggle: toggle.filter(isStrong) })) {
+      for (const index of indices) {
+        const handle = handles.handleAt(index);
+        visit(handles.targetAt(index), `the ${kind} handle ${show(names.get(handle) ?? handle)}`);
+      }
     }
-    path.reverse();
-    if (path.length > MAX_STEPS)
-      path.splice(MAX_STEPS / 2, path.length - MAX_STEPS, `(${path.length - MAX_STEPS} more)`);
-    return [step, ...path.map(show)].join(" -> ");
+    spaces.frozen.forEachObject((ref) => visit(ref, "a frozen segment"));
+  }
+
+  /** The object that a slot's value keeps, or 0. */
+  private targetOf(value: number, kind?: SlotKind): number {
+    const ref = kind === SlotKind.CONSERVATIVE ? this.spaces.keptBy(value) : value;
+    return this.objects.isRef(ref) ? this.objects.resolve(ref) : 0;
+  }
+
+  /** A long path loses its middle. */
+  private describe(path: readonly number[]): string {
+    const stepsOf = (start: number, end: number): string[] =>
+      path.slice(start, end).map((ref, i) => this.describeStep(ref, path[start + i + 1]));
+    const { length } = path;
+    if (length <= MAX_STEPS) return stepsOf(0, length).join(" -> ");
+    const gap = `(${length - MAX_STEPS} more)`;
+    return [...stepsOf(0, MAX_STEPS / 2), gap, ...stepsOf(length - MAX_STEPS / 2, length)].join(" -> ");
+  }
+
+  /** An object's type, and the field by which it keeps `next`. */
+  private describeStep(ref: number, next: number | undefined): string {
+    const type = this.objects.typeOf(ref);
+    let field: string | undefined;
+    this.objects.forEachReference(ref, type, (value, slot, kind) => {
+      const isStrong = kind !== SlotKind.WEAK && kind !== SlotKind.KEY;
+      if (isStrong && slot !== 0 && this.targetOf(value, kind) === next)
+        field ??= type.fieldAt(slot - ref)?.replace(/^(?!\[)/, ".") ?? `+${slot - ref}`;
+    });
+    return show(qualifiedName(type) + (field ?? ""));
   }
 }

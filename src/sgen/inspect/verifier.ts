@@ -22,26 +22,7 @@ import type { Spaces } from "../space/spaces.js";
 import type { ObjectModel } from "../types/object-model.js";
 import type { TypeTable } from "../types/type-table.js";
 import type { FinalizerTable } from "../weak/finalizer-table.js";
-
-/** A set of Refs that takes a bit for each that there could be. */
-class RefSet {
-  private readonly bits: Uint8Array;
-
-  constructor(
-    private readonly start: number,
-    end: number,
-  ) {
-    this.bits = new Uint8Array((end - start) / 64 + 1);
-  }
-
-  has(ref: number): boolean {
-    return (this.bits[(ref - this.start) >>> 6] & (1 << ((ref >>> 3) & 7))) > 0;
-  }
-
-  add(ref: number): void {
-    this.bits[(ref - this.start) >>> 6] |= 1 << ((ref >>> 3) & 7);
-  }
-}
+import { RefSet } from "./ref-set.js";
 
 /** Checks the heap's invariants. It reads layouts its own way, not through the tracer. The world is stopped. */
 export class Verifier {
@@ -88,6 +69,10 @@ export class Verifier {
         if (kind === SlotKind.CONSERVATIVE) return;
         checkTarget(value, () => describeSlot(ref, type, slot));
         this.checkEdge(ref, type, slot, value);
+        if (config.debug.checkDomains && objects.isRef(value) && !type.mayHold(objects.typeOf(value), kind))
+          failVerification(
+            `${describeSlot(ref, type, slot)} keeps a ${objects.typeOf(value).label} of another domain`,
+          );
       });
     });
     this.checkRoots(checkTarget);

@@ -1,5 +1,6 @@
 import { HEADER_SIZE, IMMEDIATE_BITS, LENGTH_WORD, TYPE_WORD, VTABLE_SHIFT } from "../../abi/object.js";
 import type { HeapType, Ref } from "../../client/types.js";
+import type { ValueFormat } from "../../client/value-format.js";
 import type { CardTable } from "../../memory/card-table.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
 import { SgenError, show } from "../../platform/errors.js";
@@ -35,8 +36,7 @@ export function plainAccessors(
 ): Accessors {
   const { types, firstVTable } = table;
   const { buffer, u8, u16, i32, u32, f64 } = memory;
-  const { storePair } = memory.kernels;
-  const { valueSize, boxMask, boxTag, pointerTags } = objects.format;
+  const { valueSize } = objects.format;
   const i8 = new Int8Array(buffer);
   const i16 = new Int16Array(buffer);
   const f32 = new Float32Array(buffer);
@@ -48,26 +48,13 @@ export function plainAccessors(
     return Atomics.exchange(u32, (ref + offset) >>> 2, value) as Ref;
   };
 
-  /** As `decodeValue`, over constants. */
-  const decode = (low: number, high: number): Ref =>
-    ((high & boxMask) === (boxTag | 0) && (pointerTags >>> (low & IMMEDIATE_BITS)) & 1
-      ? (low & ~IMMEDIATE_BITS) >>> 0
-      : 0) as Ref;
-  const getValueRef = (ref: Ref, offset: number): Ref =>
-    decode(i32[(ref + offset) >>> 2], i32[((ref + offset) >>> 2) + 1]);
-
   // prettier-ignore
   return {
     getRef,
     setRef,
     // A tag makes no difference to the card, and a needless card does no harm.
     writeBarrier: (ref, offset) => barrier(ref, offset, (valueSize ? (getRef(ref, offset) & ~IMMEDIATE_BITS) >>> 0 : getRef(ref, offset)) as Ref),
-    getValueRef,
-    setValue: (ref, offset, low, high = 0) => {
-      barrier(ref, offset, decode(low, high));
-      if (valueSize === 8) storePair(ref + offset, low, high);
-      else u32[(ref + offset) >>> 2] = low | 0;
-    },
+    ...valueAccessors(memory, objects.format, barrier),
     getI8: (ref, offset) => i8[ref + offset],
     setI8: (ref, offset, value) => { i8[ref + offset] = value | 0; },
     getU8: (ref, offset) => u8[ref + offset],
@@ -115,5 +102,46 @@ export function plainAccessors(
     // A forwarding address lies beyond every vtable, so it finds no type here.
     typeOf: (ref) => types[(u32[(ref >>> 2) + TYPE_WORD] >>> VTABLE_SHIFT) - firstVTable] ?? objects.typeOf(ref),
     same: (a, b) => a === b,
+  };
+}
+
+/** These decode as `decodeValue` does, specialised by hand for each encoding. */
+function valueAccessors(
+  { buffer, i32 }: LinearMemory,
+  { valueSize, boxMask, boxTag, pointerTags }: ValueFormat,
+  barrier: Inline["barrier"],
+): Pick<Accessors, "getValueRef" | "setValue"> {
+  if (valueSize !== 8) {
+    const decode = (word: number): Ref =>
+      ((pointerTags >>> (word & IMMEDIATE_BITS)) & 1 && word !== -1
+        ? (word & ~IMMEDIATE_BITS) >>> 0
+        : 0) as Ref;
+    return {
+      getValueRef: (ref, offset) => decode(i32[(ref + offset) >>> 2]),
+      setValue: (ref, offset, word) => {
+        barrier(ref, offset, decode(word | 0));
+        i32[(ref + offset) >>> 2] = word | 0;
+      },
+    };
+  }
+  // A value goes to and from the heap in one piece, so that no thread sees a number's low word under a pointer's tag.
+  // It goes as an integer, because an engine may change the bits of a NaN.
+  const i64 = new BigInt64Array(buffer);
+  const whole = new BigInt64Array(1);
+  const halves = new Int32Array(whole.buffer);
+  const tag = boxTag | 0;
+  return {
+    getValueRef: (ref, offset) => {
+      whole[0] = i64[(ref + offset) >>> 3];
+      return (
+        (halves[1] & boxMask) === tag && (halves[0] & IMMEDIATE_BITS) === 0 ? halves[0] >>> 0 : 0
+      ) as Ref;
+    },
+    setValue: (ref, offset, low, high = 0) => {
+      if ((high & boxMask) === tag) barrier(ref, offset, (low >>> 0) as Ref);
+      halves[0] = low;
+      halves[1] = high;
+      i64[(ref + offset) >>> 3] = whole[0];
+    },
   };
 }

@@ -261,13 +261,14 @@ export class ObjectAllocator {
   ): number {
     const { cells } = this;
     const { major, nursery } = this.spaces;
-    const ref = cells.peek(kind);
+    const spares = this.config.hunts ? this.stress.spares : undefined;
+    const ref = cells.peek(kind, spares);
     if (ref !== 0) return ref;
     this.passSafepoint();
     this.collector.checkpoint("allowance", BLOCK_SIZE, nursery.size > 0 ? BLOCK_SIZE : size);
     const elsewhere =
       nursery.size > 0 ? otherwise : (): number => major.allocateInGap(this.types.own(type), length, size);
-    return this.shortage.insist(size, () => cells.find(kind) || (elsewhere?.() ?? 0));
+    return this.shortage.insist(size, () => cells.find(kind, spares) || (elsewhere?.() ?? 0));
   }
 }
 

@@ -154,7 +154,7 @@ export class BulkOperations implements Bulk {
   }
 
   isFrozen(ref: Ref): boolean {
-    return this.objects.isRef(ref) && this.spaces.frozen.contains(ref);
+    return this.objects.isRef(ref) && this.spaces.frozen.contains(this.check.value(ref));
   }
 
   objectAt(word: number): Ref {
@@ -215,6 +215,7 @@ export class BulkOperations implements Bulk {
     hasRefs: boolean,
   ): void {
     const { objects, memory, events, cards } = this;
+    if (hasRefs) this.check.copied(to, toOffset, from, fromOffset, size);
     const holder = objects.resolveForWrite(to) as Ref;
     const target = holder + toOffset;
     const source = objects.resolve(from) + fromOffset;

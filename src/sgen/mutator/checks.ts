@@ -4,13 +4,14 @@ import { IMMEDIATE_BITS, SLOT_SIZE } from "../../abi/object.js";
 import { Owner } from "../../abi/space-records.js";
 import type { Field } from "../../client/fields.js";
 import type { Ref } from "../../client/types.js";
+import { decodeValue } from "../../client/value-format.js";
 import { SlotKind, type VTable } from "../../client/vtable.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
 import { hex, SgenError, show } from "../../platform/errors.js";
 import type { ThreadStatus } from "../../threads/status.js";
 import type { Config } from "../options/config.js";
 import type { Spaces } from "../space/spaces.js";
-import type { ObjectModel } from "../types/object-model.js";
+import type { ObjectModel, ReferenceVisitor } from "../types/object-model.js";
 import type { TypeTable } from "../types/type-table.js";
 
 /** What is done with bytes that are not taken for a reference: they are read, set to a number, or overwritten in bulk. */
@@ -72,26 +73,36 @@ export class Checks {
     return value;
   }
 
-  /** A value for a slot. Under `debug.checkDomains`, only a domain's own objects may keep its objects alive. */
+  /** A value for a slot. */
   stored(value: Ref, holder: Ref, offset: number): void {
+    const type = this.objects.typeOf(holder);
+    if (!type.layout.conservative) this.domainOf(this.value(value), type, offset);
+  }
+
+  /** The references in a run of `size` bytes that is about to be copied. */
+  copied(to: Ref, toOffset: number, from: Ref, fromOffset: number, size: number): void {
+    if (!this.config.debug.checkDomains) return;
     const { objects } = this;
-    const type = objects.typeOf(holder);
-    if (type.layout.conservative) return;
-    this.value(value);
-    if (!this.config.debug.checkDomains || !objects.isRef(value)) return;
-    const target = objects.typeOf(value);
-    const { domain } = target.layout;
-    const kind = type.slotAt(offset);
-    if (
-      domain === undefined ||
-      domain === type.layout.domain ||
-      kind === SlotKind.WEAK ||
-      kind === SlotKind.KEY
-    )
-      return;
+    const [holder, source] = [objects.typeOf(to), objects.resolve(from)];
+    const [start, end] = [source + fromOffset, source + fromOffset + size];
+    const check: ReferenceVisitor = (value, slot, kind) => {
+      if (slot >= start && slot < end && kind !== SlotKind.CONSERVATIVE)
+        this.domainOf(value, holder, toOffset + slot - start);
+    };
+    objects.forEachReference(source, objects.typeOf(source), check, start, end);
+  }
+
+  /** Refuses a 64-bit number whose bits would pass for a pointer in a NaN-boxed slot, since it would miss the barrier. */
+  boxedNumber(ref: Ref, offset: number, value: number | bigint): void {
+    const type = this.objects.typeOf(ref);
+    if (this.objects.format.valueSize !== 8 || !type.isEncoded(type.slotAt(offset))) return;
+    const [low, high] = new Uint32Array(
+      (typeof value === "bigint" ? BigInt64Array.of(value) : Float64Array.of(value)).buffer,
+    );
+    if (!this.objects.isRef(decodeValue(this.objects.format, low, high))) return;
     throw new SgenError(
-      "CROSS_DOMAIN",
-      `Cannot store a ${target.label} of the domain ${show(domain)} at offset ${type.describeOffset(offset)} of a ${type.label}, which is outside it`,
+      "BAD_OFFSET",
+      `The number for offset ${type.describeOffset(offset)} of ${type.label} has a pointer's bits: use setValue`,
     );
   }
 
@@ -189,6 +200,17 @@ export class Checks {
     const type = this.object(ref, writes);
     if (type.elementSize > 0) return type;
     throw new SgenError("BAD_ARGUMENT", `Expected an array, not a ${type.label}, which has a fixed size`);
+  }
+
+  private domainOf(value: number, holder: VTable, offset: number): void {
+    if (!this.config.debug.checkDomains || !this.objects.isRef(value)) return;
+    const target = this.objects.typeOf(value);
+    if (holder.mayHold(target, holder.slotAt(offset))) return;
+    const place = `offset ${holder.describeOffset(offset)} of a ${holder.label}`;
+    throw new SgenError(
+      "CROSS_DOMAIN",
+      `Cannot store a ${target.label} of the domain ${show(target.layout.domain)} at ${place}, which is outside it`,
+    );
   }
 
   private isLive(ref: number): boolean {

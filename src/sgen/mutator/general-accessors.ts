@@ -89,7 +89,7 @@ export function generalAccessors(
       log?.barrier(holder, offset);
     },
     writeBarrier: (ref, offset) => {
-      const type = objects.typeOf(ref);
+      const type = check ? check.object(ref) : objects.typeOf(ref);
       const isEncoded = objects.format.valueSize !== 0 && type.isEncoded(type.slotAt(offset));
       const holder = isEncoded
         ? locate(check ? check.encodedSlot(ref, offset, true) : ref, "write")
@@ -111,7 +111,7 @@ export function generalAccessors(
 
   return {
     ...plain,
-    ...numericAccessors(plain, (ref, offset, width, way) => {
+    ...numericAccessors(plain, (ref, offset, width, way, value) => {
       check?.data(
         ref,
         check.object(ref, way === "write"),
@@ -120,6 +120,7 @@ export function generalAccessors(
         width,
         way === "write" ? "number" : "read",
       );
+      if (way === "write" && width === 8) check?.boxedNumber(ref, offset, value);
       return locate(ref, way);
     }),
     ...stores,
@@ -141,14 +142,15 @@ export function generalAccessors(
 /** Each numeric accessor, made to act on the object that `locate` returns. */
 function numericAccessors(
   plain: Accessors,
-  locate: (ref: Ref, offset: number, width: number, way: Way) => Ref,
+  locate: (ref: Ref, offset: number, width: number, way: Way, value: never) => Ref,
 ): Partial<Accessors> {
   const accessors: Record<string, NumericAccessor> = {};
   for (const [verb, way] of Object.entries(WAYS_BY_VERB)) {
     for (const [type, width] of Object.entries(WIDTHS_BY_TYPE)) {
       const inner: NumericAccessor | undefined = Reflect.get(plain, verb + type);
       if (inner)
-        accessors[verb + type] = (ref, offset, a, b) => inner(locate(ref, offset, width, way), offset, a, b);
+        accessors[verb + type] = (ref, offset, a, b) =>
+          inner(locate(ref, offset, width, way, b ?? a), offset, a, b);
     }
   }
   return accessors;

@@ -1,12 +1,13 @@
 import { SLOT_SIZE } from "../../abi/object.js";
 import type { Client } from "../../client/client.js";
 import type { Ref } from "../../client/types.js";
+import { decodeValue } from "../../client/value-format.js";
 import type { CardTable } from "../../memory/card-table.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
 import { SgenError, show } from "../../platform/errors.js";
 import type { Events } from "../../probes/events.js";
 import { Ev, type HandleKind } from "../../protocol/events.js";
-import type { Frame, Handle, RootCalls, RootRange, RootSlot } from "../api/mutator.js";
+import type { Accessors, Frame, Handle, RootCalls, RootRange, RootSlot } from "../api/mutator.js";
 import type { Session } from "../control/session.js";
 import type { Config } from "../options/config.js";
 import type { Roots } from "../roots/roots.js";
@@ -29,6 +30,7 @@ export function rootAccess(
   session: Session,
   check: Checks,
   inline: Inline,
+  plain: Accessors,
 ): RootCalls {
   const { status } = session;
   const { handles, ranges } = roots;
@@ -68,9 +70,9 @@ export function rootAccess(
   const rangeWord = (range: RootRange, index: number): number => {
     status.requireInside("use a root range");
     const { address, slots } = ranges.find(range);
-    if (range.kind === "values")
-      throw new SgenError("BAD_ARGUMENT", "A range of values is read and written through heap.memory");
-    if (Number.isInteger(index) && index >= 0 && index < slots) return address / SLOT_SIZE + index;
+
+    if (Number.isInteger(index) && index >= 0 && index < slots)
+      return (address + index * ranges.strideOf(range)) / SLOT_SIZE;
     throw new SgenError("BAD_OFFSET", `Slot ${show(index)} is out of bounds: the range has ${slots}`);
   };
 
@@ -125,14 +127,23 @@ export function rootAccess(
     getWord: (frame, index) => u32[thread.frameBase + frameWord(frame, index)],
     setWord: (frame, index, word) => thread.setFrameWord(frameWord(frame, index), word),
 
-    getRangeRoot: (range, index) => Atomics.load(u32, rangeWord(range, index)) as Ref,
-    setRangeRoot: (range, index, value) => {
+    getRangeRoot: (range, index) => {
       const word = rangeWord(range, index);
+      return range.kind === "values"
+        ? plain.getValueRef(0, word * SLOT_SIZE)
+        : (Atomics.load(u32, word) as Ref);
+    },
+    setRangeRoot: (range, index, value, high = 0) => {
+      const word = rangeWord(range, index);
+      if (range.kind === "values") {
+        check.value(decodeValue(config.values, value, high) as Ref);
+        return plain.setValue(0, word * SLOT_SIZE, value, high);
+      }
       if (range.kind === "barriered") cards.dirty(word * SLOT_SIZE);
       const previous = Atomics.exchange(
         u32,
         word,
-        range.kind === "conservative" ? value : check.value(value),
+        range.kind === "conservative" ? value : check.value(value as Ref),
       );
       events.emitMutation(Ev.exchange, range.address, index * SLOT_SIZE, value >>> 0, previous);
       if (range.kind === "barriered") events.emitMutation(Ev.barrier, word * SLOT_SIZE, SLOT_SIZE);

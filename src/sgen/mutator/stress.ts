@@ -1,9 +1,11 @@
 import { GRANULE_SHIFT } from "../../abi/geometry.js";
-import { Counters } from "../../abi/heap-records.js";
 import { MAX_TYPES } from "../../abi/object.js";
+import type { Ref } from "../../client/types.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
 import { captureStack, programFrames } from "../../platform/call-site.js";
 import type { Outcome } from "../../protocol/events.js";
+import type { ThreadStatus } from "../../threads/status.js";
+import type { MutatorCalls } from "../api/mutator.js";
 import type { Collector } from "../control/collector.js";
 import type { Session } from "../control/session.js";
 import type { Config } from "../options/config.js";
@@ -15,6 +17,8 @@ import type { TypeTable } from "../types/type-table.js";
 const KEPT_STACKS = 4096;
 const STACK_DEPTH = 10;
 const NUMBER_BITS = 16;
+/** A cell stays empty for this many collections after its object has gone. */
+const RESTING_COLLECTIONS = 256;
 
 /**
  * Collects far more often than need be, under `debug.collectEvery`.
@@ -25,8 +29,9 @@ const NUMBER_BITS = 16;
  */
 export class Stress {
   private allocations = 0;
+  /** The number of majors when this thread's last hunt ended. */
+  private huntedAt = -1;
   private readonly graves = this.memory.words("graves");
-  private readonly counters = this.memory.floats("counters");
   /** Where this thread collected, by the collection's number. */
   private readonly stacks = new Map<number, Error>();
 
@@ -63,6 +68,13 @@ export class Stress {
       this.hunt();
   }
 
+  /** Whether a free cell is better left empty, since a stale Ref may name it. A heap that is short of room spares none. */
+  readonly spares = (ref: number): boolean => {
+    if (this.huntedAt !== this.collector.majors) return false;
+    const grave = this.graves[ref >>> GRANULE_SHIFT];
+    return grave !== 0 && (this.huntedAt - (grave >>> NUMBER_BITS)) % 2 ** NUMBER_BITS < RESTING_COLLECTIONS;
+  };
+
   /** Says what a stale Ref was, and where it became stale, if that is known. */
   epitaphOf(ref: number): string | undefined {
     const grave = this.config.hunts ? this.graves[ref >>> GRANULE_SHIFT] : 0;
@@ -79,7 +91,7 @@ export class Stress {
     const { collector, spaces, stacks } = this;
     const stack = captureStack();
     const work = (): Outcome => {
-      const number = this.counters[Counters.collections + 1] % 2 ** NUMBER_BITS;
+      const number = collector.majors % 2 ** NUMBER_BITS;
       stacks.set(number, stack);
       for (const oldest of stacks.keys()) if (stacks.size <= KEPT_STACKS || !stacks.delete(oldest)) break;
       spaces.makeWalkable();
@@ -88,8 +100,42 @@ export class Stress {
       );
       collector.collectMajor("stress", true);
       collector.movePages((mover) => mover.scatterLargeObjects());
+      this.huntedAt = collector.majors;
       return "completed";
     };
     collector.submit({ trigger: "stress", generation: 1, insistent: true, work });
   }
+}
+
+/** The mutator's calls at which a collection is possible, though none need happen. Each now has one. */
+export function huntingSafepoints(
+  calls: MutatorCalls,
+  status: ThreadStatus,
+  stress: Stress,
+): Partial<MutatorCalls> {
+  const { run, critical, enter, blocking, safepoint, push, pop } = calls;
+  /** These calls keep their own object alive, and follow it. */
+  const keeping =
+    <Rest extends unknown[], Result>(call: (ref: Ref, ...rest: Rest) => Result) =>
+    (ref: Ref, ...rest: Rest): Result => {
+      if (!status.inside) return call(ref, ...rest);
+      push(ref);
+      stress.atSafepoint();
+      return call(pop(), ...rest);
+    };
+  const beforeEntering = (): void => {
+    if (!status.inside) run(() => stress.atSafepoint());
+  };
+  const thenCollect = <Result>(result: Result): Result => (stress.atSafepoint(), result);
+  return {
+    run: (fn) => (beforeEntering(), run(fn)),
+    enter: () => (beforeEntering(), enter()),
+    critical: (fn) => (beforeEntering(), thenCollect(critical(fn))),
+    blocking: (fn, options) => thenCollect(blocking(fn, options)),
+    safepoint: () => thenCollect(safepoint()),
+    lock: keeping(calls.lock),
+    withLock: keeping(calls.withLock) as MutatorCalls["withLock"],
+    wait: keeping(calls.wait),
+    freeze: keeping(calls.freeze),
+  };
 }

@@ -13,10 +13,10 @@ export interface TraceKernel {
     start: number,
     end: number,
     pattern: number,
+    encoded: number,
     conservative: number,
     budget: number,
   ): number;
-  scanValues(context: number, start: number, end: number, pattern: number): void;
   scanEntry(context: number, entry: number, filter: number, budget: number): number;
   scanCells(context: number, cell: number, last: number): void;
   drain(context: number, budget: number): void;

@@ -139,7 +139,7 @@ export abstract class Scanner {
     const elements = ref + type.size;
     const limit = Math.min(to, elements + elementSize * objects.lengthOf(ref));
     if (layout.ephemerons || layout.weak || layout.elementWeak) this.foundWeak(ref, from, limit);
-    const hasPattern = (scan.pattern | scan.valuePattern) !== 0;
+    const hasPattern = scan.pattern !== 0;
     objects.forEachReference(
       ref,
       type,
@@ -150,10 +150,8 @@ export abstract class Scanner {
     const start = elements + alignDown(Math.max(0, from - elements), elementSize);
     if (!hasPattern || start >= limit) return;
     const end = start + alignUp(limit - start, elementSize);
-    const { address } = this.context;
-    if (scan.pattern !== 0)
-      this.kernel.scanRun(address, start, end, scan.pattern, Number(layout.conservative === true), 0);
-    if (scan.valuePattern !== 0) this.kernel.scanValues(address, start, end, scan.valuePattern);
+    const conservative = Number(layout.conservative === true);
+    this.kernel.scanRun(this.context.address, start, end, scan.pattern, scan.valuePattern, conservative, 0);
   }
 
   private scanBlockCards(start: number, end: number): void {

@@ -1,3 +1,4 @@
+import { Collection } from "../../abi/heap-records.js";
 import {
   COPYING,
   FORWARDED,
@@ -23,8 +24,7 @@ const RANGED_PARAMETERS = 5;
 
 /** Reads objects: their type, size and references. This is the general path, for any layout. */
 export class ObjectModel {
-  /** A trace callback reported a reference that this heap cannot keep up to date. The collection's caller throws this. */
-  refusal: SgenError | undefined;
+  private readonly collection = this.memory.words("collection");
   private readonly u32 = this.memory.u32;
   private readonly nurseryStart = this.memory.map.nurseryStart;
   private readonly nurseryEnd = this.memory.map.nurseryEnd;
@@ -170,6 +170,18 @@ export class ObjectModel {
     }
   }
 
+  /** Throws if a trace callback, on any thread, has reported a reference that this heap cannot keep up to date. */
+  throwIfRefused(): void {
+    if (this.collection[Collection.refusedType] === 0) return;
+    const type = this.types.byId(Atomics.exchange(this.collection, Collection.refusedType, 0));
+    if (!type) return;
+    const problem = `The trace callback of ${type.label} reported a reference by value`;
+    throw new SgenError(
+      "UNSUPPORTED",
+      `${problem}, which needs a heap where nothing moves: minor: "none" or "sticky"`,
+    );
+  }
+
   private runTraceCallback(
     ref: number,
     type: VTable,
@@ -187,11 +199,7 @@ export class ObjectModel {
   /** Throwing here would leave the heap half collected, so a refusal waits for the end of the pause. */
   private acceptsByValue(): boolean {
     if (this.nurseryStart === this.nurseryEnd) return true;
-    const problem = `The trace callback of ${this.typeOf(this.traced).label} reported a reference by value`;
-    this.refusal ??= new SgenError(
-      "UNSUPPORTED",
-      `${problem}, which needs a heap where nothing moves: minor: "none" or "sticky"`,
-    );
+    this.collection[Collection.refusedType] = this.typeOf(this.traced).id;
     return false;
   }
 }

@@ -69,8 +69,9 @@ export class TypeTable {
     return this.typesByName.get(name);
   }
 
+  /** A collector worker passes no safepoint, so this is where it learns that an id has gone to another type. */
   byId(id: number): VTable | undefined {
-    if (this.types[id] === undefined) this.directory.catchUp();
+    if (this.types[id] === undefined || this.directory.hasShrunk) this.directory.catchUp();
     return this.types[id];
   }
 

@@ -5,14 +5,17 @@ import assert from "node:assert/strict";
 import { TOMBSTONE } from "sgen-gc";
 import { BUILDS } from "../builds.js";
 import { heapRoots, threadRoots } from "./roots.js";
-import { SHAPES, STRUCT, TABLE, TRACED, VECTOR, WORDS } from "./shapes.js";
+import { encodedShapes, ENCODINGS, SHAPES, STRUCT, TRACED, VECTOR, WORDS } from "./shapes.js";
 
 export const isNode = (value) => typeof value === "object";
 
-/** `values` are its words by offset, and `entries` its ephemerons. One with an `address` must never move. */
+/** `values` are its words by offset, `entries` its ephemerons and `watched` the targets of its weak slots. One with an `address` must never move. */
 export function blankNode(shape, length, address) {
-  return { shape, length, address, values: new Map(), entries: new Map() };
+  return { shape, length, address, values: new Map(), entries: new Map(), watched: new Map() };
 }
+
+/** The offset of an ephemeron's value, given its key's. */
+export const dependentOf = (table, offset) => offset + table.shape.definition.elementSize / 2;
 
 export class Model {
   /** `{ handle, kind, node }` for each weak, tracking and toggle handle. */
@@ -22,6 +25,7 @@ export class Model {
   /** What the heap reported to `onError`, such as a failed assertion in a finalizer. */
   errors = [];
   highestAddress = 0;
+  unloads = 0;
   /** `[node, ref]` for objects that stay alive out of the program's reach. */
   #ballast = [];
   #lastId = 0;
@@ -30,15 +34,18 @@ export class Model {
   constructor(options, { callbacks = false, build = "asserting" } = {}) {
     this.clientRoots = callbacks ? { traced: 0, pinned: 0 } : undefined;
     this.shapes = SHAPES.filter((shape) => callbacks || shape !== TRACED);
+    this.encoding = ENCODINGS[options.values?.kind];
+    if (this.encoding) this.shapes.push(...encodedShapes(this.encoding.width));
     this.heap = BUILDS[build].createHeap({
       ...options,
       client: this.#client(),
       onError: (error) => this.errors.push(error),
     });
     this.m = this.heap.mutator;
+    this.domain = this.heap.createDomain("plug-in");
     this.types = new Map(this.shapes.map((shape) => [shape, this.#define(shape)]));
     this.structType = this.heap.defineType(STRUCT);
-    this.roots = heapRoots(this.heap);
+    this.roots = heapRoots(this.heap, this.encoding);
   }
 
   /** Runs `program` inside the heap, with some more roots that are dropped when it ends. */
@@ -90,8 +97,31 @@ export class Model {
     root.set(place?.ref ?? 0, place ? interior % place.node.shape.bytes(place.node.length) : 0);
   }
 
+  /** The object that a slot of either kind refers to. */
+  load({ node, ref }, offset) {
+    return node.shape.encoded?.(offset) ? this.m.getValueRef(ref, offset) : this.m.getRef(ref, offset);
+  }
+
+  store({ node, ref }, offset, target) {
+    if (!node.shape.encoded?.(offset)) this.m.setRef(ref, offset, target);
+    else this.m.setValue(ref, offset, ...(target ? this.encoding.words(target, offset) : [0]));
+  }
+
+  /** Unloads the domain, and loads it again with its types in another order, so that they swap ids. */
+  reload() {
+    this.domain.unload();
+    this.unloads++;
+    for (const node of this.awaitingFinalizer.values())
+      assert.ok(!node.shape.inDomain, `${node.id} was unloaded but not finalized`);
+    for (const { handle, node } of this.weak) if (node.shape.inDomain) assert.equal(this.m.deref(handle), 0);
+    this.domain = this.heap.createDomain("plug-in");
+    const shapes = this.shapes.filter((shape) => shape.inDomain);
+    for (const shape of this.unloads % 2 ? shapes.reverse() : shapes)
+      this.types.set(shape, this.#define(shape));
+  }
+
   link(from, offset, to) {
-    this.m.setRef(from.ref, offset, to?.ref ?? 0);
+    this.store(from, offset, to?.ref ?? 0);
     from.node.values.set(offset, to?.node ?? 0);
   }
 
@@ -109,6 +139,14 @@ export class Model {
       if (reached.has(node))
         assert.ok(this.m.same(ref, reached.get(node)), `${kind} handle lost live ${node.id}`);
       else if (ref !== 0) assert.equal(this.idAt(ref), node.id, `${kind} handle of dead ${node.id}`);
+    }
+    for (const [holder, ref] of reached) {
+      for (const [offset, node] of holder.watched) {
+        const target = this.m.getRef(ref, offset);
+        if (reached.has(node))
+          assert.ok(this.m.same(target, reached.get(node)), `a weak slot lost live ${node.id}`);
+        else if (target !== 0) assert.equal(this.idAt(target), node.id, `a weak slot of dead ${node.id}`);
+      }
     }
     return reached;
   }
@@ -133,11 +171,14 @@ export class Model {
     for (const { handle, kind, node } of this.weak) {
       if (!reached.has(node)) assert.equal(m.deref(handle), 0, `${kind} handle keeps dead ${node.id}`);
     }
-    for (const [table, ref] of reached) {
-      for (const [offset, { key }] of table.entries) {
+    for (const [holder, ref] of reached) {
+      const read = holder.shape.encoded ? m.getU32 : m.getRef;
+      for (const [offset, { key }] of holder.entries) {
         if (!reached.has(key))
-          assert.deepEqual([m.getRef(ref, offset), m.getRef(ref, offset + 4)], [TOMBSTONE, 0]);
+          assert.deepEqual([read(ref, offset), read(ref, dependentOf(holder, offset))], [TOMBSTONE, 0]);
       }
+      for (const [offset, node] of holder.watched)
+        if (!reached.has(node)) assert.equal(m.getRef(ref, offset), 0, `a weak slot keeps dead ${node.id}`);
     }
     return reached.size;
   }
@@ -153,12 +194,16 @@ export class Model {
       else {
         reached.set(node, ref);
         this.#compareObject(node, ref, pending);
-        if (node.shape === TABLE)
-          entries.push(...[...node.entries].map(([offset, entry]) => ({ ref, offset, ...entry })));
+        entries.push(
+          ...[...node.entries].map(([offset, entry]) => ({ table: { node, ref }, offset, ...entry })),
+        );
       }
       if (pending.length > 0) continue;
-      for (const { ref, offset, key, value } of entries.filter(({ key }) => reached.has(key))) {
-        pending.push([key, m.getRef(ref, offset)], [value, m.getRef(ref, offset + 4)]);
+      for (const { table, offset, key, value } of entries.filter(({ key }) => reached.has(key))) {
+        pending.push(
+          [key, this.load(table, offset)],
+          [value, this.load(table, dependentOf(table.node, offset))],
+        );
       }
       entries = entries.filter(({ key }) => !reached.has(key));
     }
@@ -181,14 +226,20 @@ export class Model {
     for (const offset of shape.data(length)) expect(m.getI32(ref, offset), values.get(offset) ?? 0, offset);
     for (const offset of shape.slots(length)) {
       const value = values.get(offset) ?? 0;
-      if (isNode(value)) pending.push([value, m.getRef(ref, offset)]);
-      else expect(m.getRef(ref, offset), value, offset);
+      const target = this.load({ node, ref }, offset);
+      if (isNode(value)) pending.push([value, target]);
+      if (!shape.encoded?.(offset)) expect(isNode(value) ? value : target, value, offset);
+      else {
+        const words = isNode(value) ? this.encoding.words(target, offset) : [value];
+        words.forEach((word, i) => expect(m.getU32(ref, offset + 4 * i), word, offset + 4 * i));
+      }
     }
   }
 
-  #define({ definition, isArray, finalizable, critical }) {
-    if (isArray) return this.heap.defineArrayType(definition);
-    return this.heap.defineType(
+  #define({ definition, isArray, finalizable, critical, inDomain }) {
+    const definer = inDomain ? this.domain : this.heap;
+    if (isArray) return definer.defineArrayType(definition);
+    return definer.defineType(
       finalizable ? { ...definition, critical, finalize: (ref) => this.#finalize(ref) } : definition,
     );
   }

@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { blankNode, isNode } from "./model.js";
-import { PAIR, STRUCTS, TABLE, VECTOR } from "./shapes.js";
+import { blankNode, dependentOf, isNode } from "./model.js";
+import { PAIR, STRUCTS, VECTOR } from "./shapes.js";
 
 class Dice {
   constructor(seed) {
@@ -21,14 +21,14 @@ class Dice {
 }
 
 /** A reachable object: some steps from some root. Undefined if it finds none that is `wanted`. */
-function pick({ m, roots }, dice, wanted = () => true) {
-  const held = roots.filter((root) => isNode(root.value));
+function pick(model, dice, wanted = () => true) {
+  const held = model.roots.filter((root) => isNode(root.value));
   for (let attempt = 0; attempt < 6 && held.length > 0; attempt++) {
     const root = dice.of(held);
     let place = { node: root.value, ref: root.get() };
     for (let steps = dice.below(6); steps > 0; steps--) {
       const edge = dice.of([...place.node.values].filter(([, value]) => isNode(value)));
-      if (edge) place = { node: edge[1], ref: m.getRef(place.ref, edge[0]) };
+      if (edge) place = { node: edge[1], ref: model.load(place, edge[0]) };
     }
     if (wanted(place.node)) return place;
   }
@@ -138,6 +138,12 @@ const OPERATIONS = {
       if (!from) return;
       const offset = dice.of(slotsOf(from.node));
       const to = pick(model, dice);
+      if (from.node.shape.encoded?.(offset)) {
+        if (dice.below(3) > 0) return model.link(from, offset, to);
+        // A number whose low word is an address must neither keep its object nor follow it.
+        model.m.setValue(from.ref, offset, to.ref, 0x40000000);
+        return void from.node.values.set(offset, to.ref);
+      }
       // An immediate that is nearly an address is the likeliest to be mistaken for one.
       const immediate = dice.of([undefined, undefined, undefined, undefined, 0, to.ref + 1 + dice.below(7)]);
       dice.of(STORES)(model, from.ref, offset, immediate ?? to.ref);
@@ -151,7 +157,7 @@ const OPERATIONS = {
       const from = pick(model, dice);
       const edge = from && dice.of([...from.node.values].filter(([, value]) => isNode(value)));
       if (!edge) return;
-      const place = { node: edge[1], ref: model.m.getRef(from.ref, edge[0]) };
+      const place = { node: edge[1], ref: model.load(from, edge[0]) };
       model.link(from, edge[0], undefined);
       keep(model, dice, place);
     },
@@ -175,8 +181,14 @@ const OPERATIONS = {
     (model, dice) => {
       const source = pick(model, dice);
       if (!source) return;
-      const { shape, length, values, entries } = source.node;
-      const node = { shape, length, values: new Map(values), entries: new Map(entries) };
+      const { shape, length, values, entries, watched } = source.node;
+      const node = {
+        shape,
+        length,
+        values: new Map(values),
+        entries: new Map(entries),
+        watched: new Map(watched),
+      };
       keep(model, dice, model.adopt(node, model.m.clone(source.ref)));
     },
   ],
@@ -215,13 +227,13 @@ const OPERATIONS = {
     6,
     (model, dice) => {
       const value = model.allocate(PAIR);
-      const table = pick(model, dice, is(TABLE));
+      const table = pick(model, dice, (node) => node.shape.isTable);
       if (!table) return;
       const key = pick(model, dice);
       model.link(value, 8, dice.of([key, pick(model, dice)]));
-      const offset = 12 + 8 * dice.below(table.node.length);
-      model.m.setRef(table.ref, offset, key.ref);
-      model.m.setRef(table.ref, offset + 4, value.ref);
+      const offset = table.node.shape.bytes(dice.below(table.node.length));
+      model.store(table, offset, key.ref);
+      model.store(table, dependentOf(table.node, offset), value.ref);
       table.node.entries.set(offset, { key: key.node, value: value.node });
     },
   ],
@@ -243,10 +255,45 @@ const OPERATIONS = {
       if (ref) keep(model, dice, { node: weak.node, ref });
     },
   ],
+  /** Fills a weak slot, having first rescued what it still yields, now and then. */
+  watch: [
+    6,
+    (model, dice) => {
+      const fresh = model.allocate(PAIR);
+      const holder = pick(model, dice, (node) => node.shape.weak);
+      if (!holder) return;
+      const offset = dice.of([
+        ...holder.node.watched.keys(),
+        dice.of(holder.node.shape.weak(holder.node.length)),
+      ]);
+      const before = { node: holder.node.watched.get(offset), ref: model.m.getRef(holder.ref, offset) };
+      const target = dice.of([fresh, pick(model, dice)]);
+      model.m.setRef(holder.ref, offset, target.ref);
+      holder.node.watched.set(offset, target.node);
+      if (before.ref !== 0 && dice.below(2) === 0) keep(model, dice, before);
+    },
+  ],
+  /** It must fail exactly if the model reaches an object of the domain. Often the references to those are cut first. */
+  unload: [
+    1,
+    (model, dice) => {
+      const isMember = (value) => isNode(value) && value.shape.inDomain;
+      if (dice.below(3) > 0) {
+        for (const [node, ref] of model.check())
+          for (const [offset, value] of node.values)
+            if (isMember(value)) model.link({ node, ref }, offset, undefined);
+        for (const root of model.roots) if (isMember(root.value)) model.setRoot(root, undefined);
+      }
+      if ([...model.check().keys()].some(isMember))
+        assert.throws(() => model.reload(), { code: "DOMAIN_IN_USE" });
+      else model.reload();
+    },
+  ],
   toggleFinalizer: [
     2,
-    ({ m, awaitingFinalizer, roots }, dice) => {
-      const place = pick({ m, roots }, dice, (node) => node.shape.finalizable);
+    (model, dice) => {
+      const { m, awaitingFinalizer } = model;
+      const place = pick(model, dice, (node) => node.shape.finalizable);
       if (!place) return;
       if (awaitingFinalizer.delete(place.node.id)) return m.suppressFinalize(place.ref);
       m.reRegisterFinalize(place.ref);

@@ -33,10 +33,20 @@ function rangeRoot(heap, kind) {
   );
 }
 
+function valuesRoot(heap, { words }) {
+  const m = heap.mutator;
+  const range = heap.addRootRange({ kind: "values", slots: 200 });
+  return movable(
+    () => m.getRangeRoot(range, 199),
+    (ref) => m.setRangeRoot(range, 199, ...(ref ? words(ref, 0) : [0])),
+  );
+}
+
 /** The roots that belong to the heap, and outlast any `run`. */
-export function heapRoots(heap) {
+export function heapRoots(heap, encoding) {
   const m = heap.mutator;
   const ranges = ["precise", "barriered", "conservative"].map((kind) => rangeRoot(heap, kind));
+  if (encoding) ranges.push(valuesRoot(heap, encoding));
   return [...ranges, handleRoot(m), handleRoot(m), pinning(handleSetter(m, "pinned", {}))];
 }
 

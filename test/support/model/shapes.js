@@ -40,12 +40,15 @@ export const STRUCTS = array(
 /** The layout of one element of `STRUCTS`, less its first word. */
 export const STRUCT = { name: "Struct", size: 8, refs: [4] };
 /** Its prefix makes some entries straddle two cards. */
-export const TABLE = array(
+const TABLE = array(
   "Table",
   { elementSize: 8, ephemerons: true, prefix: { size: 12 } },
   () => [],
   () => [4],
+  { isTable: true },
 );
+/** A shape that is `inDomain` has its type in a domain, which the program may unload. */
+const PLUGIN = fixed("Plugin", 16, [8, 12], { finalizable: true, inDomain: true });
 export const WORDS = array(
   "Words",
   { elementSize: 4 },
@@ -66,6 +69,25 @@ export const SHAPES = [
   fixed("Final", 16, [8, 12], { finalizable: true }),
   fixed("Critical", 16, [8, 12], { finalizable: true, critical: true }),
   WORDS,
+  PLUGIN,
+  array(
+    "Plugins",
+    { elementSize: 4, refs: [0], prefix: { size: 8 } },
+    (n) => every(8, n, 4),
+    () => [4],
+    { inDomain: true },
+  ),
+  fixed("Watcher", 20, [8], {
+    definition: { name: "Watcher", size: 20, refs: [8], weak: [12] },
+    weak: () => [12],
+  }),
+  array(
+    "Watchers",
+    { elementSize: 8, refs: [4], weak: [0], prefix: { size: 8 } },
+    (n) => every(12, n, 8),
+    () => [4],
+    { weak: (n) => every(8, n, 8) },
+  ),
   array(
     "Prefixed",
     { elementSize: 8, refs: [4], prefix: { size: 12, refs: [8] } },
@@ -73,3 +95,54 @@ export const SHAPES = [
     () => [4],
   ),
 ];
+
+/** The shapes of a heap whose values are encoded in `width` bytes. `encoded` says which slots hold those. */
+export function encodedShapes(width) {
+  const mixed = (name, size, refs, values) =>
+    fixed(name, size, [...refs, ...values], {
+      definition: { name, size, refs, values },
+      data: () => [4],
+      encoded: (offset) => values.includes(offset),
+    });
+  const prefix = { size: 8 };
+  return [
+    mixed("Box", 16, [], [8]),
+    mixed("Mixed", 40, [8, 24], [16, 32]),
+    mixed("WideMixed", 400, [8], [128, 392]),
+    array(
+      "Values",
+      { elementSize: width, values: [0], prefix },
+      (n) => every(8, n, width),
+      () => [4],
+      { encoded: () => true },
+    ),
+    array(
+      "Rows",
+      { elementSize: 16, refs: [0], values: [8], prefix: { size: 16, values: [8] } },
+      (n) => every(8, 2 * n + 1, 8),
+      () => [4],
+      { encoded: (offset) => offset % 16 === 8 },
+    ),
+    array(
+      "ValueTable",
+      { elementSize: 2 * width, ephemerons: "values", prefix },
+      () => [],
+      () => [4],
+      { isTable: true, encoded: () => true },
+    ),
+  ];
+}
+
+/** The words of a pointer, for each encoding. Each has two tags, of which a slot's offset chooses one. */
+export const ENCODINGS = {
+  "nan-box": {
+    option: { kind: "nan-box", mask: 0xfffe0000, tag: 0xfffc0000 },
+    width: 8,
+    words: (ref, offset) => [ref, offset & 8 ? 0xfffc0000 : 0xfffd0001],
+  },
+  tagged: {
+    option: { kind: "tagged", pointerTags: [1, 7] },
+    width: 4,
+    words: (ref, offset) => [ref + (offset & 8 ? 1 : 7)],
+  },
+};

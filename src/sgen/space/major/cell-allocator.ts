@@ -32,20 +32,21 @@ export class CellAllocator {
     this.totals[Allocator.takenBytes] += bytes;
   }
 
-  /** The Ref of the next free cell in the present block, or 0. The cell is not zeroed, nor taken yet. */
-  peek(kind: number): number {
+  /** The Ref of the next free cell in the present block that `spares` does not, or 0. The cell is not zeroed, nor taken yet. */
+  peek(kind: number, spares?: (ref: number) => boolean): number {
     const { runs } = this;
     const run = kind * RUN_WORDS;
     let ref = runs[run + Run.cursor];
-    while (ref < runs[run + Run.limit] && this.marks.isAllocated(ref)) ref += runs[run + Run.cellSize];
+    while (ref < runs[run + Run.limit] && (this.marks.isAllocated(ref) || spares?.(ref)))
+      ref += runs[run + Run.cellSize];
     runs[run + Run.cursor] = ref;
     return ref < runs[run + Run.limit] ? ref : 0;
   }
 
   /** As `peek`, moving on to another block if need be. */
-  find(kind: number): number {
+  find(kind: number, spares?: (ref: number) => boolean): number {
     let ref;
-    while ((ref = this.peek(kind)) === 0 && this.nextBlock(kind));
+    while ((ref = this.peek(kind, spares)) === 0 && this.nextBlock(kind));
     return ref;
   }
 

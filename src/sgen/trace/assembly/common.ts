@@ -6,11 +6,13 @@ import { nurseryStart } from "./env";
 /**
  * The specialised loops make no call, so that the engine keeps their state in registers. Each visits the slots that
  * are the set `bits` from `base`, and then those of up to `budget` gray objects. It leaves the same three here, as far
- * as it got. If any bits are left, the lowest is a slot that it could not deal with.
+ * as it got. If any bits are left, the lowest is a slot that it could not deal with. The loops for a heap with encoded
+ * values also take, and leave, the bits of the slots that are `encoded`.
  */
 export class Progress {
   static base: u32 = 0;
   static bits: u32 = 0;
+  static encoded: u32 = 0;
   static budget: i32 = 0;
 }
 

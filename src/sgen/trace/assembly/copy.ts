@@ -4,6 +4,7 @@
 import * as A from "../../../../assemblyscript/runtime/abi";
 import { bitOf, hasBit, typeWordOf, wordOf } from "./common";
 import * as env from "./env";
+import { redirect } from "./values";
 
 export function sizeOf(ref: u32, vtable: u32): u32 {
   const elements = load<u32>(vtable, A.VTABLE_ELEMENT_SIZE) * load<u32>(ref - 4);
@@ -119,10 +120,10 @@ export function relocate(ctx: u32, ref: u32, typeWord: u32, size: u32): u32 {
   return copy;
 }
 
-/** Copies a slot's young target under any mode. Returns false if the slot needs more than that. */
+/** Copies the young target of a plain or encoded slot, under any mode. Returns false if the slot needs more than that. */
 export function copyTarget(ctx: u32, slot: u32): bool {
   const mode = load<u32>(ctx, A.TRACER_MODE);
-  const ref = load<u32>(slot);
+  const ref = load<u32>(slot) & ~A.IMMEDIATE_BITS;
   if (ref >= env.nurseryEnd || mode & A.MODE_RESTARTED) return false;
   const typeWord = typeWordOf(ref);
   let target = ref;
@@ -141,7 +142,7 @@ export function copyTarget(ctx: u32, slot: u32): bool {
     }
   }
   if (target != ref) {
-    store<u32>(slot, target);
+    inline.always(redirect(slot, target));
     if (mode & A.MODE_RECORD) record(ctx, slot + 1, target);
   }
   // An old slot that still points into the nursery has to be remembered.

@@ -1,8 +1,9 @@
 // The loops in which majors spend their time. See `Progress` for their contract. They copy nothing.
 
 import * as A from "../../../../assemblyscript/runtime/abi";
-import { bitOf, lowestSlot, stopAt, typeWordOf, wordOf } from "./common";
+import { Progress, bitOf, lowestSlot, stopAt, typeWordOf, wordOf } from "./common";
 import * as env from "./env";
+import { decode, isLowestEncoded } from "./values";
 
 /** The Ref of the cell that `address` lies in, in a block of this kind. */
 function cellAt(address: u32, kind: u32): u32 {
@@ -12,8 +13,8 @@ function cellAt(address: u32, kind: u32): u32 {
   return address - offset + index * load<u32>(env.cellSizes + sizeClass) + A.HEADER_SIZE;
 }
 
-/** Both loops are made from this one, with `conservative` a constant. */
-function markLoop(ctx: u32, base: u32, bits: u32, budget: i32, conservative: bool): void {
+/** All three loops are made from this one, with `conservative` and `decodes` constants. */
+function markLoop(ctx: u32, base: u32, bits: u32, encoded: u32, budget: i32, conservative: bool, decodes: bool): void {
   const mode = load<u32>(ctx, A.TRACER_MODE);
   const firstAddress = i32x4.splat(env.nurseryStart);
   let top = load<u32>(ctx, A.TRACER_GRAY_TOP);
@@ -30,6 +31,7 @@ function markLoop(ctx: u32, base: u32, bits: u32, budget: i32, conservative: boo
         const field = conservative ? A.VTABLE_CONSERVATIVE_SLOTS : A.VTABLE_EXACT_SLOTS;
         scannedSlots = load<u32>((scannedType & A.VTABLE_MASK) + field);
         if (!scannedSlots) break;
+        if (decodes) encoded = load<u32>(scannedType & A.VTABLE_MASK, A.VTABLE_VALUE_BITMAP);
       }
       top -= 4;
       budget--;
@@ -38,7 +40,8 @@ function markLoop(ctx: u32, base: u32, bits: u32, budget: i32, conservative: boo
       if (!bits) continue;
     }
 
-    let ref = load<u32>(lowestSlot(base, bits));
+    const slot = lowestSlot(base, bits);
+    let ref = decodes && inline.always(isLowestEncoded(bits, encoded)) ? inline.always(decode(slot)) : load<u32>(slot);
     if (conservative) {
       // A pointer just past an object lies in the next header, so the lookup starts that much lower.
       const address = ref - A.HEADER_SIZE;
@@ -76,12 +79,17 @@ function markLoop(ctx: u32, base: u32, bits: u32, budget: i32, conservative: boo
 
   store<u32>(ctx, top, A.TRACER_GRAY_TOP);
   stopAt(base, bits, budget);
+  if (decodes) Progress.encoded = encoded;
 }
 
 export function mark(ctx: u32, base: u32, bits: u32, budget: i32): void {
-  inline.always(markLoop(ctx, base, bits, budget, false));
+  inline.always(markLoop(ctx, base, bits, 0, budget, false, false));
+}
+
+export function markValues(ctx: u32, base: u32, bits: u32, encoded: u32, budget: i32): void {
+  inline.always(markLoop(ctx, base, bits, encoded, budget, false, true));
 }
 
 export function markConservatively(ctx: u32, base: u32, bits: u32, budget: i32): void {
-  inline.always(markLoop(ctx, base, bits, budget, true));
+  inline.always(markLoop(ctx, base, bits, 0, budget, true, false));
 }

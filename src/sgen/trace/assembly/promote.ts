@@ -1,12 +1,13 @@
 // The loop in which minors spend their time. It is `copyTarget` specialised by hand for plain copies.
 
 import * as A from "../../../../assemblyscript/runtime/abi";
-import { hasBit, lowestSlot, stopAt, typeWordOf, within } from "./common";
+import { Progress, hasBit, lowestSlot, stopAt, typeWordOf, within } from "./common";
 import { copyBytes, findCell, forward, runFor, sizeOf, takeCell } from "./copy";
 import * as env from "./env";
+import { decode, isLowestEncoded } from "./values";
 
 /** Tells the concurrent marker of a white old target. Returns false if the slot needs more than that. */
-export function noteOldTarget(mode: u32, slot: u32, ref: u32): bool {
+function noteOldTarget(mode: u32, slot: u32, ref: u32): bool {
   if (!(mode & A.MODE_SEE_OLD)) return true;
   if (mode & A.MODE_MOVING && load<u8>(env.blockMoves + (ref >> A.BLOCK_SHIFT))) return false;
   if (!inline.always(hasBit(env.whiteBits, ref))) return true;
@@ -36,17 +37,19 @@ function headOf(ref: u32, size: u32): v128 {
   return size > 16 ? v128.load(ref) : v128.load64_splat(ref);
 }
 
-/** See `Progress` for its contract. It marks nothing. */
-export function promote(ctx: u32, base: u32, bits: u32, budget: i32): void {
+/** Both loops are made from this one, with `decodes` a constant. See `Progress` for their contract. They mark nothing. */
+function promoteLoop(ctx: u32, base: u32, bits: u32, encoded: u32, budget: i32, decodes: bool): void {
   const mode = load<u32>(ctx, A.TRACER_MODE);
   const spanSeen = v128.load32_splat(ctx, A.TRACER_SPAN_SEEN);
   let top = load<u32>(ctx, A.TRACER_GRAY_TOP);
   // These describe the last fixed-size types scanned and copied. A branch that predicts a repeat beats a chain of loads.
   let scannedType = u32.MAX_VALUE;
   let scannedSlots: u32 = 0;
+  let scannedValues: u32 = 0;
   let copiedType = u32.MAX_VALUE;
   let size: u32 = 0;
   let headSlots: u32 = 0;
+  let copiedValues: u32 = 0;
   let run: u32 = 0;
   // The promoted bytes and the cell bytes as one number, and what each copy adds to it.
   let totals: u64 = 0;
@@ -61,14 +64,18 @@ export function promote(ctx: u32, base: u32, bits: u32, budget: i32): void {
         scannedType = typeWordOf(base);
         scannedSlots = load<u32>(scannedType & A.VTABLE_MASK, A.VTABLE_EXACT_SLOTS);
         if (!scannedSlots) break;
+        if (decodes) scannedValues = load<u32>(scannedType & A.VTABLE_MASK, A.VTABLE_VALUE_BITMAP);
       }
       top -= 4;
       budget--;
       bits = scannedSlots;
+      encoded = scannedValues;
     }
 
     const slot = lowestSlot(base, bits);
-    const ref = load<u32>(slot);
+    const isEncoded = decodes && inline.always(isLowestEncoded(bits, encoded));
+    const ref = isEncoded ? inline.always(decode(slot)) : load<u32>(slot);
+    const tag = isEncoded ? load<u32>(slot) & A.IMMEDIATE_BITS : 0;
     if (ref < env.nurseryStart || ref & A.IMMEDIATE_BITS) {
       bits &= bits - 1;
       continue;
@@ -84,7 +91,7 @@ export function promote(ctx: u32, base: u32, bits: u32, budget: i32): void {
     if (typeWord != copiedType) {
       if (!(mode & A.MODE_PLAIN_COPY)) break;
       if (typeWord & A.FORWARDED) {
-        store<u32>(slot, typeWord - A.FORWARDED);
+        store<u32>(slot, (typeWord - A.FORWARDED) | tag);
         bits &= bits - 1;
         continue;
       }
@@ -92,6 +99,7 @@ export function promote(ctx: u32, base: u32, bits: u32, budget: i32): void {
       if (typeWord & A.RETAINED || load<u32>(vtable, A.VTABLE_FLAGS) & A.SLOW_COPY) break;
       copiedType = load<u32>(vtable, A.VTABLE_ELEMENT_SIZE) ? u32.MAX_VALUE : typeWord;
       headSlots = load<u32>(vtable, A.VTABLE_HEAD_SLOTS);
+      if (decodes) copiedValues = load<u32>(vtable, A.VTABLE_VALUE_BITMAP);
       size = inline.always(sizeOf(ref, vtable));
       run = inline.always(runFor(ctx, vtable, size));
       share = <u64>size | (<u64>load<u32>(run, A.RUN_CELL_SIZE) << 32);
@@ -104,7 +112,7 @@ export function promote(ctx: u32, base: u32, bits: u32, budget: i32): void {
     inline.always(copyBytes(copy, ref, size));
     if (!inline.always(forward(mode, ref, typeWord, copy))) break;
     inline.always(takeCell(mode, run, copy));
-    store<u32>(slot, copy);
+    store<u32>(slot, copy | tag);
     totals += share;
     bits &= bits - 1;
 
@@ -119,10 +127,20 @@ export function promote(ctx: u32, base: u32, bits: u32, budget: i32): void {
       budget--;
       base = copy;
       bits = worthSeeing;
+      encoded = copiedValues;
     }
   }
 
   store<u32>(ctx, top, A.TRACER_GRAY_TOP);
   store<u64>(ctx, load<u64>(ctx, A.TRACER_PROMOTED_BYTES) + totals, A.TRACER_PROMOTED_BYTES);
   stopAt(base, bits, budget);
+  if (decodes) Progress.encoded = encoded;
+}
+
+export function promote(ctx: u32, base: u32, bits: u32, budget: i32): void {
+  inline.always(promoteLoop(ctx, base, bits, 0, budget, false));
+}
+
+export function promoteValues(ctx: u32, base: u32, bits: u32, encoded: u32, budget: i32): void {
+  inline.always(promoteLoop(ctx, base, bits, encoded, budget, true));
 }

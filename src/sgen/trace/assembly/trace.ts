@@ -6,15 +6,14 @@ import * as A from "../../../../assemblyscript/runtime/abi";
 import { Progress, bitOf, hasBit, lowestSlot, sift, stopAt, typeWordOf, wordOf } from "./common";
 import { copyTarget } from "./copy";
 import * as env from "./env";
-import { scanValues } from "./values";
-import { mark, markConservatively } from "./mark";
-import { promote } from "./promote";
+import { mark, markConservatively, markValues } from "./mark";
+import { promote, promoteValues } from "./promote";
+import { decode, isLowestEncoded } from "./values";
 
 export { relocate } from "./copy";
 // An exported function is not inlined into its caller, where its loop would lose its registers.
-export { mark, markConservatively } from "./mark";
-export { promote } from "./promote";
-export { scanValues } from "./values";
+export { mark, markConservatively, markValues } from "./mark";
+export { promote, promoteValues } from "./promote";
 
 /** What a call out of the kernel counts as, in gray objects. */
 const CALL_COST = 8;
@@ -34,27 +33,32 @@ export function prefetch(slots: u32, end: u32): u32 {
 }
 
 /** Deals with a slot at which a specialised loop stopped. */
-function visitUnusual(ctx: u32, mode: u32, slot: u32): void {
+function visitUnusual(ctx: u32, mode: u32, slot: u32, isEncoded: bool): void {
   // The concurrent marker copies nothing, because what it read as young may be anything by now.
   if (mode & A.MODE_COPY && copyTarget(ctx, slot)) return;
-  env.visit(slot);
+  if (isEncoded) env.visitDecoded(decode(slot), slot);
+  else env.visit(slot);
 }
 
 /** Visits the slots that are the set `bits` from `base`, and perhaps gray objects too. Returns the budget left. */
-function visitSlots(ctx: u32, base: u32, bits: u32, conservative: bool, budget: i32): i32 {
+function visitSlots(ctx: u32, base: u32, bits: u32, encoded: u32, conservative: bool, budget: i32): i32 {
   const mode = load<u32>(ctx, A.TRACER_MODE);
   while (bits) {
-    if (!conservative) {
-      if (mode & A.MODE_MARK) mark(ctx, base, bits, budget);
-      else promote(ctx, base, bits, budget);
-    } else if (mode & A.MODE_MARK) markConservatively(ctx, base, bits, budget);
-    else stopAt(base, bits, budget);
+    if (conservative) {
+      if (mode & A.MODE_MARK) markConservatively(ctx, base, bits, budget);
+      else stopAt(base, bits, budget);
+    } else if (env.valueSize) {
+      if (mode & A.MODE_MARK) markValues(ctx, base, bits, encoded, budget);
+      else promoteValues(ctx, base, bits, encoded, budget);
+      encoded = Progress.encoded;
+    } else if (mode & A.MODE_MARK) mark(ctx, base, bits, budget);
+    else promote(ctx, base, bits, budget);
     base = Progress.base;
     bits = Progress.bits;
     budget = Progress.budget;
     if (!bits) break;
     if (conservative) env.visitWord(load<u32>(lowestSlot(base, bits)));
-    else visitUnusual(ctx, mode, lowestSlot(base, bits));
+    else visitUnusual(ctx, mode, lowestSlot(base, bits), isLowestEncoded(bits, encoded));
     bits &= bits - 1;
   }
   return budget;
@@ -74,12 +78,12 @@ function siftRun(ctx: u32, slots: u32): u32 {
   return inline.always(sift(slots, span)) | (inline.always(sift(slots + 64, span)) << 16);
 }
 
-/** Visits the slots in [start, end) that `pattern` picks from each 32. Returns the budget left. */
-export function scanRun(ctx: u32, start: u32, end: u32, pattern: u32, conservative: bool, budget: i32): i32 {
+/** Visits the slots in [start, end) that `pattern` picks from each 32, of which `encoded` picks the values. Returns the budget left. */
+export function scanRun(ctx: u32, start: u32, end: u32, pattern: u32, encoded: u32, conservative: bool, budget: i32): i32 {
   for (; start < end; start += 128) {
     const present = end - start < 128 ? ((<u32>1) << ((end - start) >> 2)) - 1 : inline.always(siftRun(ctx, start));
     budget--;
-    if (pattern & present) budget = visitSlots(ctx, start, pattern & present, conservative, budget);
+    if (pattern & present) budget = visitSlots(ctx, start, pattern & present, encoded, conservative, budget);
   }
   return budget;
 }
@@ -90,20 +94,17 @@ export function scanEntry(ctx: u32, entry: u32, filter: u32, budget: i32): i32 {
     const vtable = typeWordOf(entry) & A.VTABLE_MASK;
     const flags = load<u32>(vtable, A.VTABLE_FLAGS);
     const pattern = load<u32>(vtable, A.VTABLE_PATTERN);
-    const valuePattern = load<u32>(vtable, A.VTABLE_VALUE_PATTERN);
     const elements = load<u32>(vtable, A.VTABLE_ELEMENT_SIZE) * load<u32>(entry - 4);
-    const runSize = pattern | valuePattern ? load<u32>(vtable, A.VTABLE_RUN_SIZE) + elements : 0;
+    const runSize = pattern ? load<u32>(vtable, A.VTABLE_RUN_SIZE) + elements : 0;
     if (!(flags & A.SLOW_SCAN) && runSize <= A.SLICE_SIZE) {
       const conservative = (flags & A.CONSERVATIVE) != 0;
       const bits = filter & load<u32>(vtable, A.VTABLE_BITMAP);
       const run = entry + load<u32>(vtable, A.VTABLE_RUN_START);
       budget--;
-if (env.valueSize) {
-scanValues(ctx, entry, entry + 128, load<u32>(vtable, A.VTABLE_VALUE_BITMAP));
-scanValues(ctx, run, run + runSize, valuePattern);
-}
-      if (bits) budget = visitSlots(ctx, entry, bits, conservative, budget);
-      return pattern ? scanRun(ctx, run, run + runSize, pattern, conservative, budget) : budget;
+
+      if (bits) budget = visitSlots(ctx, entry, bits, load<u32>(vtable, A.VTABLE_VALUE_BITMAP), conservative, budget);
+      if (!pattern) return budget;
+return scanRun(ctx, run, run + runSize, pattern, load<u32>(vtable, A.VTABLE_VALUE_PATTERN), conservative, budget);
     }
   }
   env.scan(entry);

@@ -1,39 +1,25 @@
-// Slots in the client's own encoding: NaN-boxed, or with tag bits.
+// Slots in the client's own encoding: NaN-boxed, or with tag bits. The pointer is always in the first word.
 
 import * as A from "../../../../assemblyscript/runtime/abi";
-import { lowestSlot, Progress } from "./common";
 import * as env from "./env";
-import { mark } from "./mark";
-import { noteOldTarget, promote } from "./promote";
 
-/** The loops trace the bare pointer in a slot of the context, so that the value itself never lacks its tag. */
-function visitPointer(ctx: u32, slot: u32, ref: u32, tag: u32): void {
-const mode = load<u32>(ctx, A.TRACER_MODE);
-if (ref >= env.nurseryEnd && !(mode & A.MODE_MARK)) {
-if (!noteOldTarget(mode, slot, ref)) env.visitDecoded(ref, slot);
-return;
-}
-const decoded = ctx + A.TRACER_DECODED;
-store<u32>(decoded, ref);
-if (mode & A.MODE_MARK) mark(ctx, decoded, 1, 0);
-else if (mode & A.MODE_PLAIN_COPY) promote(ctx, decoded, 1, 0);
-else Progress.bits = 1;
-if (Progress.bits) env.visitDecoded(ref, slot);
-else if (load<u32>(decoded) != ref) store<u32>(slot, load<u32>(decoded) | tag);
+/** The address in the encoded value at `slot`, or 0 if it does not point below the heap's end. */
+export function decode(slot: u32): u32 {
+  // It is one load, since a mutator may be storing a number there. After a tagged value, the mask ignores the rest.
+  const value = load<u64>(slot);
+  const isPointer =
+    (<u32>(value >> 32) & env.boxMask) == env.boxTag &&
+    (env.pointerTags >> (<u32>value & A.IMMEDIATE_BITS)) & 1 &&
+    <u32>value < env.heapEnd;
+  return isPointer ? <u32>value & ~A.IMMEDIATE_BITS : 0;
 }
 
-/** Visits the values in [start, end) whose first words `pattern` picks from each 32. */
-export function scanValues(ctx: u32, start: u32, end: u32, pattern: u32): void {
-const span = min(load<u32>(ctx, A.TRACER_SPAN_SEEN), env.heapEnd - env.nurseryStart - 1);
-for (; pattern && start < end; start += 128) {
-for (let bits = pattern; bits && lowestSlot(start, bits) < end; bits &= bits - 1) {
-const slot = lowestSlot(start, bits);
-// One load, since a mutator may be storing a number there.
-const value = env.valueSize == 8 ? load<u64>(slot) : <u64>load<u32>(slot);
-const tag = <u32>value & A.IMMEDIATE_BITS;
-const ref = <u32>value - tag;
-if (ref - env.nurseryStart > span || !((env.pointerTags >> tag) & 1)) continue;
-if ((<u32>(value >> 32) & env.boxMask) == env.boxTag) visitPointer(ctx, slot, ref, tag);
+/** Whether the lowest of `bits` is among `encoded`. */
+export function isLowestEncoded(bits: u32, encoded: u32): bool {
+  return (bits & -bits & encoded) != 0;
 }
-}
+
+/** Points a slot that holds a reference at another address. An encoded one keeps its tag. */
+export function redirect(slot: u32, ref: u32): void {
+  store<u32>(slot, ref | (load<u32>(slot) & A.IMMEDIATE_BITS));
 }
