@@ -11,12 +11,18 @@ import type { Numeric, Scalars } from "../heap/numeric.js";
 import { ArrayCell } from "../views/array.js";
 import { toIndex } from "../views/proxies.js";
 
-/** What an object held at one time. A list has values and no keys. */
-export interface Contents {
-  readonly keys: unknown[];
-  readonly values: { length: number; [index: number]: unknown };
+/**
+ * What an object held at one time. A list has values and no keys. It is a class because V8 allocates a literal in its
+ * old generation once some have lived long, which made every later assignment a quarter slower.
+ */
+export class Contents {
   /** The position of each key. It is computed at the first lookup. */
-  positions?: Map<unknown, number>;
+  positions: Map<unknown, number> | undefined = undefined;
+
+  constructor(
+    readonly keys: unknown[],
+    readonly values: { length: number; [index: number]: unknown },
+  ) {}
 }
 
 export interface Mirror<T extends object = object> {
@@ -87,8 +93,7 @@ abstract class EntriesMirror<T extends object> implements Mirror<T> {
 
 class ObjectMirror extends EntriesMirror<Instance> {
   read(object: Instance): Contents {
-    const keys = Object.keys(object);
-    return { keys, values: keys.map((key) => object[key]) };
+    return new Contents(Object.keys(object), Object.values(object));
   }
 
   matches(object: Instance, { keys, values }: Contents): boolean {
@@ -123,7 +128,7 @@ class ObjectMirror extends EntriesMirror<Instance> {
 
 class MapMirror extends EntriesMirror<Map<unknown, unknown>> {
   read(map: Map<unknown, unknown>): Contents {
-    return { keys: [...map.keys()], values: [...map.values()] };
+    return new Contents([...map.keys()], [...map.values()]);
   }
 
   matches(map: Map<unknown, unknown>, { keys, values }: Contents): boolean {
@@ -205,7 +210,7 @@ class ArrayMirror extends ListMirror<unknown[]> {
 
   /** Unlike `slice`, this calls no constructor of a subclass. It keeps holes. */
   read(array: unknown[]): Contents {
-    return { keys: NO_KEYS, values: NO_KEYS.concat(array) };
+    return new Contents(NO_KEYS, NO_KEYS.concat(array));
   }
 
   patch(target: unknown[], { values: before }: Contents, contents: Contents): void {
@@ -246,7 +251,7 @@ class TypedArrayMirror extends ListMirror<Scalars> {
 
   read(array: Scalars): Contents {
     const numeric = TYPED_ARRAYS.get(typedArrayName(array)) as Numeric;
-    return { keys: NO_KEYS, values: Reflect.construct(numeric.array, [array]) };
+    return new Contents(NO_KEYS, Reflect.construct(numeric.array, [array]));
   }
 
   patch(target: Scalars, { values: before }: Contents, contents: Contents): void {
@@ -263,7 +268,7 @@ class TypedArrayMirror extends ListMirror<Scalars> {
 
 const dateMirror: Mirror<Date> = {
   needsExtensible: false,
-  read: (date) => ({ keys: NO_KEYS, values: [date.getTime()] }),
+  read: (date) => new Contents(NO_KEYS, [date.getTime()]),
   matches: (date, { values }) => Object.is(date.getTime(), values[0]),
   patch: (target, _, { values }) => void target.setTime(values[0] as number),
   matchesAt: () => true,
