@@ -20,7 +20,7 @@ export const Header = record({
   cardSummary: u32("constant"),
   /** One of `Stop`. A safepoint polls it. */
   stop: u32("atomic"),
-  /** The barrier also remembers stores of old objects. */
+  /** The barrier also remembers stores of old objects: at least of those that are white, or may move. */
   watchOldStores: u32("pause"),
   /** A major is marking, so new old objects are black. */
   marking: u32("pause"),
@@ -101,6 +101,8 @@ export const Thread = record({
   allocTop: u32("owner"),
   allocLimit: u32("owner"),
   bufferEnd: u32("owner"),
+  /** The bytes that it may allocate in the major heap without the slow path, while `allocLimit` is not 0. */
+  pretenureCredit: u32("owner"),
   /** Word indices. Push needs `rootTop < rootCeiling` and pop `rootTop > rootFloor`; outside the heap both fail. */
   rootTop: u32("owner"),
   rootFloor: u32("owner"),
@@ -109,7 +111,7 @@ export const Thread = record({
   frameWords: u32("owner"),
   /** It has made a local handle. */
   hasLocalHandles: u32("owner"),
-  /** Bytes allocated by all threads that ever had this slot. The first includes the whole of the present buffer. */
+  /** Bytes allocated by all threads that ever had this slot. They include the whole of its buffer and its credit. */
   youngBytes: f64("owner"),
   oldBytes: f64("owner"),
 });

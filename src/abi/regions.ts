@@ -180,9 +180,13 @@ export interface MemoryMap extends Readonly<Record<TableName, Region>> {
 }
 
 export function mapMemory(dimensions: Dimensions): MemoryMap {
-  // Smaller tables only move the end down, unless the arena was already cut short.
-  const widest = place(dimensions, ADDRESS_SPACE);
-  return place(dimensions, Math.min(alignUp(widest.end + ARENA_UNIT, MIB), ADDRESS_SPACE));
+  // Some tables cover themselves too. Smaller ones only move the end down, unless the arena was already cut short.
+  for (let span = ADDRESS_SPACE; ;) {
+    const map = place(dimensions, span);
+    const needed = alignUp(map.end + ARENA_UNIT, MIB);
+    if (needed >= span) return map;
+    span = needed;
+  }
 }
 
 function place(dimensions: Dimensions, span: number): MemoryMap {

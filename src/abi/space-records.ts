@@ -28,7 +28,12 @@ export const Pool = record({
 
 /** A node of the pool's index, which covers a range of pages. Each count is of pages that are *not* in the run. */
 export const PoolNode = record(
-  { beyondPrefix: u32("space lock"), beyondSuffix: u32("space lock"), beyondLongest: u32("space lock") },
+  {
+    beyondPrefix: u32("space lock"),
+    beyondSuffix: u32("space lock"),
+    beyondLongest: u32("space lock"),
+    isStale: u32("space lock"),
+  },
   4,
 );
 
@@ -49,6 +54,10 @@ export const NurseryState = record({
   usedEnd: u32("pause"),
   /** In degraded mode, one more than the bytes allocated so far. */
   degraded: u32("atomic"),
+  /** The bytes to allocate in the major heap before the nursery is used again. */
+  pretenureBudget: u32("hint"),
+  /** The bytes allocated since a minor last found that much of the nursery had died. */
+  survivalStreak: u32("pause"),
   /** The address of the fragment that takes the next survivor, or 0 if every survivor is to be promoted. */
   survivorFragment: u32("pause"),
   /** Objects in [window, allocationEnd) have survived nothing yet. */
@@ -135,11 +144,24 @@ export const FrozenEntry = record(
 );
 
 /** A cell allocator's place in one block. An allocator has one run for each kind of cell. */
-export const Run = record({ cursor: u32("owner"), limit: u32("owner"), cellSize: u32("owner") }, 16);
+export const Run = record(
+  {
+    cursor: u32("owner"),
+    limit: u32("owner"),
+    cellSize: u32("owner"),
+    /**
+     * If this is not 0 the run is open. Its free cells are then zeroed, and every cell from here to the cursor holds an
+     * object, though it may lack its bits. Each pause begins by closing every run, which sets those.
+     */
+    unrecorded: u32("owner"),
+  },
+  16,
+);
 export const Allocator = record({
   runs: u32("owner", (KINDS * Run.BYTES) / 4),
   /** All bytes of cells that it has ever taken. */
   takenBytes: f64("owner"),
+  hasOpenRuns: u32("owner"),
 });
 
 export const MAX_OFFER = 224;

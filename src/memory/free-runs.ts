@@ -8,6 +8,8 @@ const NODE_WORDS = PoolNode.BYTES / 4;
  * Finds the lowest run of clear bits of a given length in the pool's bitmap, in logarithmic time. It is a binary tree
  * over the bitmap's words, whose nodes know the runs at their two ends and their longest. They store how far each run
  * falls short of the whole node, so that zeroed memory describes an empty pool. Node 1 is the root.
+ *
+ * Blocks come and go far more often than a run is looked for, so a change only flags the nodes above it as stale.
  */
 export class FreeRuns {
   private readonly bitmap = this.memory.ints("poolBitmap");
@@ -19,6 +21,7 @@ export class FreeRuns {
   /** Returns the index of the run's first bit, or -1. The run may reach beyond the end of the arena. */
   find(length: number): number {
     let width = 32 * this.leaves;
+    this.refresh(1, width);
     if (this.run(1, PoolNode.beyondLongest, width) < length) return -1;
     let [node, start] = [1, 0];
     while (node < this.leaves) {
@@ -35,21 +38,29 @@ export class FreeRuns {
     return start + 31 - Math.clz32(starts & -starts);
   }
 
-  /** Brings the tree up to date after a change to the bitmap's words from `first` to `last`. */
+  /** Notes a change to the bitmap's words from `first` to `last`. */
   update(first: number, last: number): void {
-    for (let word = first; word <= last; word++) this.measureLeaf(word);
-    let changed = true;
-    [first, last] = [first + this.leaves, last + this.leaves];
-    for (let width = 32; first > 1 && (changed || first < last); width *= 2) {
-      first >>= 1;
-      last >>= 1;
-      changed = first < last;
-      for (let node = first; node <= last; node++) changed = this.measureParent(node, width) || changed;
+    const { nodes } = this;
+    for (let word = first; word <= last; word++) {
+      for (
+        let node = this.leaves + word;
+        node > 0 && nodes[node * NODE_WORDS + PoolNode.isStale] === 0;
+        node >>= 1
+      )
+        nodes[node * NODE_WORDS + PoolNode.isStale] = 1;
     }
   }
 
   clear(): void {
     this.nodes.fill(0);
+  }
+
+  private refresh(node: number, width: number): void {
+    if (this.nodes[node * NODE_WORDS + PoolNode.isStale] === 0) return;
+    if (node >= this.leaves) return this.measureLeaf(node - this.leaves);
+    this.refresh(2 * node, width / 2);
+    this.refresh(2 * node + 1, width / 2);
+    this.measureParent(node, width / 2);
   }
 
   private run(node: number, field: number, width: number): number {
@@ -65,14 +76,14 @@ export class FreeRuns {
   }
 
   /** `width` is that of each child. */
-  private measureParent(node: number, width: number): boolean {
+  private measureParent(node: number, width: number): void {
     const { beyondPrefix, beyondSuffix, beyondLongest } = PoolNode;
     const low = 2 * node;
     const lowPrefix = this.run(low, beyondPrefix, width);
     const lowSuffix = this.run(low, beyondSuffix, width);
     const highPrefix = this.run(low + 1, beyondPrefix, width);
     const highSuffix = this.run(low + 1, beyondSuffix, width);
-    return this.store(
+    this.store(
       node,
       2 * width,
       lowPrefix === width ? width + highPrefix : lowPrefix,
@@ -85,18 +96,13 @@ export class FreeRuns {
     );
   }
 
-  /** Returns whether the node changed. */
-  private store(node: number, width: number, prefix: number, suffix: number, longest: number): boolean {
+  private store(node: number, width: number, prefix: number, suffix: number, longest: number): void {
     const { nodes } = this;
     const { beyondPrefix, beyondSuffix, beyondLongest } = PoolNode;
     const at = node * NODE_WORDS;
-    const isSame =
-      nodes[at + beyondPrefix] === width - prefix &&
-      nodes[at + beyondSuffix] === width - suffix &&
-      nodes[at + beyondLongest] === width - longest;
     nodes[at + beyondPrefix] = width - prefix;
     nodes[at + beyondSuffix] = width - suffix;
     nodes[at + beyondLongest] = width - longest;
-    return !isSame;
+    nodes[at + PoolNode.isStale] = 0;
   }
 }

@@ -14,6 +14,8 @@ interface Kernels {
   compareExchange(address: number, expected: number, value: number): number;
   findNonZero(table: number, index: number, end: number): number;
   freeWhite(allocated: number, white: number, size: number): number;
+  openRun(run: number, allocatedBits: number): void;
+  closeRun(run: number, allocatedBits: number, whiteBits: number): number;
   makeObjects(
     run: number,
     vtable: number,

@@ -7,7 +7,7 @@ import { inHeap, KIB, MIB, times } from "./fixture.js";
 const { MODEL_RUNS = 4, MODEL_SEED = 2026 } = process.env;
 
 describe("a nursery with no size given", () => {
-  const UNSIZED = { maxHeapSize: "1g", nurserySize: undefined, debug: {} };
+  const UNSIZED = { maxHeapSize: "1g", nurserySize: undefined, params: "major=marksweep", debug: {} };
 
   /** Fills the nursery `minors` times, keeping one object in `keepEvery`. Returns its megabytes after each. */
   function sizesWhile({ heap, m, prepend }, minors, keepEvery) {
@@ -31,24 +31,28 @@ describe("a nursery with no size given", () => {
 
   test("grows while some survives, and shrinks when nearly all does", () =>
     inHeap(UNSIZED, (fixture) => {
-      expect(sizesWhile(fixture, 3, 10)).toEqual([8, 16, 16]);
-      expect(sizesWhile(fixture, 3, 1)).toEqual([8, 4, 4]);
+      expect(sizesWhile(fixture, 3, 10)).toEqual([4, 8, 16]);
+      expect(sizesWhile(fixture, 3, 1)).toEqual([4, 1, 1]);
     }));
 
-  test("grows until it is as large as the old memory that each round dirties, though all survives", () =>
+  test("does not grow so far that a minor would promote more than a few megabytes", () =>
+    inHeap(UNSIZED, (fixture) => expect(sizesWhile(fixture, 6, 2).slice(-2)).toEqual([8, 8])));
+
+  test("grows until it is as large as the old memory that each round dirties, though little survives", () =>
     inHeap(UNSIZED, ({ heap, m }) => {
-      const Chunk = heap.defineType({ name: "Chunk", size: 256 });
+      const Chunk = heap.defineType({ name: "Chunk", size: 56 });
       const Refs = heap.defineArrayType({ name: "Refs", elementSize: 4, refs: [0] });
-      const [cards, cardSize] = [12 * KIB, 512];
+      const [cards, cardSize] = [48 * KIB, 256];
       const array = m.push(m.allocArray(Refs, (cards * cardSize) / 4));
       const sizes = [];
-      for (let made = 0; sizes.length < 3; made++) {
+      for (let made = 0; sizes.length < 4; made++) {
         const chunk = m.alloc(Chunk);
-        m.setRef(m.getRoot(array), (made % cards) * cardSize + Math.floor(made / cards) * 4, chunk);
+        m.setRef(m.getRoot(array), (made % cards) * cardSize, chunk);
+        m.setRef(m.getRoot(array), (made % cards) * cardSize, 0);
         if (made % KIB === 0 && heap.stats().collections.minor > sizes.length)
           sizes.push(heap.stats().nursery.size / MIB);
       }
-      expect(sizes).toEqual([8, 8, 8]);
+      expect(sizes).toEqual([4, 8, 16, 16]);
     }));
 
   test("grows while many objects are pinned, which stay intact", () =>
@@ -56,18 +60,18 @@ describe("a nursery with no size given", () => {
       const { m, pair, valueOf } = fixture;
       const pinned = times(400, (i) => pair(i));
       for (const ref of pinned) m.createHandle(ref, "pinned");
-      expect(sizesWhile(fixture, 2, Infinity)).toEqual([8, 8]);
+      expect(sizesWhile(fixture, 3, Infinity)).toEqual([4, 8, 8]);
       expect(pinned.map(valueOf)).toEqual(times(400, (i) => i));
     }));
 
   test("shrinks past a pinned object, which stays intact", () =>
     inHeap(UNSIZED, (fixture) => {
       const { heap, m, pair, valueOf, spaceOf, churn } = fixture;
-      sizesWhile(fixture, 2, 10);
+      sizesWhile(fixture, 3, 10);
       churn(12 * MIB);
       const ref = pair(7);
       const handle = m.createHandle(ref, "pinned");
-      expect(sizesWhile(fixture, 4, 1).at(-1)).toBe(4);
+      expect(sizesWhile(fixture, 4, 1).at(-1)).toBe(1);
       heap.verify();
       expect([valueOf(ref), spaceOf(ref)]).toEqual([7, "nursery"]);
       m.freeHandle(handle);
@@ -80,7 +84,7 @@ describe("a nursery with no size given", () => {
       const old = m.push(pair(7, m.allocMature));
       times(minors, minor);
       times(300, () => m.createHandle(m.allocArray(Bytes, 4000), "pinned"));
-      expect(sizesWhile(fixture, 2, Infinity)).toEqual([8, 8]);
+      expect(sizesWhile(fixture, 4, Infinity).slice(-2)).toEqual([8, 8]);
       const [nursery, next] = heap.segments();
       expect([nursery.kind, nursery.address + nursery.size <= next.address]).toEqual(["nursery", true]);
       expect(valueOf(m.getRoot(old))).toBe(7);
@@ -115,16 +119,16 @@ describe("a nursery with no size given", () => {
           return size;
         });
         expect(lengthOf(kept)).toBe(1000);
-        expect(Math.max(...sizes)).toBeGreaterThan(4);
+        expect(Math.max(...sizes)).toBeGreaterThan(1);
       });
     },
   );
 
   test("is not resized by a minor that was asked for", () =>
     inHeap(UNSIZED, ({ heap, list, minor }) => {
-      list(40_000);
+      list(4000);
       minor();
-      expect(heap.stats().nursery.size).toBe(4 * MIB);
+      expect(heap.stats().nursery.size).toBe(MIB);
     }));
 });
 

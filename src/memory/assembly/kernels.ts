@@ -2,6 +2,26 @@
 
 import * as A from "../../../assemblyscript/runtime/abi";
 
+/** The offset in a bitmap of the word that has an object's bit. */
+function wordOf(ref: u32): u32 {
+  return (ref >> A.CARD_SHIFT) << 2;
+}
+
+function bitOf(ref: u32): u32 {
+  return (<u32>1) << (ref >> A.GRANULE_SHIFT);
+}
+
+/** Sets the `added` bits of finished objects, in a word of the allocated bitmap that was `before`. */
+function record(allocatedBits: usize, whiteBits: usize, word: u32, before: u32, added: u32): void {
+  if (whiteBits) {
+    store<u32>(whiteBits + word, load<u32>(whiteBits + word) | added);
+    store<u32>(allocatedBits + word, before | added);
+  } else {
+    // A concurrent marker may be reading this card, and must not see a bit before its object's header.
+    atomic.store<u32>(allocatedBits + word, before | added);
+  }
+}
+
 export function fill(start: usize, byte: u8, size: usize): void {
   memory.fill(start, byte, size);
 }
@@ -78,8 +98,8 @@ export function makeObjects(
   let previous: u32 = 0;
   let made: u32 = 0;
   for (; ref < limit && made < count; ref += size) {
-    const word = (ref >> A.CARD_SHIFT) << 2;
-    const bit = (<u32>1) << (ref >> A.GRANULE_SHIFT);
+    const word = wordOf(ref);
+    const bit = bitOf(ref);
     const bits = load<u32>(allocatedBits + word);
     if (bits & bit) {
       if (chained) continue;
@@ -89,17 +109,42 @@ export function makeObjects(
     // The last step may overlap the first 16 bytes, so the header is written after it.
     for (let end = size; end > 16; end -= 16) v128.store(start + end - 16, i32x4.splat(0));
     v128.store(start, header);
-    if (whiteBits) {
-      store<u32>(allocatedBits + word, bits | bit);
-      store<u32>(whiteBits + word, load<u32>(whiteBits + word) | bit);
-    } else {
-      // A concurrent marker may be reading this card, and must not see the bit before the header.
-      atomic.or<u32>(allocatedBits + word, bit);
-    }
+    inline.always(record(allocatedBits, whiteBits, word, bits, bit));
     if (chained && previous) store<u32>(previous, ref);
     previous = ref;
     made++;
   }
   store<u32>(run, ref, A.RUN_CURSOR);
   return made;
+}
+
+/** Zeroes the free cells of a run, and opens it. */
+export function openRun(run: usize, allocatedBits: usize): void {
+  const size = load<u32>(run, A.RUN_CELL_SIZE);
+  const limit = load<u32>(run, A.RUN_LIMIT);
+  for (let ref = load<u32>(run, A.RUN_CURSOR); ref < limit; ref += size) {
+    if (load<u32>(allocatedBits + wordOf(ref)) & bitOf(ref)) continue;
+    const start = ref - A.HEADER_SIZE;
+    v128.store(start, i32x4.splat(0));
+    for (let end = size; end > 16; end -= 16) v128.store(start + end - 16, i32x4.splat(0));
+  }
+  store<u32>(run, load<u32>(run, A.RUN_CURSOR), A.RUN_UNRECORDED);
+}
+
+/** Sets the bits of the objects that an open run has made, and returns their number. It can be done again. */
+export function closeRun(run: usize, allocatedBits: usize, whiteBits: usize): u32 {
+  const size = load<u32>(run, A.RUN_CELL_SIZE);
+  const end = load<u32>(run, A.RUN_CURSOR);
+  let count: u32 = 0;
+  for (let ref = load<u32>(run, A.RUN_UNRECORDED); ref < end; ) {
+    const word = wordOf(ref);
+    const stop = min(end, (ref | (A.CARD_SIZE - 1)) + 1);
+    let bits: u32 = 0;
+    for (; ref < stop; ref += size) bits |= bitOf(ref);
+    const before = load<u32>(allocatedBits + word);
+    inline.always(record(allocatedBits, whiteBits, word, before, bits & ~before));
+    count += popcnt(bits & ~before);
+  }
+  store<u32>(run, 0, A.RUN_UNRECORDED);
+  return count;
 }

@@ -157,7 +157,7 @@ export class Collector {
     this.sweeper.advance(bytes / (BLOCK_SIZE / 64));
     this.pace(bytes);
     const isDue = this.isCycleRunning
-      ? this.cycleAwaitsPause || this.mustFinishCycle(requested)
+      ? this.cycleAwaitsPause || this.mustFinishCycle(requested) || policy.areCardsDue
       : policy.isMajorDue(requested);
     if (isDue) this.collectAsDue(trigger, requested);
     else if (policy.isYoungBudgetSpent)

@@ -9,6 +9,7 @@ import type { Registry } from "../../threads/registry.js";
 import type { Watchdog } from "../../threads/watchdog.js";
 import type { World } from "../../threads/world.js";
 import type { Roots } from "../roots/roots.js";
+import type { MajorHeap } from "../space/major/major-heap.js";
 import { TraceInterrupted } from "../trace/parallel.js";
 import type { Aftermath } from "./aftermath.js";
 import type { Recovery } from "./recovery.js";
@@ -53,6 +54,7 @@ export class Pauses {
     private readonly world: World,
     private readonly lateness: Lateness,
     private readonly events: Events,
+    private readonly major: MajorHeap,
     private readonly roots: Roots,
     private readonly recovery: Recovery,
     private readonly aftermath: Aftermath,
@@ -164,6 +166,7 @@ export class Pauses {
     try {
       const diedRunning = world.stop();
       this.holding = true;
+      this.major.closeRuns();
       this.drainLogs();
       events.emit(Ev.worldStopEnd);
       // A thread that died while running may have been anywhere.

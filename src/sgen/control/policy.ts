@@ -1,7 +1,8 @@
-import { BLOCK_SIZE } from "../../abi/geometry.js";
+import { BLOCK_SIZE, MIB } from "../../abi/geometry.js";
 import { Counters } from "../../abi/heap-records.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
 import type { Config } from "../options/config.js";
+import { PAUSE_TARGETS } from "../options/mode.js";
 import type { Plan } from "../plan/plan.js";
 import type { ThreadStates } from "../roots/thread-state.js";
 import type { Spaces } from "../space/spaces.js";
@@ -10,6 +11,8 @@ import type { Spaces } from "../space/spaces.js";
 const ALLOWANCE_RATIO = 0.33;
 /** During a cycle it may grow by this share of the live data before mutators have to help, and by twice that in all. */
 const SLACK_RATIO = 0.25;
+/** A larger old generation is marked in slices by the mutators, until it is worth a worker. */
+const MAX_MARKED_IN_ONE_PAUSE = 4 * MIB;
 
 /** Decides when a collection is due, and of what kind. It only reads. */
 export class Policy {
@@ -34,8 +37,11 @@ export class Policy {
   }
 
   get marksConcurrently(): boolean {
-    const { major, softHeapLimit } = this.config;
-    return major !== "marksweep" && this.isBig && (softHeapLimit === 0 || this.oldBytes <= softHeapLimit);
+    const { major, softHeapLimit, pauseTarget } = this.config;
+    const isWorthIt =
+      this.isBig ||
+      (pauseTarget < PAUSE_TARGETS.throughput && this.spaces.oldBytes >= MAX_MARKED_IN_ONE_PAUSE);
+    return major !== "marksweep" && isWorthIt && (softHeapLimit === 0 || this.oldBytes <= softHeapLimit);
   }
 
   /** What survived is not known until the sweep is over. */
@@ -50,6 +56,11 @@ export class Policy {
   get isYoungBudgetSpent(): boolean {
     const young = this.youngAmongOld;
     return young > 0 && young >= this.plan.youngBudget(young);
+  }
+
+  /** A cycle's cards pile up until a minor takes them, and objects that are allocated old do not bring one about. */
+  get areCardsDue(): boolean {
+    return this.allocatedSince(0) > 2 * this.spaces.nursery.size;
   }
 
   allocatedSince(generation: number): number {

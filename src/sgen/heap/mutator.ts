@@ -7,6 +7,7 @@ import { forwardingOver } from "../mutator/forwarding.js";
 import { generalAccessors } from "../mutator/general-accessors.js";
 import { inlinePaths } from "../mutator/inline.js";
 import { Mutexes } from "../mutator/mutexes.js";
+import { pretenuringPaths } from "../mutator/pretenuring.js";
 import { rootAccess } from "../mutator/root-access.js";
 import { StoreLog } from "../mutator/store-log.js";
 import { huntingSafepoints } from "../mutator/stress.js";
@@ -39,7 +40,13 @@ export function createMutator(parts: Parts): { mutator: Mutator; close(): void }
   const log = writer && new StoreLog(memory, events, writer, cards.dirty);
   const forward = config.compaction === "concurrent" ? forwardingOver(memory, objects) : undefined;
 
-  const slow = slowPaths(types, thread, session, allocator);
+  const slow = pretenuringPaths(
+    memory,
+    types.owner,
+    thread,
+    spaces.major.ownAllocator,
+    slowPaths(types, thread, session, allocator),
+  );
   if (log) slow.alloc = log.guard(slow.alloc);
   const unlogged = inlinePaths(memory, cards.dirty, types.owner, thread, slow);
   const inline = log?.inlinePaths(unlogged, types.owner, thread, slow) ?? unlogged;

@@ -388,6 +388,7 @@ export function buildParts(shared: SharedHeap, { options, isCollector, openLog }
     world,
     lateness,
     events,
+    spaces.major,
     roots,
     recovery,
     aftermath,

@@ -66,7 +66,9 @@ export function reserveHeap(config: Config, hasLog: boolean): SharedHeap {
     movesPages: moves,
     hasGraves: false,
   };
-  const stacks = planStacks(config.rootStackSize, 1.25 * maxHeapSize + 31 * MIB - mapMemory(budgeted).end);
+  // The tables that are indexed by address grow with the stacks, by less than a tenth of those.
+  const spareBytes = 0.9 * (1.25 * maxHeapSize + 31 * MIB - mapMemory(budgeted).end);
+  const stacks = planStacks(config.rootStackSize, spareBytes);
   const map = mapMemory({
     ...budgeted,
     reserve: config.reserve,

@@ -35,6 +35,8 @@ type AllocationEvent = (typeof Ev)[
 
 /** The bytes between ticks are drawn at random around this, so that no loop has them all fall on the same call. */
 const TICK_BYTES = 100 * KIB;
+/** What a thread takes of the budget for pretenuring at a time. */
+const CREDIT = 256 * KIB;
 const MAX_LENGTH = 2 ** 32 - 1;
 
 /** The slow paths of allocation. They serve any type anywhere, and are this thread's usual safepoint. */
@@ -43,7 +45,6 @@ export class ObjectAllocator {
   private readonly u32 = this.memory.u32;
   private readonly nurseryEnd = this.memory.map.nurseryEnd;
   private readonly status = this.session.status;
-  private readonly mayInline = !this.config.checked && this.config.debug.collectEvery === 0;
   /** These count the bytes that this thread has allocated. */
   private lastTickAt = 0;
   private nextTickAt = Infinity;
@@ -75,8 +76,7 @@ export class ObjectAllocator {
           ? this.placeLarge(type, length ?? 0, size, placement)
           : this.placeSmall(type, length ?? 0, size, placement);
       if (type.layout.finalizable) this.finalizers.register(ref);
-      if (this.mayInline && !this.events.wantsEachAllocation)
-        this.thread.openBuffer(this.nextTickAt - this.allocatedBytes);
+      if (this.mayInline) this.thread.openBuffer(this.nextTickAt - this.allocatedBytes);
       return ref as Ref;
     } catch (error) {
       throw asStackOverflow(error);
@@ -114,6 +114,10 @@ export class ObjectAllocator {
     return { first: first as Ref, stride, count };
   }
 
+  private get mayInline(): boolean {
+    return !this.config.checked && this.config.debug.collectEvery === 0 && !this.events.wantsEachAllocation;
+  }
+
   private prepare(): void {
     const { status } = this;
     if (!status.inside || status.inCallback) {
@@ -142,9 +146,11 @@ export class ObjectAllocator {
     const { marks, nursery } = this.spaces;
     const wantsNursery = placement === "young" && nursery.size > 0;
     const kind = kindOf(type, size, placement === "pinned");
-    const ref = wantsNursery
-      ? this.findYoung(type, length, kind, size)
-      : this.findCell(type, length, kind, size);
+    const isPretenured = wantsNursery && this.pretenures(size);
+    const ref =
+      wantsNursery && !isPretenured
+        ? this.findYoung(type, length, kind, size)
+        : this.findCell(type, length, kind, size, isPretenured ? () => this.cutFromNursery(size) : undefined);
     // Its domain may have been unloaded during a safepoint on the way here.
     this.types.own(type);
     if (ref < this.nurseryEnd) {
@@ -154,6 +160,10 @@ export class ObjectAllocator {
     }
     if (!marks.isAllocated(ref)) this.cells.make(kind, type, 1);
     this.u32[(ref >>> 2) + LENGTH_WORD] = length;
+    if (isPretenured) {
+      this.cells.open(kind);
+      return this.announce(undefined, ref, size, type);
+    }
     return this.announce(
       wantsNursery ? Ev.allocDegraded : placement === "pinned" ? Ev.allocPinned : Ev.allocMature,
       ref,
@@ -167,9 +177,9 @@ export class ObjectAllocator {
     this.u32[(ref >>> 2) + TYPE_WORD] = typeWord;
   }
 
-  private announce(event: AllocationEvent, ref: number, size: number, type: VTable): number {
+  private announce(event: AllocationEvent | undefined, ref: number, size: number, type: VTable): number {
     if (event !== Ev.allocNursery) this.thread.countAllocation(size, false);
-    if (this.events.wants(event)) this.events.emit(event, ref, size, type.id);
+    if (event && this.events.wants(event)) this.events.emit(event, ref, size, type.id);
     this.tick(ref, size, type);
     return ref;
   }
@@ -201,6 +211,21 @@ export class ObjectAllocator {
   private passSafepoint(): void {
     this.session.poll();
     if (this.collector.mayCollect) this.alarm.offerBusyTurn();
+  }
+
+  /** An observer of each allocation, such as a full log, is shown the nursery that the program asked for. */
+  private pretenures(size: number): boolean {
+    const { thread, memory } = this;
+    if (thread.bufferRoom >= size || !this.mayInline || this.events.logsStores) return false;
+    if (thread.pretenureCredit < size) {
+      this.passSafepoint();
+      if (!this.spaces.nursery.spendPretenureBudget(CREDIT)) return false;
+      // The buffer is empty but not absent, so that whatever shuts and opens inline allocation does the same for credit.
+      thread.setBuffer(memory.map.nurseryStart, memory.map.nurseryStart);
+      thread.setCredit(CREDIT);
+    }
+    thread.setCredit(thread.pretenureCredit - size);
+    return true;
   }
 
   /** Room in the nursery, or failing that a cell of `kind`. */

@@ -3,7 +3,7 @@
 // A stored value has `| 0` on it, without which V8 converts it by way of a float, and a slow path's result has
 // `>>> 0`, without which V8 boxes the fast path's too.
 
-import { CARD_SHIFT, SUMMARY_SHIFT } from "../../abi/geometry.js";
+import { BLOCK_SHIFT, CARD_SHIFT, GRANULE_SHIFT, SUMMARY_SHIFT } from "../../abi/geometry.js";
 import { Header, Thread } from "../../abi/heap-records.js";
 import { ALIGNMENT, HEADER_SIZE, IMMEDIATE_BITS, MAX_SMALL_SIZE } from "../../abi/object.js";
 import type { HeapType, Ref } from "../../client/types.js";
@@ -12,6 +12,9 @@ import type { CardTable } from "../../memory/card-table.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
 import type { MutatorCalls, RootSlot } from "../api/mutator.js";
 import type { ThreadState } from "../roots/thread-state.js";
+
+/** Enough for V8 to begin keeping feedback. */
+const WARM_UP_CALLS = 40;
 
 type InlineCall =
   "alloc" | "allocArray" | "getRef" | "setRef" | "push" | "pop" | "getRoot" | "setRoot" | "safepoint";
@@ -40,6 +43,8 @@ export function inlinePaths(
   /* eslint-disable no-var -- each use of a const in a closure costs bytecode, to check that it is initialised */
   var { i32, u32 } = memory;
   var { atomicLoad } = memory.kernels;
+  var white = memory.ints("whiteBits");
+  var blockMoves = memory.bytes("blockMoves");
   var { cards, summary } = dirty;
   var { nurseryStart, nurseryEnd } = memory.map;
   var { alloc: allocSlowly, allocArray: allocArraySlowly, poll, pushFailed, popFailed } = slow;
@@ -52,18 +57,22 @@ export function inlinePaths(
   var rootFloor = thread.record + Thread.rootFloor;
   var rootCeiling = thread.record + Thread.rootCeiling;
 
+  /** A marked object stays marked until the next pause that whitens, so no collection needs to hear of a store of it. */
+  var isSettled = (ref: number): boolean =>
+    ((white[ref >>> CARD_SHIFT] & (1 << (ref >>> GRANULE_SHIFT))) | blockMoves[ref >>> BLOCK_SHIFT]) === 0;
+
   /**
    * For a slot of an old object. Cards are taken only in pauses, so it can come before the store, where neither a
    * stack overflow nor the thread's death can leave a store without it.
    */
   var remember = (slot: number, value: number): void => {
-    if (value >= nurseryEnd ? i32[watchOldStores] === 0 : value < nurseryStart) return;
+    if (value >= nurseryEnd ? i32[watchOldStores] === 0 || isSettled(value) : value < nurseryStart) return;
     if ((value & IMMEDIATE_BITS) !== 0) return;
     cards[slot >>> CARD_SHIFT] = 1;
     summary[slot >>> SUMMARY_SHIFT] = 1;
   };
 
-  return {
+  const paths: Inline = {
     alloc: (type) => {
       if ((type as VTable)?.owner === owner) {
         const start = u32[allocTop];
@@ -120,4 +129,12 @@ export function inlinePaths(
       if (atomicLoad(stopAddress) !== 0) poll();
     },
   };
+
+  // V8 deoptimises a function when a branch that it inlined first runs, and the barrier's would do so just after the
+  // program had been compiled. So it is run here, on a word of this thread's root stack, which is still empty.
+  const [old, scratch] = [nurseryEnd as Ref, 4 * thread.rootBase];
+  for (let i = 0; i < WARM_UP_CALLS; i++)
+    paths.setRef(old, scratch - old, (i & 1 ? nurseryStart : old) as Ref);
+  cards[scratch >>> CARD_SHIFT] = 0;
+  return paths;
 }

@@ -63,7 +63,7 @@ function nurserySizes(
   const ranges = {
     fixed: [start, start],
     // The old generation never gets what the nursery may grow into, so unasked that is a small share of the heap.
-    survival: [start, clip(16 * MIB, 32)],
+    survival: [MIB, clip(16 * MIB, 32)],
     dynamic: [clip((lowPause ? 256 : 512) * KIB), clip(32 * MIB)],
   };
   const minNurserySize = Math.min(start, ranges[sizing][0]);

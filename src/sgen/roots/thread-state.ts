@@ -39,7 +39,11 @@ export class ThreadState {
   }
 
   get oldBytes(): number {
-    return this.totals[Thread.oldBytes];
+    return this.totals[Thread.oldBytes] - this.pretenureCredit;
+  }
+
+  get pretenureCredit(): number {
+    return this.u32[this.record + Thread.pretenureCredit];
   }
 
   /** A record that was never used has no top yet. */
@@ -71,15 +75,22 @@ export class ThreadState {
   setBuffer(start: number, end: number): void {
     const { u32, record } = this;
     this.totals[Thread.youngBytes] += end - start - this.bufferRoom;
+    this.setCredit(0);
     u32[record + Thread.allocLimit] = 0;
     u32[record + Thread.allocTop] = start;
     u32[record + Thread.bufferEnd] = end;
   }
 
-  /** Lets inline allocation use up to `maxBytes` of the buffer. */
+  /** Lets inline allocation use up to `maxBytes` of the buffer, or of the credit. */
   openBuffer(maxBytes: number): void {
     const { u32, record } = this;
     u32[record + Thread.allocLimit] = Math.min(this.bufferEnd, u32[record + Thread.allocTop] + maxBytes);
+    if (maxBytes < this.pretenureCredit) this.setCredit(Math.max(0, maxBytes));
+  }
+
+  setCredit(bytes: number): void {
+    this.totals[Thread.oldBytes] += bytes - this.pretenureCredit;
+    this.u32[this.record + Thread.pretenureCredit] = bytes;
   }
 
   /** The buffer has room. */

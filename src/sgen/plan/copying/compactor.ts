@@ -169,6 +169,8 @@ export class Compactor {
     const typeWord = (ref >>> 2) + TYPE_WORD;
     const word = Atomics.load(u32, typeWord);
     if ((word & COPYING) === 0) return 0;
+    // A copy that is given up would leave a cell in an open run that is not zeroed.
+    cells.close(kind);
     const copy = cells.find(kind);
     if (copy === 0) {
       Atomics.and(u32, typeWord, ~COPYING);

@@ -1,5 +1,6 @@
-// Chooses the nursery's size for the next round, at the end of a minor that it filled up for.
+// Chooses the nursery's next round, at the end of a minor that it filled up for: its size, and how much to pretenure.
 
+import { MIB } from "../../../abi/geometry.js";
 import type { Config } from "../../options/config.js";
 import type { Spaces } from "../../space/spaces.js";
 
@@ -10,10 +11,17 @@ const LOW_PAUSE_MARGIN = 1 / 3;
 
 /** Below this share of survivors, minors cost too little for a larger nursery to be worth its memory. */
 const FEW_SURVIVORS = 1 / 32;
-/** Above this, objects are not dying young, and a larger nursery would only make for longer pauses. */
+/** Above this, objects are not dying young, so the nursery shrinks, and pretenuring may begin. */
 const MOST_SURVIVE = 3 / 4;
+/** A nursery does not grow so far that a minor would promote more than this, which takes a few milliseconds. */
+const MAX_PROMOTED = 3 * MIB;
 /** A pinned object, with the fragment after it, costs about as much as promoting this many bytes. */
 const BYTES_PER_PIN = 512;
+
+/** Survival has to stay high for this many bytes first, since building one structure is not yet a habit. */
+const MIN_STREAK = 4 * MIB;
+/** A program whose objects begin to die young leaves at most this much garbage in the major heap. */
+const MAX_PRETENURED = 16 * MIB;
 
 interface Minor {
   readonly pauseMs: number;
@@ -26,16 +34,29 @@ export function nextNurserySize(config: Config, spaces: Spaces, minor: Minor): n
   const { size } = spaces.nursery;
   if (config.nurserySizing === "fixed") return size;
   const factor =
-    config.nurserySizing === "survival" ? bySurvival(spaces, minor) : byPause(config, spaces, minor);
+    config.nurserySizing === "survival" ? bySurvival(config, spaces, minor) : byPause(config, spaces, minor);
   return Math.min(Math.max(size * factor, config.minNurserySize), config.maxNurserySize);
 }
 
+/** The longer that survival has stayed high, the more is pretenured before it is measured again. */
+export function planPretenuring(config: Config, { nursery, pool }: Spaces, { promotedBytes }: Minor): void {
+  if (config.nurserySizing === "fixed") return;
+  const streak = promotedBytes > nursery.size * MOST_SURVIVE ? nursery.survivalStreak + nursery.size : 0;
+  const room = (pool.limit - pool.usedBytes) / 4;
+  const budget = streak < MIN_STREAK ? 0 : Math.min(streak, MAX_PRETENURED, room);
+  nursery.pretenure(budget, Math.min(streak + budget, MAX_PRETENURED));
+}
+
 /** It reads no clock, so the same program always has the same collections. */
-function bySurvival({ nursery }: Spaces, { promotedBytes, dirtyBytes }: Minor): number {
-  // Stores all over the old heap dirty the same cards in every round, so fewer rounds scan less, whatever survives.
-  if (dirtyBytes > nursery.size) return 2;
-  if (promotedBytes > nursery.size * MOST_SURVIVE) return dirtyBytes > nursery.size / 2 ? 1 : 1 / 2;
-  return promotedBytes + nursery.retainedCount * BYTES_PER_PIN > nursery.size * FEW_SURVIVORS ? 2 : 1;
+function bySurvival(config: Config, { nursery }: Spaces, { promotedBytes, dirtyBytes }: Minor): number {
+  const { size } = nursery;
+  if (promotedBytes > size * MOST_SURVIVE) return 1 / 4;
+  if (promotedBytes > 2 * MAX_PROMOTED) return 1 / 2;
+  if (size < config.nurserySize && promotedBytes < size / 2) return config.nurserySize / size;
+  // Stores all over the old heap dirty the same cards in every round, so fewer rounds scan less.
+  const wouldGain =
+    dirtyBytes > size || promotedBytes + nursery.retainedCount * BYTES_PER_PIN > size * FEW_SURVIVORS;
+  return wouldGain && promotedBytes <= MAX_PROMOTED ? 2 : 1;
 }
 
 function byPause(config: Config, { nursery, oldBytes }: Spaces, { pauseMs, promotedBytes }: Minor): number {

@@ -7,7 +7,7 @@ import type { Config } from "../../options/config.js";
 import type { Spaces } from "../../space/spaces.js";
 import type { ConcurrentCycle, MajorSteps, Plan, PlanDefinition, PlanParts } from "../plan.js";
 import { isUrgent, type Steps } from "../steps.js";
-import { nextNurserySize } from "./nursery-sizing.js";
+import { nextNurserySize, planPretenuring } from "./nursery-sizing.js";
 
 class CopyingPlan implements Plan, MajorSteps {
   readonly cycle: ConcurrentCycle;
@@ -41,8 +41,9 @@ class CopyingPlan implements Plan, MajorSteps {
     const promotedBytes = steps.finishTracing();
     // 5. Make fragments of the gaps between the retained objects. Only a nursery that filled up says anything of its size.
     const minor = { pauseMs: performance.now() - startTime, promotedBytes, dirtyBytes: bytesOf(dirtyRuns) };
-    const nurserySize =
-      trigger === "nursery-full" ? nextNurserySize(this.config, spaces, minor) : spaces.nursery.size;
+    const wasFull = trigger === "nursery-full";
+    if (wasFull) planPretenuring(this.config, spaces, minor);
+    const nurserySize = wasFull ? nextNurserySize(this.config, spaces, minor) : spaces.nursery.size;
     steps.reclaim({ nurserySize }, () => this.reclaim(0));
   }
 

@@ -1,6 +1,6 @@
 import { BLOCK_SIZE } from "../../../abi/geometry.js";
 import { HEADER_SIZE } from "../../../abi/object.js";
-import { cellSizeOf, cellsOf, KINDS } from "../../../abi/size-classes.js";
+import { cellSizeOf, cellsOf, KINDS, MOVABLE_KINDS } from "../../../abi/size-classes.js";
 import { Allocator, Run } from "../../../abi/space-records.js";
 import type { VTable } from "../../../client/vtable.js";
 import type { LinearMemory } from "../../../memory/linear-memory.js";
@@ -13,7 +13,7 @@ const RUN_WORDS = Run.BYTES / 4;
  * clear; there are no free lists. Each thread has one, and so has each tracer, whose kernel does the same walk.
  */
 export class CellAllocator {
-  private readonly runs = new Uint32Array(this.memory.buffer, this.address, KINDS * RUN_WORDS);
+  private readonly runs = new Uint32Array(this.memory.buffer, this.address, Allocator.BYTES / 4);
   private readonly totals = new Float64Array(this.memory.buffer, this.address, Allocator.BYTES / 8);
 
   constructor(
@@ -55,9 +55,8 @@ export class CellAllocator {
    * set they lie anywhere in the block, and each one's first word points to the next.
    */
   make(kind: number, type: VTable, maxCount: number, chained = false): number {
-    const { allocatedBits, whiteBits } = this.memory.map;
+    const { allocatedBits } = this.memory.map;
     const run = this.address + kind * Run.BYTES;
-    const white = this.marks.marking ? 0 : whiteBits.start;
     const limit = Math.min(maxCount, BLOCK_SIZE);
     const count = this.memory.kernels.makeObjects(
       run,
@@ -65,10 +64,31 @@ export class CellAllocator {
       limit,
       Number(chained),
       allocatedBits.start,
-      white,
+      this.whiteBits,
     );
     this.addTakenBytes(count * this.runs[kind * RUN_WORDS + Run.cellSize]);
     return count;
+  }
+
+  /** Lets objects be made in the present block with no more than a header and a step of the cursor. */
+  open(kind: number): void {
+    if (this.runs[kind * RUN_WORDS + Run.unrecorded] !== 0) return;
+    this.runs[Allocator.hasOpenRuns] = 1;
+    this.memory.kernels.openRun(this.address + kind * Run.BYTES, this.memory.map.allocatedBits.start);
+  }
+
+  close(kind: number): void {
+    const run = kind * RUN_WORDS;
+    if (this.runs[run + Run.unrecorded] === 0) return;
+    const { kernels, map } = this.memory;
+    const count = kernels.closeRun(this.address + kind * Run.BYTES, map.allocatedBits.start, this.whiteBits);
+    this.addTakenBytes(count * this.runs[run + Run.cellSize]);
+  }
+
+  closeAll(): void {
+    if (this.runs[Allocator.hasOpenRuns] === 0) return;
+    for (const kind of MOVABLE_KINDS) this.close(kind);
+    this.runs[Allocator.hasOpenRuns] = 0;
   }
 
   /** Takes the cell just found, which now holds a finished object. */
@@ -87,10 +107,16 @@ export class CellAllocator {
 
   /** Lets go of every block. The next sweep lists those that have room. */
   reset(): void {
-    this.runs.fill(0);
+    this.runs.fill(0, 0, KINDS * RUN_WORDS);
+  }
+
+  /** New objects are black while a major marks, which the kernels are told by a bitmap at 0. */
+  private get whiteBits(): number {
+    return this.marks.marking ? 0 : this.memory.map.whiteBits.start;
   }
 
   private nextBlock(kind: number): boolean {
+    this.close(kind);
     const [size, cells] = [cellSizeOf(kind), cellsOf(kind)];
     const block = this.takeBlock(kind);
     if (block === 0) return false;

@@ -67,6 +67,11 @@ export class MajorHeap {
     return ref;
   }
 
+  /** As a pause begins, so that every old object has its bits. */
+  closeRuns(): void {
+    for (const allocator of this.allAllocators()) allocator.closeAll();
+  }
+
   /** Before a sweep, so that it has every block to itself. */
   resetAllocators(): void {
     for (const allocator of this.allAllocators()) allocator.reset();

@@ -13,7 +13,7 @@ import type { Marks } from "../marks.js";
 
 /** A gap or a buffer's tail below this is given up. */
 export const MAX_WASTE = 512;
-const MAX_BUFFER_SIZE = 16 * KIB;
+const MAX_BUFFER_SIZE = 64 * KIB;
 const FRAGMENT_WORDS = Fragment.BYTES / 4;
 
 export class Nursery {
@@ -76,6 +76,10 @@ export class Nursery {
     return this.state[NurseryState.degraded] !== 0;
   }
 
+  get survivalStreak(): number {
+    return this.state[NurseryState.survivalStreak];
+  }
+
   retainedAt(index: number): number {
     return this.retainedObjects[index];
   }
@@ -84,7 +88,9 @@ export class Nursery {
     const { state } = this;
     state[NurseryState.window] = state[NurseryState.usedStart] = state[NurseryState.usedEnd] = this.start;
     state[NurseryState.promotionAge] = this.config.promotionAge;
-    this.layOut(this.config.nurserySize);
+    const { nurserySizing, lowPause, minNurserySize, nurserySize } = this.config;
+    // Nothing is known of survival yet, and the first minor runs code that is still cold.
+    this.layOut(nurserySizing === "survival" || lowPause ? minNurserySize : nurserySize);
   }
 
   /** Cuts from `minSize` to `maxSize` zeroed bytes. Returns their start, or 0. */
@@ -127,7 +133,19 @@ export class Nursery {
     );
   }
 
+  /** Returns false if there is not that much left. Threads that race here only pretenure a little more. */
+  spendPretenureBudget(size: number): boolean {
+    const left = this.state[NurseryState.pretenureBudget] - size;
+    if (left >= 0) this.state[NurseryState.pretenureBudget] = left;
+    return left >= 0;
+  }
+
   // The world is stopped for each of the rest.
+
+  pretenure(budget: number, survivalStreak: number): void {
+    this.state[NurseryState.pretenureBudget] = budget;
+    this.state[NurseryState.survivalStreak] = survivalStreak;
+  }
 
   /** Puts filler in what is left of each fragment. */
   makeWalkable(): void {
