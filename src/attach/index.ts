@@ -7,11 +7,11 @@
 import { nodeProcess } from "../platform/node.js";
 import type { Heap } from "../index.js";
 import { Offer } from "./offer.js";
-import { listSessions } from "./rendezvous.js";
+import { listSessions, type Session } from "./rendezvous.js";
 
 const IDLE_INTERVAL_MS = 250;
 const ATTACHED_INTERVAL_MS = 50;
-/** A tool's next session usually follows its last at once, so the timer stays fast for this many turns. */
+/** A tool's next session usually follows its last at once, so the looks stay frequent for this many turns. */
 const LINGERING_TURNS = 20;
 /** A WeakRef keeps its target until the event loop turns, so this bounds what a loop that drops heaps can retain. */
 const MAX_WATCHED = 64;
@@ -31,11 +31,15 @@ export function offerHeap(heap: Heap): { poll(): void; close(): void } {
     if (watched.size < MAX_WATCHED) watched.add(reference);
     setTimer();
   };
+  let lookedAt = performance.now();
   watch();
   return {
     poll() {
+      // A look takes a few hundred microseconds with cold caches, so the allocator takes no more of them than the timer.
+      if (fastTurns === 0 && performance.now() - lookedAt < IDLE_INTERVAL_MS) return;
+      lookedAt = performance.now();
       watch();
-      offer.serve(listSessions());
+      offer.serve(look());
     },
     close() {
       watched.delete(reference);
@@ -50,9 +54,14 @@ function setTimer(): void {
   isTimerSet = true;
 }
 
-function serveAll(): void {
+function look(): Session[] {
   const sessions = listSessions();
   fastTurns = sessions.length > 0 ? LINGERING_TURNS : Math.max(fastTurns - 1, 0);
+  return sessions;
+}
+
+function serveAll(): void {
+  const sessions = look();
   for (const reference of watched) {
     const offer = reference.deref();
     if (offer) offer.serve(sessions);

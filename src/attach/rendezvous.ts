@@ -26,12 +26,12 @@ export function files(): typeof import("node:fs") {
  * name in /tmp first, and both sides then turn to the home folder.
  */
 export function rendezvousFolder(): { path: string; state: "private" | "missing" | "foreign" } {
-  const os = process.getBuiltinModule("node:os");
+  const os = (): typeof import("node:os") => process.getBuiltinModule("node:os");
   const name = `sgen-gc-${process.geteuid?.() ?? "attach"}`;
   const shared = examine(
-    `${process.env.SGEN_GC_ATTACH_DIR || (process.geteuid ? "/tmp" : os.tmpdir())}/${name}`,
+    `${process.env.SGEN_GC_ATTACH_DIR || (process.geteuid ? "/tmp" : os().tmpdir())}/${name}`,
   );
-  return shared.state === "foreign" ? examine(`${os.homedir()}/.${name}`) : shared;
+  return shared.state === "foreign" ? examine(`${os().homedir()}/.${name}`) : shared;
 }
 
 function examine(path: string): ReturnType<typeof rendezvousFolder> {

@@ -165,7 +165,7 @@ test("a worker that is stuck inside run is named after the timeout, and the heap
   );
   await ready(signals);
   expect(() => heap.collect()).toThrow(
-    `thread 2 (worker ${worker.threadId}) did not reach a safepoint within 100 ms`,
+    `thread 2 (worker ${worker.threadId}, worker.js) did not reach a safepoint within 100 ms`,
   );
   raise(signals, GO);
   await stuck;
