@@ -105,8 +105,9 @@ export class Marking {
     for (const context of gray.contexts.toSorted((a, b) => gray.sizeOf(b) - gray.sizeOf(a))) {
       const done = context.lock.tryRun(() => this.mark(context, budget, onWorker, isInterrupted));
       if (done === undefined) continue;
-      if (done > 0 && !onWorker) Atomics.add(this.tallies, Tallies.mutatorSlices, 1);
-      return done > 0;
+      if (done === 0) break;
+      if (!onWorker) Atomics.add(this.tallies, Tallies.mutatorSlices, 1);
+      return true;
     }
     // Taking over the context of a marker that died notes that the marks are lost, which ends the cycle.
     for (const { lock } of gray.contexts) lock.takeOverAndRun(() => undefined);
