@@ -75,7 +75,9 @@ export class Lock {
     try {
       if (!take.call(this)) return undefined;
       const result = task();
-      before = Atomics.exchange(words, index, 0);
+      // A thread that has left the registry counts as gone, so the lock that it did that under may be another's by now.
+      before = Atomics.compareExchange(words, index, mine, 0);
+      if (before === (mine | CONTENDED)) Atomics.compareExchange(words, index, before, 0);
       return result;
     } catch (error) {
       // The error may be a full JS stack, so giving up takes no call.
