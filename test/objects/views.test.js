@@ -497,3 +497,14 @@ test("a view that was only read expires too, although another object takes its p
     expectError(() => (outer.n = 0), "VIEW_EXPIRED");
   });
 });
+
+test("an object of any size has one view, by whichever way it is reached", () => {
+  const { store } = open();
+  const sized = (count) => Object.fromEntries(Array.from({ length: count }, (_, i) => [`key${i}`, i]));
+  const list = Array.from({ length: 70 }, (_, count) => sized(count));
+  store.set("ways", { list, set: new Set(list) });
+  store.use("ways", ({ list, set }) => {
+    const members = [...set];
+    expect(list.map((view) => members.indexOf(view))).toEqual([...list.keys()]);
+  });
+});

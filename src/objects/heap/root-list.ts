@@ -63,7 +63,7 @@ export class IdentityList extends RootList {
   private chains = NO_TABLE;
 
   /** Returns the object's index, and adds the object if it is new. May allocate. */
-  intern(ref: Ref): number {
+  intern(ref: Ref, knownHash?: number): number {
     const { m, length } = this;
     if (length <= STACKED) {
       for (let index = 0; index < length; index++) if (m.same(this.at(index), ref)) return index;
@@ -71,7 +71,7 @@ export class IdentityList extends RootList {
     }
     if (length >= this.buckets.length) this.rehash();
     const { buckets, chains } = this;
-    const hash = m.hash(ref);
+    const hash = knownHash ?? m.hash(ref);
     const bucket = hash & (buckets.length - 1);
     for (let index = buckets[bucket] - 1; index >= 0; index = chains[2 * index + 1] - 1) {
       if (chains[2 * index] === hash && m.same(this.at(index), ref)) return index;

@@ -18,19 +18,9 @@ export class ArrayCell extends KeyedCell {
     return this.access(() => index >= 0 && this.host.model.lists.read(this, index) !== ABSENT);
   }
 
-  /** The element, or `beyond` for an index past the end. This is `access` written out, for speed. */
+  /** The element, or `beyond` for an index past the end. */
   at(index: number, beyond?: unknown): unknown {
-    const { host } = this;
-    const { m } = host;
-    if (this.isExpired) expired();
-    m.enter();
-    try {
-      const { lists } = host.model;
-      if (beyond !== undefined && index >= lists.readLength(this)) return beyond;
-      return host.decode(lists.read(this, index));
-    } finally {
-      m.leave();
-    }
+    return this.isExpired ? expired() : this.host.views.reads.element(this.index, index, beyond);
   }
 
   load(key: unknown): unknown {

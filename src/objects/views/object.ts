@@ -19,18 +19,6 @@ function checkKey(key: unknown): string {
   throw badArgument("a string as the key of a shared object", key);
 }
 
-/** The value of an own property of the object at `index` in the view table, or MISSING. */
-function readOwn(host: Host, index: number, key: string): unknown {
-  const { m } = host;
-  m.enter();
-  try {
-    const word = host.model.records.get(host.views.objects.at(index), key);
-    return word === ABSENT ? MISSING : host.decode(word);
-  } finally {
-    m.leave();
-  }
-}
-
 class ObjectTarget {
   readonly #host: Host;
   /** Its cell, or until it has one its index in the view table. */
@@ -56,7 +44,7 @@ class ObjectTarget {
     const host = target.#host;
     const index = target.#state;
     if (typeof key === "string" && typeof index === "number" && host.views.entries[index] === receiver) {
-      const value = readOwn(host, index, key);
+      const value = host.views.reads.property(index, key, MISSING);
       return value === MISSING ? Reflect.get(Object.prototype, key, receiver) : value;
     }
     if (key === TARGET) return target;
@@ -91,7 +79,7 @@ export class ObjectCell extends KeyedCell {
   /** The value of an own property, or MISSING. */
   own(key: string | symbol): unknown {
     if (this.isExpired) expired();
-    return typeof key === "string" ? readOwn(this.host, this.index, key) : MISSING;
+    return typeof key === "string" ? this.host.views.reads.property(this.index, key, MISSING) : MISSING;
   }
 
   has(key: string | symbol): boolean {

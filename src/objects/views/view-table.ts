@@ -16,6 +16,8 @@ import { DateCell, DateViews } from "./date.js";
 import { LockCell } from "./lock.js";
 import { createObjectView, ObjectCell } from "./object.js";
 import { QueueCell } from "./queue.js";
+import { readsOf } from "./reads.js";
+import type { Reads } from "./reads.js";
 import { StructCell } from "./struct.js";
 import { TypedArrayCell } from "./typed-array.js";
 
@@ -28,11 +30,7 @@ export const NO_ENTRIES: never[] = [];
 function createCell(host: Host, index: number, ref: Ref, kind: Kind): Cell {
   switch (kind) {
     case "object":
-      return new ObjectCell(
-        host,
-        index,
-        host.m.typeOf(ref) === host.model.types.object ? Object.prototype : null,
-      );
+      return new ObjectCell(host, index, null);
     case "array":
       return new ArrayCell(host, index);
     case "struct":
@@ -60,6 +58,7 @@ export class ViewTable {
   /** For each of `objects` this holds its cell, or its view if that has no cell yet. Removing an entry expires the view. */
   entries: (Cell | object | undefined)[] = NO_ENTRIES;
   readonly dates: DateViews;
+  readonly reads: Reads;
   /** For each open scope, an index below which it has no views. */
   private readonly marks: number[] = [];
   /** No view below this index is waiting to be released. */
@@ -67,6 +66,7 @@ export class ViewTable {
 
   constructor(private readonly host: Host) {
     this.dates = new DateViews(host.model);
+    this.reads = readsOf(host, this);
   }
 
   /** Call this inside the `run` that lasts for a new scope, and then raise `depth`. */
@@ -81,13 +81,22 @@ export class ViewTable {
 
   /** Returns the object's one view, which it makes if there is none. May allocate. */
   viewFor(ref: Ref, kind: Kind): object {
-    const { host, entries } = this;
-    const isPlain = host.m.typeOf(ref) === host.model.types.object;
+    const { m, model } = this.host;
+    if (m.typeOf(ref) === model.types.object) return this.viewOfPlain(ref);
     const index = this.objects.intern(ref);
+    return this.viewOfCell((this.entries[index] as Cell | undefined) ?? this.add(index, kind), kind);
+  }
+
+  /** This is `viewFor` for an object with the usual prototype, whose view needs no cell at first. */
+  viewOfPlain(ref: Ref, hash?: number): object {
+    const { entries } = this;
+    const index = this.objects.intern(ref, hash);
     const entry = index < entries.length ? entries[index] : undefined;
-    if (entry === undefined && isPlain) return (entries[index] = createObjectView(host, index));
-    if (entry !== undefined && !Cell.is(entry)) return entry;
-    const cell = entry ?? this.add(index, kind);
+    if (entry === undefined) return (entries[index] = createObjectView(this.host, index));
+    return Cell.is(entry) ? this.viewOfCell(entry, "object") : entry;
+  }
+
+  private viewOfCell(cell: Cell, kind: Kind): object {
     cell.keep(this.depth);
     if (cell.view === undefined) return (cell.view = cell.createView());
     if (kind === "date") (cell as DateCell).refresh();
