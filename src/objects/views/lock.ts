@@ -28,7 +28,7 @@ export class LockCell extends Cell {
   }
 
   tryHold(fn: () => unknown): boolean {
-    return this.runIf(SOUND, "tryWithLock", fn);
+    return this.access(() => this.state) === SOUND && this.runIf(SOUND, "tryWithLock", fn);
   }
 
   /** It does not wait for a live holder of a sound lock, but does for a thread that is finding the lock abandoned. */

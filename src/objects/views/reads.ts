@@ -41,7 +41,8 @@ export function readsOf(host: Host, views: ViewTable): Reads {
 
   function valueOf(object: Ref, key: string): Word {
     const content = u32[(object + CONTENT) >>> 2] as Ref;
-    if (u32[(object >>> 2) + TYPE_WORD] !== OBJECT || u32[(content >>> 2) + TYPE_WORD] !== SHAPE) return ABSENT;
+    if (u32[(object >>> 2) + TYPE_WORD] !== OBJECT || u32[(content >>> 2) + TYPE_WORD] !== SHAPE)
+      return ABSENT;
     const place = shapes.read(content).indexOf(key);
     return place < 0 ? ABSENT : (u32[(object + valueAt(place)) >>> 2] as Word);
   }
@@ -50,7 +51,8 @@ export function readsOf(host: Host, views: ViewTable): Reads {
     if (u32[(array >>> 2) + TYPE_WORD] !== ARRAY || u32[(array + LIST_SPLICE) >>> 2] !== 0) return ABSENT;
     const elements = u32[(array + CONTENT) >>> 2];
     const place = i32[(elements + ELEMENTS_START) >>> 2] + position;
-    const isPresent = u32[(elements >>> 2) + TYPE_WORD] === ELEMENTS && place < i32[(elements + ELEMENTS_END) >>> 2];
+    const isPresent =
+      u32[(elements >>> 2) + TYPE_WORD] === ELEMENTS && place < i32[(elements + ELEMENTS_END) >>> 2];
     return isPresent ? (u32[(elements + elementAt(place)) >>> 2] as Word) : ABSENT;
   }
 
