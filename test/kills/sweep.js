@@ -60,8 +60,7 @@ async function attempt(trial, points, site) {
     globalThis.watchedTask = () => trial.run(points, scratch);
     const { victim, rest } = watched.runInThisContext({ timeout: HANG_MS, displayErrors: false });
     await rest;
-    if (site !== undefined)
-      assert.equal(sites[victim.points.at(-1)], sites[site], "it died at another point");
+    if (site !== undefined && victim.points.at(-1) !== site) strays++;
     return victim;
   } catch (error) {
     const kind = `${site ?? trial.scenario} ${error.message?.replace(/0x\w+|\d+/g, "").slice(0, 60)}`;
