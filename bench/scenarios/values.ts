@@ -4,7 +4,8 @@ import { createHeap, type Heap, type HeapType, type Ref } from "sgen-gc";
 import { median } from "../harness/measure.js";
 import { timed, type Sample } from "../harness/suite.js";
 
-export type Encoding = "refs" | "nan-box" | "tagged";
+/** `wide-refs` are plain references in 8-byte slots, so its objects are as big as NaN-boxed ones. */
+export type Encoding = "refs" | "wide-refs" | "nan-box" | "tagged";
 
 const BOX_TAG = 0xfffc0000;
 const POINTER_TAG = 1;
@@ -28,21 +29,24 @@ interface Machine {
 function machineFor(encoding: Encoding): Machine {
   const values = {
     refs: undefined,
+    "wide-refs": undefined,
     "nan-box": { kind: "nan-box", mask: 0xffff0000, tag: BOX_TAG },
     tagged: { kind: "tagged", pointerTags: [POINTER_TAG] },
   } as const;
   const heap = createHeap({ values: values[encoding] });
   const { getRef, setRef, getValueRef, setValue } = heap.mutator;
-  const kind = encoding === "refs" ? "ref" : "value";
-  const Pair = heap.defineType({ name: "Pair", fields: { left: kind, right: kind } });
-  const Slots = heap.defineArrayType({ name: "Slots", elements: { slot: kind } });
+  const kind = values[encoding] ? "values" : "refs";
+  const width = encoding === "nan-box" || encoding === "wide-refs" ? 8 : 4;
+  const Pair = heap.defineType({ name: "Pair", size: 2 * width, [kind]: [0, width] });
+  const Slots = heap.defineArrayType({ name: "Slots", elementSize: width, [kind]: [0] });
   const stores: Record<Encoding, Machine["store"]> = {
     refs: setRef,
+    "wide-refs": setRef,
     "nan-box": (ref, offset, value) => setValue(ref, offset, value, BOX_TAG),
     tagged: (ref, offset, value) => setValue(ref, offset, value + POINTER_TAG),
   };
-  const load = encoding === "refs" ? getRef : getValueRef;
-  return { heap, width: Slots.elementSize, Pair, Slots, load, store: stores[encoding] };
+  const load = kind === "refs" ? getRef : getValueRef;
+  return { heap, width, Pair, Slots, load, store: stores[encoding] };
 }
 
 /** Runs `work` on an old array, each of whose elements points to an object. */

@@ -23,11 +23,15 @@ function values(
   return {
     name,
     summary,
-    contenders: (["nan-box", "tagged", "refs"] as const).map((encoding) => ({
+    contenders: (["nan-box", "tagged", "refs", "wide-refs"] as const).map((encoding) => ({
       name: encoding,
       run: async () => (await import("../scenarios/values.js"))[scenario](encoding),
     })),
-    figures: ["nan-box", "tagged"].map((of) => ({ metric, of, over: "refs", atMost: 1.3 })),
+    figures: [
+      { metric, of: "nan-box", over: "refs", atMost: 1.3 },
+      { metric, of: "nan-box", over: "wide-refs", atMost: 1.3 },
+      { metric, of: "tagged", over: "refs", atMost: 1.3 },
+    ],
   };
 }
 

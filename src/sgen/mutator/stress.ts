@@ -13,12 +13,10 @@ import type { Spaces } from "../space/spaces.js";
 import type { ObjectModel } from "../types/object-model.js";
 import type { TypeTable } from "../types/type-table.js";
 
-/** The stacks of this many collections are kept. */
-const KEPT_STACKS = 4096;
+/** For this many collections, their stacks are kept, and the cells that they emptied are left empty. */
+const MEMORY = 4096;
 const STACK_DEPTH = 10;
 const NUMBER_BITS = 16;
-/** A cell stays empty for this many collections after its object has gone. */
-const RESTING_COLLECTIONS = 256;
 
 /**
  * Collects far more often than need be, under `debug.collectEvery`.
@@ -72,7 +70,7 @@ export class Stress {
   readonly spares = (ref: number): boolean => {
     if (this.huntedAt !== this.collector.majors) return false;
     const grave = this.graves[ref >>> GRANULE_SHIFT];
-    return grave !== 0 && (this.huntedAt - (grave >>> NUMBER_BITS)) % 2 ** NUMBER_BITS < RESTING_COLLECTIONS;
+    return grave !== 0 && (this.huntedAt - (grave >>> NUMBER_BITS)) % 2 ** NUMBER_BITS < MEMORY;
   };
 
   /** Says what a stale Ref was, and where it became stale, if that is known. */
@@ -93,7 +91,7 @@ export class Stress {
     const work = (): Outcome => {
       const number = collector.majors % 2 ** NUMBER_BITS;
       stacks.set(number, stack);
-      for (const oldest of stacks.keys()) if (stacks.size <= KEPT_STACKS || !stacks.delete(oldest)) break;
+      for (const oldest of stacks.keys()) if (stacks.size <= MEMORY || !stacks.delete(oldest)) break;
       spaces.makeWalkable();
       spaces.forEachObject(
         (ref) => (this.graves[ref >>> GRANULE_SHIFT] = (number << NUMBER_BITS) | this.objects.typeOf(ref).id),

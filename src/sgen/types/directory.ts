@@ -1,5 +1,6 @@
 import { DirectoryState } from "../../abi/table-records.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
+import { seam } from "../../platform/assert.js";
 import { SgenError } from "../../platform/errors.js";
 import { decodeText, encodeText } from "../../protocol/bytes.js";
 
@@ -57,6 +58,7 @@ export class Directory<Entry> {
   replace(entries: readonly Entry[]): void {
     const next = this.generation + 1;
     Atomics.store(this.state, DirectoryState.used + (next & 1), this.write(next, 0, entries));
+    seam("about to replace the directory");
     Atomics.store(this.state, DirectoryState.generation, next);
     this.catchUp();
   }
