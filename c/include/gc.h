@@ -17,6 +17,7 @@ extern "C" {
 #define GC_VERSION_MAJOR 8
 #define GC_VERSION_MINOR 2
 #define GC_VERSION_MICRO 0
+unsigned GC_get_version(void);
 
 #define GC_API extern
 #define GC_CALL
@@ -26,6 +27,8 @@ extern "C" {
 
 typedef unsigned long GC_word;
 typedef long GC_signed_word;
+typedef GC_word GC_uintptr_t;
+typedef void *GC_PTR;
 
 /* Allocation. Each call returns NULL if the heap is full. */
 
@@ -67,6 +70,7 @@ void GC_remove_roots(void *start, void *end);
 
 size_t GC_get_heap_size(void);
 size_t GC_get_free_bytes(void);
+size_t GC_get_memory_use(void);
 size_t GC_get_total_bytes(void);
 GC_word GC_get_gc_no(void);
 
@@ -120,6 +124,9 @@ typedef void (*GC_warn_proc)(char *format, GC_word argument);
 void GC_init(void);
 void GC_enable_incremental(void);
 void GC_set_all_interior_pointers(int enabled);
+void GC_register_displacement(size_t offset);
+void GC_set_java_finalization(int enabled);
+void GC_set_no_dls(int no_libraries);
 void GC_set_free_space_divisor(GC_word divisor);
 void GC_set_warn_proc(GC_warn_proc handler);
 void GC_ignore_warn_proc(char *format, GC_word argument);
@@ -127,6 +134,7 @@ int GC_expand_hp(size_t bytes);
 int GC_collect_a_little(void);
 int GC_get_find_leak(void);
 
+#define GC_gcollect_and_unmap GC_gcollect
 #define GC_malloc_ignore_off_page GC_malloc
 #define GC_malloc_atomic_ignore_off_page GC_malloc_atomic
 
@@ -144,6 +152,7 @@ int GC_get_find_leak(void);
 #define GC_STRNDUP(text, max_length) GC_strndup(text, max_length)
 #define GC_REALLOC(block, size) GC_realloc(block, size)
 #define GC_FREE(block) GC_free(block)
+#define GC_REGISTER_DISPLACEMENT(offset) GC_register_displacement(offset)
 #define GC_REGISTER_FINALIZER GC_register_finalizer
 #define GC_REGISTER_FINALIZER_IGNORE_SELF GC_register_finalizer_ignore_self
 #define GC_REGISTER_FINALIZER_NO_ORDER GC_register_finalizer_no_order

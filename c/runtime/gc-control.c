@@ -39,6 +39,7 @@ void GC_remove_roots(void *start, void *end) { host_remove_roots(start, end); }
 
 size_t GC_get_heap_size(void) { return host_statistic(HEAP_SIZE); }
 size_t GC_get_free_bytes(void) { return host_statistic(FREE_BYTES); }
+size_t GC_get_memory_use(void) { return GC_get_heap_size() - GC_get_free_bytes(); }
 size_t GC_get_total_bytes(void) { return host_statistic(TOTAL_BYTES); }
 GC_word GC_get_gc_no(void) { return host_statistic(COLLECTIONS); }
 
@@ -84,9 +85,14 @@ void GC_noop1(GC_word word) {
   (void)used;
 }
 
+unsigned GC_get_version(void) { return GC_VERSION_MAJOR << 16 | GC_VERSION_MINOR << 8 | GC_VERSION_MICRO; }
+
 void GC_init(void) {}
 void GC_enable_incremental(void) {}
 void GC_set_all_interior_pointers(int enabled) {}
+void GC_register_displacement(size_t offset) {}
+void GC_set_java_finalization(int enabled) {}
+void GC_set_no_dls(int no_libraries) {}
 void GC_set_free_space_divisor(GC_word divisor) {}
 void GC_set_warn_proc(GC_warn_proc handler) {}
 void GC_ignore_warn_proc(char *format, GC_word argument) {}

@@ -92,27 +92,33 @@ export function makeObjects(
   whiteBits: usize,
 ): u32 {
   const size = load<u32>(run, A.RUN_CELL_SIZE);
-  const limit = load<u32>(run, A.RUN_LIMIT);
   const header = i32x4.replace_lane(i32x4.splat(0), 0, vtable);
+  let limit = load<u32>(run, A.RUN_LIMIT);
   let ref = load<u32>(run, A.RUN_CURSOR);
   let previous: u32 = 0;
   let made: u32 = 0;
-  for (; ref < limit && made < count; ref += size) {
+  // Each round does the cells whose bits share a word, and writes that word once.
+  while (ref < limit && made < count) {
     const word = wordOf(ref);
-    const bit = bitOf(ref);
-    const bits = load<u32>(allocatedBits + word);
-    if (bits & bit) {
-      if (chained) continue;
-      break;
+    const taken = load<u32>(allocatedBits + word);
+    let bits: u32 = 0;
+    for (const last = min(limit - 1, ref | (A.CARD_SIZE - 1)); ref <= last && made < count; ref += size) {
+      const bit = bitOf(ref);
+      if (taken & bit) {
+        if (chained) continue;
+        limit = 0;
+        break;
+      }
+      const start = ref - A.HEADER_SIZE;
+      // The last step may overlap the first 16 bytes, so the header is written after it.
+      for (let end = size; end > 16; end -= 16) v128.store(start + end - 16, i32x4.splat(0));
+      v128.store(start, header);
+      if (chained && previous) store<u32>(previous, ref);
+      previous = ref;
+      bits |= bit;
+      made++;
     }
-    const start = ref - A.HEADER_SIZE;
-    // The last step may overlap the first 16 bytes, so the header is written after it.
-    for (let end = size; end > 16; end -= 16) v128.store(start + end - 16, i32x4.splat(0));
-    v128.store(start, header);
-    inline.always(record(allocatedBits, whiteBits, word, bits, bit));
-    if (chained && previous) store<u32>(previous, ref);
-    previous = ref;
-    made++;
+    inline.always(record(allocatedBits, whiteBits, word, taken, bits));
   }
   store<u32>(run, ref, A.RUN_CURSOR);
   return made;

@@ -48,6 +48,8 @@ class Spiller {
   private readonly types: binaryen.Type[];
   /** By type, a local for a value that only waits while spilling code runs. */
   private readonly scratch = new Map<binaryen.Type, number>();
+  /** The local that holds the lowered stack pointer, which an engine would otherwise load again for each store. */
+  private frame: number | undefined;
   /** By waiting operand, the local that gets a copy of it. */
   private readonly copies = new Map<Ref, number>();
   private readonly stores: ReadonlyMap<
@@ -110,21 +112,23 @@ class Spiller {
     const { editor, stackPointer } = this;
     const { binaryen, module } = editor;
     const { i32 } = binaryen;
-    const top = (): Ref => module.global.get(stackPointer, i32);
+    const frame = (this.frame ??= this.addLocal(i32));
+    const top = (): Ref => module.local.get(frame, i32);
     const stores: Ref[] = [];
     let size = 0;
-    for (const local of locals) {
-      const store = this.stores.get(this.types[local]);
+    const spillValue = (type: binaryen.Type, value: Ref): void => {
+      const store = this.stores.get(type);
       if (!store) throw new UnknownInstruction();
-      stores.push(store[1](size, WORD, top(), module.local.get(local, this.types[local])));
+      stores.push(store[1](size, WORD, top(), value));
       size += store[0];
-    }
+    };
+    for (const local of locals) spillValue(this.types[local], module.local.get(local, this.types[local]));
     // A stale word in the padding could keep garbage alive for as long as the call lasts.
-    for (; size % STACK_ALIGNMENT !== 0; size += WORD)
-      stores.push(module.i32.store(size, WORD, top(), module.i32.const(0)));
-    const moveTop = (bytes: number): Ref =>
-      module.global.set(stackPointer, module.i32.add(top(), module.i32.const(bytes)));
-    const spill = module.block(null, [moveTop(-size), ...stores]);
+    if (size % (2 * WORD) !== 0) spillValue(i32, module.i32.const(0));
+    if (size % STACK_ALIGNMENT !== 0) spillValue(binaryen.f64, module.f64.const(0));
+    const lowered = module.i32.sub(module.global.get(stackPointer, i32), module.i32.const(size));
+    const spill = module.block(null, [module.global.set(stackPointer, module.local.tee(frame, lowered, i32)), ...stores]);
+    const restore = module.global.set(stackPointer, module.i32.add(top(), module.i32.const(size)));
 
     // Operands may write locals and make calls of their own, so the spill comes after the last of them.
     const hasOperands = editor.childrenOf(call).length > 0;
@@ -132,7 +136,7 @@ class Spiller {
       finishers.push(() => editor.replaceLastChild(call, (last) => this.followedBy(last, spill)));
     return this.followedBy(
       hasOperands ? call : module.block(null, [spill, call], binaryen.auto),
-      moveTop(size),
+      restore,
     );
   }
 

@@ -2,15 +2,14 @@
 // may keep references anywhere that is scanned conservatively, and write them as it likes.
 
 import type { PlanDefinition } from "../plan.js";
-
-/** The heap may grow by this share of its live data between collections, and by `nurserySize` in any case. */
-const GROWTH = 1;
+import { Budget } from "./budget.js";
 
 export const BARRIER_FREE_PLAN: PlanDefinition = {
   moves: false,
   generational: false,
   keepsMarks: false,
   create: ({ config, spaces, steps }) => {
+    const budget = new Budget(config.nurserySize, spaces.major.blocks, steps.ledger);
     const reclaim = (): void => steps.sweepOld();
     return {
       major(trigger) {
@@ -23,7 +22,7 @@ export const BARRIER_FREE_PLAN: PlanDefinition = {
         steps.reclaim({ fullSweep: true }, reclaim);
       },
       reclaim,
-      youngBudget: () => Math.max(config.nurserySize, GROWTH * steps.ledger.survivingBytes),
+      youngBudget: () => budget.bytes,
     };
   },
 };

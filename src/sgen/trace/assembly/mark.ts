@@ -13,6 +13,14 @@ function cellAt(address: u32, kind: u32): u32 {
   return address - offset + index * load<u32>(env.cellSizes + sizeClass) + A.HEADER_SIZE;
 }
 
+/** A card with one survivor probably has more, in any order. Reading it all at the first overlaps the cache misses. */
+function fetchCard(ctx: u32, ref: u32): void {
+  const card = ref & -A.CARD_SIZE;
+  const low = load<u32>(card) | load<u32>(card, 64) | load<u32>(card, 128) | load<u32>(card, 192);
+  const high = load<u32>(card, 256) | load<u32>(card, 320) | load<u32>(card, 384) | load<u32>(card, 448);
+  store<u32>(ctx, low | high, A.TRACER_FETCHED);
+}
+
 /** All three loops are made from this one, with `conservative` and `decodes` constants. */
 function markLoop(ctx: u32, base: u32, bits: u32, encoded: u32, budget: i32, conservative: bool, decodes: bool): void {
   const mode = load<u32>(ctx, A.TRACER_MODE);
@@ -72,6 +80,7 @@ function markLoop(ctx: u32, base: u32, bits: u32, encoded: u32, budget: i32, con
       if (isFirst && !(load<u8>(env.blockKinds + (ref >> A.BLOCK_SHIFT)) & A.LEAF_KIND)) {
         store<u32>(top, ref);
         top += 4;
+        if (conservative && whites == load<u32>(env.allocatedBits + wordOf(ref))) inline.always(fetchCard(ctx, ref));
       }
     }
     bits &= bits - 1;
