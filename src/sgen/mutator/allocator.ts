@@ -293,7 +293,11 @@ export class ObjectAllocator {
     this.collector.checkpoint("allowance", BLOCK_SIZE, nursery.size > 0 ? BLOCK_SIZE : size);
     const elsewhere =
       nursery.size > 0 ? otherwise : (): number => major.allocateInGap(this.types.own(type), length, size);
-    return this.shortage.insist(size, () => cells.find(kind, spares) || (elsewhere?.() ?? 0));
+    const take = (): number => {
+      const prefersGap = nursery.size === 0 && !major.blocks.hasListed(kind) && this.spaces.isSparse;
+      return (prefersGap && elsewhere?.()) || cells.find(kind, spares) || (elsewhere?.() ?? 0);
+    };
+    return this.shortage.insist(size, take);
   }
 }
 

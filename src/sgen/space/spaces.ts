@@ -32,6 +32,12 @@ export class Spaces {
     return this.major.blockBytes + this.large.bytes;
   }
 
+  /** Blocks take half the heap and are mostly free. Where nothing moves, more would leave no pages for large objects. */
+  get isSparse(): boolean {
+    const { blockBytes } = this.major;
+    return blockBytes > this.pool.limit / 2 && this.major.usedBytes < blockBytes / 2;
+  }
+
   /** The world is stopped. Afterwards every allocated bit and every nursery header stands for an object. */
   makeWalkable(): void {
     this.nursery.makeWalkable();

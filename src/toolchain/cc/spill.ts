@@ -127,17 +127,17 @@ class Spiller {
     if (size % (2 * WORD) !== 0) spillValue(i32, module.i32.const(0));
     if (size % STACK_ALIGNMENT !== 0) spillValue(binaryen.f64, module.f64.const(0));
     const lowered = module.i32.sub(module.global.get(stackPointer, i32), module.i32.const(size));
-    const spill = module.block(null, [module.global.set(stackPointer, module.local.tee(frame, lowered, i32)), ...stores]);
+    const spill = module.block(null, [
+      module.global.set(stackPointer, module.local.tee(frame, lowered, i32)),
+      ...stores,
+    ]);
     const restore = module.global.set(stackPointer, module.i32.add(top(), module.i32.const(size)));
 
     // Operands may write locals and make calls of their own, so the spill comes after the last of them.
     const hasOperands = editor.childrenOf(call).length > 0;
     if (hasOperands)
       finishers.push(() => editor.replaceLastChild(call, (last) => this.followedBy(last, spill)));
-    return this.followedBy(
-      hasOperands ? call : module.block(null, [spill, call], binaryen.auto),
-      restore,
-    );
+    return this.followedBy(hasOperands ? call : module.block(null, [spill, call], binaryen.auto), restore);
   }
 
   /** An expression with the value of `first`, that runs `second` before it gives that value. */

@@ -7,6 +7,8 @@ import type { Ledger } from "../ledger.js";
 const EXTRA_PER_SCANNED_BYTE = 3;
 /** A large heap needs the memory more than the time, so it tends to twice its live data. */
 const MAX_EXTRA = 32 * MIB;
+/** Survivors pin every block that they are born in, so the rest of the room is left whole for large objects. */
+const MAX_SHARE_OF_ROOM = 1 / 3;
 
 /** How much may be allocated between two collections: as much as survived the first, and more if that is slow to mark. */
 export class Budget {
@@ -16,6 +18,7 @@ export class Budget {
 
   constructor(
     private readonly least: number,
+    private readonly limit: number,
     private readonly blocks: Blocks,
     private readonly ledger: Ledger,
   ) {}
@@ -25,7 +28,8 @@ export class Budget {
       this.extra = Math.min(EXTRA_PER_SCANNED_BYTE * this.scannedBytes(), MAX_EXTRA);
       this.epoch = this.blocks.epoch;
     }
-    return Math.max(this.least, this.ledger.survivingBytes + this.extra);
+    const live = this.ledger.survivingBytes;
+    return Math.max(this.least, Math.min(live + this.extra, MAX_SHARE_OF_ROOM * (this.limit - live)));
   }
 
   private scannedBytes(): number {

@@ -9,7 +9,7 @@ export const BARRIER_FREE_PLAN: PlanDefinition = {
   generational: false,
   keepsMarks: false,
   create: ({ config, spaces, steps }) => {
-    const budget = new Budget(config.nurserySize, spaces.major.blocks, steps.ledger);
+    const budget = new Budget(config.nurserySize, spaces.pool.limit, spaces.major.blocks, steps.ledger);
     const reclaim = (): void => steps.sweepOld();
     return {
       major(trigger) {

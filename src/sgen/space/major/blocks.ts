@@ -52,6 +52,10 @@ export class Blocks {
     return Atomics.load(this.epochs, block) === this.epoch;
   }
 
+  hasListed(kind: number): boolean {
+    return this.state[BlockState.withRoom + kind] !== 0;
+  }
+
   forEachBlock(visit: (block: number) => void): void {
     for (let block = this.first, end = this.end; block < end; block++)
       if (this.kinds[block] !== 0) visit(block);

@@ -8,7 +8,7 @@ import type { Marks } from "../marks.js";
 import type { Blocks } from "./blocks.js";
 
 /**
- * The last resort of a heap that cannot compact. A few survivors in each block would keep all its free cells from
+ * For a heap that cannot compact. A few survivors in each block would keep all its free cells from
  * objects of any other size, so this puts an object across as many cells in a row as it needs, in a block of any kind.
  * Such a block becomes mixed, and from then on only this allocates in it.
  */
@@ -28,7 +28,7 @@ export class GapFinder {
     let ref = 0;
     if (state[BlockState.gapCursor] !== 0) ref = this.findFrom(state[BlockState.gapCursor], size);
     while (ref === 0) {
-      const block = this.nextBlock(size);
+      const block = this.nextBlock();
       if (block === 0) return 0;
       ref = this.findFrom(block * BLOCK_SIZE + HEADER_SIZE, size);
     }
@@ -43,14 +43,14 @@ export class GapFinder {
   }
 
   /** First the blocks that are mixed already, and then those with room. */
-  private nextBlock(size: number): number {
+  private nextBlock(): number {
     const { state, blocks } = this;
     for (let block = Math.max(state[BlockState.nextMixed], blocks.first); block < blocks.end; block++) {
       state[BlockState.nextMixed] = block + 1;
       if (blocks.kinds[block] & MIXED_KIND) return block;
     }
     for (let kind = 1; kind < KINDS; kind++) {
-      const block = suits(kind, size) ? blocks.takeListed(kind) : 0;
+      const block = blocks.takeListed(kind);
       if (block !== 0) return block;
     }
     return 0;
@@ -60,11 +60,11 @@ export class GapFinder {
   private findFrom(cell: number, size: number): number {
     const { blocks, marks } = this;
     const kind = blocks.kinds[cell >>> BLOCK_SHIFT];
-    if (!suits(kind, size)) return 0;
     const cellSize = cellSizeOf(kind);
     const end = alignDown(cell, BLOCK_SIZE) + HEADER_SIZE + cellsOf(kind) * cellSize;
     for (let start = cell; cell < end;) {
       if (marks.isAllocated(cell)) start = cell = blocks.limitOf(cell) + HEADER_SIZE;
+      else if (cell === start && !isAligned(start, size)) start = cell += cellSize;
       else if ((cell += cellSize) - start >= size) return start;
     }
     return 0;
@@ -72,6 +72,6 @@ export class GapFinder {
 }
 
 /** An object whose size is a multiple of 16 is promised a cell that is aligned so. */
-function suits(kind: number, size: number): boolean {
-  return size % 16 !== 0 || cellSizeOf(kind) % 16 === 0;
+function isAligned(ref: number, size: number): boolean {
+  return size % 16 !== 0 || (ref - HEADER_SIZE) % 16 === 0;
 }
