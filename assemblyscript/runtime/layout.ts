@@ -6,10 +6,10 @@
 
 import * as abi from "./abi";
 
-export const ID_BACK: usize = 8;
+export const ID_BACK: usize = <usize>abi.PREFIX_SIZE;
 export const HEADER_SIZE: usize = <usize>abi.HEADER_SIZE + ID_BACK;
 export const SIZE_BACK: usize = 4;
-export const GRANULE_SHIFT: usize = 4;
+export const GRANULE_SHIFT: usize = <usize>abi.GRANULE_SHIFT;
 export const GRANULE_MASK: usize = (1 << GRANULE_SHIFT) - 1;
 export const MAX_SMALL_SIZE: usize = <usize>abi.MAX_SMALL_SIZE - HEADER_SIZE;
 

@@ -161,12 +161,11 @@ int GC_get_find_leak(void);
 #define GC_END_STUBBORN_CHANGE(block) ((void)(block))
 #define GC_PTR_STORE_AND_DIRTY(slot, pointer) ((void)(*(const void **)(slot) = (pointer)))
 
-/* The rest is private: the inline path of allocation. See src/compiled/layout.ts for the layout of a block. */
+/* The rest is private: the inline path of allocation. See src/abi/compiled.ts for the layout of a block. */
 
-#define GC_PREFIX_SIZE_ 8
-#define GC_GRANULE_ 16
+#define GC_GRANULE_ (1 << SGEN_GRANULE_SHIFT)
 #define GC_GRANULES_(size) (((size) + GC_GRANULE_ - 1) / GC_GRANULE_)
-#define GC_MAX_SMALL_ (SGEN_MAX_SMALL_SIZE - SGEN_HEADER_SIZE - GC_PREFIX_SIZE_)
+#define GC_MAX_SMALL_ (SGEN_MAX_SMALL_SIZE - SGEN_HEADER_SIZE - SGEN_PREFIX_SIZE)
 #define GC_INLINE_ extern __inline__ __attribute__((__gnu_inline__, __always_inline__))
 
 /* The lists of new blocks, by whether they are atomic and then by their granules. */
@@ -179,7 +178,7 @@ GC_INLINE_ void *GC_allocate_(size_t size, int atomic) {
     void **prefix = (void **)*list;
     if (__builtin_expect(prefix != NULL, 1)) {
       *list = *prefix;
-      return (char *)prefix + GC_PREFIX_SIZE_;
+      return (char *)prefix + SGEN_PREFIX_SIZE;
     }
   }
   return GC_allocate_slowly_(size, atomic);

@@ -93,13 +93,23 @@ static inline void sgen_safepoint(void);
 // The rest is private: the inline paths.
 
 // The host fills this in before the program starts.
-__attribute__((weak)) struct {
+__attribute__((weak)) struct sgen_heap_ {
   // The addresses of the schema's Header and of this thread's Thread record.
   char *header, *thread;
   // Stores into objects below this address need no barrier. It is 0 if the host has to see every store and every
   // change of the root stack, to check or log it.
   uintptr_t barrier_from;
 } sgen_heap_;
+
+#define SGEN_CHECK_(type, field, offset) _Static_assert(offsetof(type, field) == (offset), #field " follows the schema")
+SGEN_CHECK_(sgen_type, size, SGEN_CTYPE_SIZE);
+SGEN_CHECK_(sgen_type, refs, SGEN_CTYPE_REFS);
+SGEN_CHECK_(sgen_type, element_size, SGEN_CTYPE_ELEMENT_SIZE);
+SGEN_CHECK_(sgen_type, element_refs, SGEN_CTYPE_ELEMENT_REFS);
+SGEN_CHECK_(sgen_type, vtable_, SGEN_CTYPE_VTABLE);
+SGEN_CHECK_(sgen_type, inline_size_, SGEN_CTYPE_INLINE_SIZE);
+SGEN_CHECK_(struct sgen_heap_, thread, SGEN_CHEAP_THREAD);
+SGEN_CHECK_(struct sgen_heap_, barrier_from, SGEN_CHEAP_BARRIER_FROM);
 
 SGEN_HOST_("alloc") void *sgen_alloc_slowly_(sgen_type *type);
 SGEN_HOST_("allocArray") void *sgen_alloc_array_slowly_(sgen_type *type, uint32_t length);

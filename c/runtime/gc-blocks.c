@@ -12,7 +12,7 @@ typedef struct Prefix {
   // For an uncollectable block, its index in `held` plus one. Otherwise 0.
   uint32_t held_at;
 } Prefix;
-_Static_assert(sizeof(Prefix) == GC_PREFIX_SIZE_, "gc.h has the size of the prefix");
+_Static_assert(sizeof(Prefix) == SGEN_PREFIX_SIZE, "the prefix follows the schema");
 
 // These may collect and run finalizers. They return NULL if the heap is full.
 HOST("gc.refill") Prefix *host_refill(void **list, int atomic, size_t granules);

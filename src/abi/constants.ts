@@ -1,5 +1,6 @@
 // The schema as a flat list of numbers, from which the build writes the constants of the kernels, AssemblyScript and C.
 
+import * as compiled from "./compiled.js";
 import * as geometry from "./geometry.js";
 import * as heapRecords from "./heap-records.js";
 import * as object from "./object.js";
@@ -21,13 +22,18 @@ function membersOf(value: object): [string, number][] {
 
 /** Names are as in `THREAD_ALLOC_TOP` and `MODE_MARK`. */
 export const CONSTANTS: Readonly<Record<string, number>> = Object.fromEntries(
-  Object.entries({ ...geometry, ...object, ...sizeClasses, ...heapRecords, ...spaceRecords }).flatMap(
-    ([name, value]): [string, number][] => {
-      if (typeof value === "number") return [[name, value]];
-      if (Object.getPrototypeOf(value) !== Object.prototype) return [];
-      return membersOf(value).map(([member, number]) => [upperSnakeCase(`${name}_${member}`), number]);
-    },
-  ),
+  Object.entries({
+    ...geometry,
+    ...object,
+    ...sizeClasses,
+    ...heapRecords,
+    ...spaceRecords,
+    ...compiled,
+  }).flatMap(([name, value]): [string, number][] => {
+    if (typeof value === "number") return [[name, value]];
+    if (Object.getPrototypeOf(value) !== Object.prototype) return [];
+    return membersOf(value).map(([member, number]) => [upperSnakeCase(`${name}_${member}`), number]);
+  }),
 );
 
 export { CELL_SIZES } from "./size-classes.js";

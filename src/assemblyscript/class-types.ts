@@ -1,6 +1,7 @@
 // The heap types of a module's classes, each defined when its first object is allocated.
 
-import { PREFIX_SIZE, cellSizeFor, payloadSizeOf } from "../compiled/layout.js";
+import { PREFIX_SIZE } from "../abi/compiled.js";
+import { cellSizeFor, payloadSizeOf } from "../compiled/layout.js";
 import type { Heap, HeapType, Ref } from "../index.js";
 import type { ClassInfo } from "./manifest.js";
 

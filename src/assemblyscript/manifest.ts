@@ -18,7 +18,6 @@ export interface ClassInfo {
 }
 
 export interface Manifest {
-  readonly version: number;
   /** Where static data ends and the shadow stack begins. */
   readonly dataEnd: number;
   /** Addresses below this are the module's. */

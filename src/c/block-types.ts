@@ -1,7 +1,8 @@
 // The heap types of gc.h's blocks, each defined when its first block is allocated.
 
+import { PREFIX_SIZE } from "../abi/compiled.js";
 import { SLOT_SIZE } from "../abi/object.js";
-import { GRANULE, PREFIX_SIZE, cellSizeFor, payloadSizeOf, pointerOf } from "../compiled/layout.js";
+import { GRANULE, cellSizeFor, payloadSizeOf, pointerOf } from "../compiled/layout.js";
 import type { Heap, HeapType, Ref } from "../index.js";
 
 const nameOf = (atomic: boolean, size: number | "large"): string =>

@@ -1,10 +1,11 @@
 // sgen-gc/c: runs a C program that uses gc.h or sgen.h.
 
+import { PREFIX_SIZE } from "../abi/compiled.js";
 import { publicExports, unwinding } from "../compiled/exports.js";
 import type { Call } from "../compiled/exports.js";
 import { TRACE_ROOTS, checkHeapOptions, withNewHeap } from "../compiled/heap.js";
 import type { Instance, ModuleHeapOptions } from "../compiled/heap.js";
-import { PREFIX_SIZE, pointerOf } from "../compiled/layout.js";
+import { pointerOf } from "../compiled/layout.js";
 import { HOST_MODULE, compile, gatherImports, link, readManifest } from "../compiled/module.js";
 import { SgenError } from "../index.js";
 import type { Heap, HeapOptions, HeapType, TraceVisitor } from "../index.js";

@@ -9,7 +9,6 @@ export const MANIFEST_FORMAT: ManifestFormat = {
 };
 
 export interface Manifest {
-  readonly version: number;
   /** Where static data ends. The stack lies below the data. */
   readonly dataEnd: number;
   /** Addresses below this are the module's. */

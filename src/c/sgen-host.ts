@@ -2,27 +2,13 @@
 //
 // The module runs inside `run`. Wasm passes an address as a signed number, so whoever receives one makes it unsigned.
 
+import { CHeap, CType } from "../abi/compiled.js";
 import { Header } from "../abi/heap-records.js";
 import { MAX_SMALL_SIZE, Vtable } from "../abi/object.js";
-import { record, u32 } from "../abi/record.js";
 import type { Call } from "../compiled/exports.js";
 import { SgenError } from "../index.js";
 import type { Handle, Heap, HeapType, Ref, RootSlot } from "../index.js";
 import { orNull } from "./full-heap.js";
-
-/** `sgen_type`. */
-const Type = record({
-  name: u32("constant"),
-  size: u32("constant"),
-  refs: u32("constant", 2),
-  elementSize: u32("constant"),
-  elementRefs: u32("constant", 2),
-  vtable: u32("owner"),
-  inlineSize: u32("owner"),
-});
-
-/** `sgen_heap_`. */
-const State = record({ header: u32("constant"), thread: u32("constant"), barrierFrom: u32("owner") });
 
 const ref = (address: number): Ref => (address >>> 0) as Ref;
 
@@ -62,9 +48,9 @@ export function insideHeap({ memory, mutator, traits }: Heap, address: number): 
   const words = memory.u32;
   const at = address / 4;
   const nurseryEnd = words[memory.header / 4 + Header.nurseryEnd];
-  words[at + State.header] = memory.header;
-  words[at + State.thread] = memory.thread;
-  words[at + State.barrierFrom] = traits.inlineAccess ? nurseryEnd : 0;
+  words[at + CHeap.header] = memory.header;
+  words[at + CHeap.thread] = memory.thread;
+  words[at + CHeap.barrierFrom] = traits.inlineAccess ? nurseryEnd : 0;
   return (call) =>
     (...args) =>
       mutator.run(() => call(...args));
@@ -77,17 +63,17 @@ function defineType(heap: Heap, at: number): HeapType {
     const [count, address] = [words[at + field], words[at + field + 1]];
     return [...words.subarray(address / 4, address / 4 + count)];
   };
-  const nameAt = words[at + Type.name];
+  const nameAt = words[at + CType.name];
   if (nameAt === 0) throw new SgenError("BAD_LAYOUT", "An sgen_type needs a name");
   const name = new TextDecoder().decode(u8.slice(nameAt, u8.indexOf(0, nameAt)));
-  const fields = { size: words[at + Type.size], refs: offsets(Type.refs) };
-  const elementSize = words[at + Type.elementSize];
+  const fields = { size: words[at + CType.size], refs: offsets(CType.refs) };
+  const elementSize = words[at + CType.elementSize];
   const type =
     elementSize === 0
       ? heap.defineType({ name, ...fields })
-      : heap.defineArrayType({ name, prefix: fields, elementSize, refs: offsets(Type.elementRefs) });
+      : heap.defineArrayType({ name, prefix: fields, elementSize, refs: offsets(CType.elementRefs) });
   const baseSize = words[type.address / 4 + Vtable.baseSize];
-  words[at + Type.inlineSize] = heap.traits.inlineAccess ? baseSize : MAX_SMALL_SIZE + 1;
-  words[at + Type.vtable] = type.address;
+  words[at + CType.inlineSize] = heap.traits.inlineAccess ? baseSize : MAX_SMALL_SIZE + 1;
+  words[at + CType.vtable] = type.address;
   return type;
 }

@@ -18,7 +18,6 @@ interface List {
 export class FreeLists {
   /** By the address of the list's head. */
   private readonly lists = new Map<number, List>();
-  private readonly used = new Set<number>();
 
   constructor(private readonly heap: Heap) {}
 
@@ -31,18 +30,13 @@ export class FreeLists {
     if (!list) this.lists.set(head, (list = { type: defineType(), asked: 0 }));
     const count = Math.min(2 * list.asked || 1, MAX_BATCH);
     const first = this.heap.mutator.allocList(list.type, count);
-    if (list.asked === 0) this.used.add(head);
     list.asked = count;
     return first;
   }
 
-  /** Called in every collection. It does no harm at any other time. */
+  /** Called in every collection. A list that was not refilled since the last may hold blocks from `GC_free`. */
   empty(): void {
     const { u32 } = this.heap.memory;
-    for (const head of this.used) {
-      u32[head >>> 2] = 0;
-      (this.lists.get(head) as List).asked = 0;
-    }
-    this.used.clear();
+    for (const [head, list] of this.lists) u32[head >>> 2] = list.asked = 0;
   }
 }

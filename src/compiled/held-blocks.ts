@@ -1,8 +1,8 @@
 // Memory that a program frees by hand. Each block is a large, pinned heap object that a handle holds until it is
 // freed. A module cuts its small blocks out of these itself.
 
+import { PREFIX_SIZE } from "../abi/compiled.js";
 import type { Handle, Heap, HeapType, Ref } from "../index.js";
-import { PREFIX_SIZE } from "./layout.js";
 
 /** Sizes are rounded up by at most a sixteenth, so that a freed block fits requests of about its size. */
 const PRECISION_BITS = 5;

@@ -1,14 +1,12 @@
-// How AssemblyScript and gc.h lay an object out. Both languages need 16-aligned memory, and a Ref is 8 past that:
-//
-//   | the collector's header: 8 | the language's own header: 8 | what the program sees, in granules of 16 |
-//                               ^ the Ref                      ^ the program's pointer
+// The addresses and sizes of AssemblyScript's objects and gc.h's blocks. src/abi/compiled.ts has their layout.
 
+import { PREFIX_SIZE } from "../abi/compiled.js";
+import { GRANULE_SHIFT } from "../abi/geometry.js";
 import { HEADER_SIZE } from "../abi/object.js";
 import { CELL_SIZES } from "../abi/size-classes.js";
 import type { Ref } from "../index.js";
 
-export const PREFIX_SIZE = 8;
-export const GRANULE = 16;
+export const GRANULE = 1 << GRANULE_SHIFT;
 
 /** Wasm passes an address as a signed number, so this makes it unsigned. */
 export function refOf(pointer: number): Ref {

@@ -1,5 +1,6 @@
 // The steps from a module's bytes to its instance.
 
+import { SCHEMA_VERSION } from "../abi/heap-records.js";
 import { SgenError } from "../index.js";
 
 /** The import module through which a runtime calls its host. */
@@ -27,6 +28,11 @@ export async function compile(source: unknown): Promise<WebAssembly.Module> {
   }
 }
 
+/** The contents of the section. A module has the schema's offsets compiled in, so it records that version too. */
+export function encodeManifest({ version }: ManifestFormat, manifest: object): Uint8Array {
+  return new TextEncoder().encode(JSON.stringify({ version, schema: SCHEMA_VERSION, ...manifest }));
+}
+
 /** `ifMissing` says what is wrong with a module that has none. */
 export function readManifest<Manifest>(
   module: WebAssembly.Module,
@@ -37,8 +43,9 @@ export function readManifest<Manifest>(
     new SgenError("BAD_MODULE", `The module ${problem}. Compile it with: ${format.command}`);
   const [section] = WebAssembly.Module.customSections(module, format.section);
   if (section === undefined) throw badBuild(`${ifMissing}, or its custom sections were stripped`);
-  const manifest = JSON.parse(new TextDecoder().decode(section)) as Manifest & { version: number };
-  if (manifest.version !== format.version) throw badBuild("was compiled for another version of sgen-gc");
+  const manifest = JSON.parse(new TextDecoder().decode(section)) as Manifest & Record<string, unknown>;
+  if (manifest.version !== format.version || manifest.schema !== SCHEMA_VERSION)
+    throw badBuild("was compiled for another version of sgen-gc");
   return manifest;
 }
 

@@ -20,10 +20,13 @@ test("a module built without our runtime gets an error with a command that works
   expect(exports.f()).toBe(3);
 });
 
-test("a module built for another version of the runtime is refused", async () => {
-  const bytes = await compileForSgen("app.ts");
-  bytes.write('{"version":0', bytes.indexOf('{"version":2'));
-  await expect(instantiate(bytes)).rejects.toThrow(/another version/);
+test("a module built for another version of the runtime or the schema is refused", async () => {
+  const built = await compileForSgen("app.ts");
+  for (const key of ['"version":', '"schema":']) {
+    const bytes = Buffer.from(built);
+    bytes.write(`${key}0`, bytes.indexOf(key));
+    await expect(instantiate(bytes)).rejects.toThrow(/another version/);
+  }
 });
 
 test("a project's own asconfig.json can extend ours, and name its own start function", async () => {

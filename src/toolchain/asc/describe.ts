@@ -2,7 +2,6 @@
 
 import type { Class, Program, PropertyPrototype } from "assemblyscript";
 import type binaryen from "binaryen";
-import { MANIFEST_FORMAT } from "../../assemblyscript/manifest.js";
 import type { ClassInfo, Manifest } from "../../assemblyscript/manifest.js";
 import type { Binaryen } from "../editor.js";
 import { RUNTIME_PATH } from "./runtime.js";
@@ -21,7 +20,6 @@ export function describeModule(binaryen: Binaryen, module: binaryen.Module, prog
   const classes = describeClasses(program);
   const listBytes = constant(`${RUNTIME_PATH}layout/LIST_BYTES_PER_CLASS`) * classes.length;
   return {
-    version: MANIFEST_FORMAT.version,
     dataEnd: constant("~lib/memory/__data_end"),
     reserve: constant("~lib/memory/__heap_base") + listBytes,
     shared: program.options.sharedMemory,

@@ -3,6 +3,7 @@
 import type { Parser, Program } from "assemblyscript";
 import type binaryen from "binaryen";
 import { MANIFEST_FORMAT } from "../../assemblyscript/manifest.js";
+import { encodeManifest } from "../../compiled/module.js";
 import { Editor } from "../editor.js";
 import type { Binaryen } from "../editor.js";
 import { adaptBindings } from "./bindings.js";
@@ -30,7 +31,7 @@ export default class SgenTransform {
   async afterCompile(module: binaryen.Module): Promise<void> {
     const { program, baseDir } = this;
     const manifest = describeModule(this.binaryen, module, program);
-    module.addCustomSection(MANIFEST_FORMAT.section, new TextEncoder().encode(JSON.stringify(manifest)));
+    module.addCustomSection(MANIFEST_FORMAT.section, encodeManifest(MANIFEST_FORMAT, manifest));
     const editor = new Editor(this.binaryen, module);
     inlineAllocation(editor);
     deferFrames(editor);

@@ -4,7 +4,7 @@ import type binaryen from "binaryen";
 import { WASM_PAGE_SIZE } from "../../abi/geometry.js";
 import { MANIFEST_FORMAT } from "../../c/manifest.js";
 import type { Manifest } from "../../c/manifest.js";
-import { HOST_MODULE } from "../../compiled/module.js";
+import { HOST_MODULE, encodeManifest } from "../../compiled/module.js";
 import { Editor } from "../editor.js";
 import type { Binaryen } from "../editor.js";
 import { spillPointers } from "./spill.js";
@@ -31,7 +31,6 @@ export function finishModule(binaryen: Binaryen, linked: Uint8Array): Uint8Array
   const usesGcH = imports.some(({ base }) => base?.startsWith("gc."));
   const { initial, shared } = module.getMemoryInfo();
   const manifest: Manifest = {
-    version: MANIFEST_FORMAT.version,
     dataEnd: takeAddress(DATA_END),
     reserve: initial * WASM_PAGE_SIZE,
     shared,
@@ -45,7 +44,7 @@ export function finishModule(binaryen: Binaryen, linked: Uint8Array): Uint8Array
   const stackPointer = binaryen.getGlobalInfo(module.getGlobalByIndex(0)).name;
   if (manifest.conservative) spillPointers(editor, stackPointer);
   exportStackPointer(binaryen, module, stackPointer);
-  module.addCustomSection(MANIFEST_FORMAT.section, new TextEncoder().encode(JSON.stringify(manifest)));
+  module.addCustomSection(MANIFEST_FORMAT.section, encodeManifest(MANIFEST_FORMAT, manifest));
   return module.emitBinary();
 }
 

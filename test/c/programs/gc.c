@@ -89,6 +89,18 @@ NOINLINE static GC_hidden_pointer hidden_uncollectable(int index) {
   return GC_HIDE_POINTER(GC_REALLOC(node, 100));
 }
 
+SCENARIO(blocks_freed_between_collections_are_handed_out_once) {
+  static Node *nodes[2000];
+  for (int i = 0; i < 2000; i++) nodes[i] = cons(i, NULL);
+  GC_gcollect();
+  for (int i = 0; i < 2000; i++) GC_free(nodes[i]), nodes[i] = NULL;
+  GC_gcollect();
+  for (int i = 0; i < 2000; i++) nodes[i] = cons(i, NULL);
+  for (int i = 0; i < 2000; i++) CHECK(GC_base(nodes[i]) == nodes[i] && nodes[i]->value == i);
+  memset(nodes, 0, sizeof nodes);
+  return 0;
+}
+
 SCENARIO(uncollectable_blocks_live_until_freed) {
   GC_hidden_pointer first = hidden_uncollectable(0);
   for (int i = 0; i < 300; i++) GC_malloc_atomic_uncollectable(i + 1);
