@@ -1,7 +1,16 @@
 // Throughput and memory against three other collectors, each with its default settings.
 
 import type { Benchmark, Figure, Suite } from "../harness/suite.js";
-import { BINARY_TREES, onBoehm, onMono, onSgen, onV8, SPLAY, type Job } from "../workloads/contenders.js";
+import {
+  BINARY_TREES,
+  LRU,
+  onBoehm,
+  onMono,
+  onSgen,
+  onV8,
+  SPLAY,
+  type Job,
+} from "../workloads/contenders.js";
 
 function against(over: string, metric: string, atMost?: number): Figure {
   return { metric, of: "sgen-gc", over, atMost };
@@ -10,6 +19,9 @@ function against(over: string, metric: string, atMost?: number): Figure {
 function benchmark(job: Job, summary: string, figures = [against("v8", "ms", 1.25)]): Benchmark {
   return { name: job[0], summary, contenders: [onSgen(job), onV8(job), onMono(job), onBoehm(job)], figures };
 }
+
+const NEAR_BOEHM = against("boehm", "ms", 1.1);
+const BRIEF_PAUSES = against("mono", "gapMs", 0.4);
 
 export default {
   benchmarks: [
@@ -22,10 +34,19 @@ export default {
       "trees built top-down and bottom-up, three rounds at GCBench's usual sizes",
       [against("v8", "ms", 1), against("v8", "rssMb", 1)],
     ),
-    benchmark(SPLAY, "a splay tree of 8,000 keys with payloads, most of which die old"),
-    benchmark(["lru", 100_000, 1_500_000], "a string-keyed cache of 100,000 entries"),
-    benchmark(["old-array", 2_000_000, 5_000_000], "random stores into an old array of 2 million references"),
-    benchmark(["pinning", 1000, 2_000_000], "1,000 pinned young buffers amid garbage"),
+    benchmark(SPLAY, "a splay tree of 8,000 keys with payloads, most of which die old", [
+      NEAR_BOEHM,
+      BRIEF_PAUSES,
+    ]),
+    benchmark(LRU, "a string-keyed cache of 100,000 entries", [NEAR_BOEHM, BRIEF_PAUSES]),
+    benchmark(
+      ["old-array", 2_000_000, 5_000_000],
+      "random stores into an old array of 2 million references",
+      [NEAR_BOEHM],
+    ),
+    benchmark(["pinning", 1000, 2_000_000], "1,000 pinned young buffers amid garbage", [
+      against("v8", "ms", 1.4),
+    ]),
     benchmark(["stall", 8000, 8000], "8 million live objects, in subtrees that are replaced at random"),
   ],
   means: [

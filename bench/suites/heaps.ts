@@ -55,7 +55,7 @@ export default {
       figures: [
         { metric: "ms", of: "other-code", over: "v8", atMost: 0.8 },
         { metric: "ms", of: "other-code", over: "one-heap" },
-        { metric: "ms", of: "same-code", over: "one-heap" },
+        { metric: "ms", of: "same-code", over: "one-heap", atMost: 1.3 },
       ],
     },
   ],

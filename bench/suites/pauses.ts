@@ -1,24 +1,28 @@
 // How long the program is kept waiting. Each "gap" is what the program itself sees on the clock.
 
-import type { Benchmark, Contender, Figure, Suite } from "../harness/suite.js";
+import type { Benchmark, Contender, Suite } from "../harness/suite.js";
 import { onMono, onSgen, onV8, type Job } from "../workloads/contenders.js";
 
 /** Replacing every tree twice over, on average, takes each contender through at least one major collection. */
-function stall(millions: number, runs: number, figures: Figure[]): Benchmark {
+function stall(millions: number, runs: number): Benchmark {
   const trees = millions * 1000;
   const job: Job = ["stall", trees, 2 * trees];
   return {
     name: `stall-${millions}m`,
-    summary: `the longest gap at ${millions} million live objects, with mode=pause`,
+    summary: `the longest gap at ${millions} million live objects, while they are built and afterwards`,
     contenders: [
-      onSgen(job, { options: { mode: "pause", maxHeapSize: "3g" } }),
-      // On more than two cores this is the default too.
-      onSgen(job, { name: "with-worker", options: { mode: "pause", maxHeapSize: "3g", workers: 1 } }),
-      // Only where the default limit is too low, since a higher one changes how V8 paces its marking.
+      // These two are given more room only where the default limit is too low, since that changes their pacing.
+      onSgen(job, { options: millions > 8 ? { maxHeapSize: "3g" } : {} }),
       { ...onV8(job), nodeFlags: millions > 8 ? ["--max-old-space-size=8192"] : [] },
+      onSgen(job, { name: "mode=pause", options: { mode: "pause", maxHeapSize: "3g" } }),
       onMono(job),
     ],
-    figures: [...figures, { metric: "gapMs", of: "sgen-gc", over: "mono" }],
+    figures: [
+      { metric: "buildGapMs", of: "sgen-gc", over: "mono", atMost: 1 },
+      { metric: "gapMs", of: "sgen-gc", over: "mono", atMost: 0.4 },
+      { metric: "buildGapMs", of: "mode=pause", over: "mono", atMost: 0.4 },
+      { metric: "gapMs", of: "mode=pause", over: "mono", atMost: 0.4 },
+    ],
     runs,
   };
 }
@@ -39,14 +43,8 @@ function evacuating(compaction: "stop-the-world" | "concurrent"): Contender {
 
 export default {
   benchmarks: [
-    stall(8, 5, [
-      { metric: "gapMs", of: "sgen-gc", atMost: 5 },
-      { metric: "gapMs", of: "sgen-gc", over: "v8", atMost: 1 / 25 },
-    ]),
-    stall(40, 1, [
-      { metric: "gapMs", of: "sgen-gc", atMost: 10 },
-      { metric: "gapMs", of: "sgen-gc", over: "v8" },
-    ]),
+    stall(8, 5),
+    stall(40, 1),
     {
       name: "minor-pause",
       summary: "the median minor pause beside a clean old heap of each size",

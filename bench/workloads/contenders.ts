@@ -10,6 +10,7 @@ export type Job = readonly [workload: string, ...sizes: number[]];
 
 export const BINARY_TREES: Job = ["binary-trees", 18];
 export const SPLAY: Job = ["splay", 8000, 60_000];
+export const LRU: Job = ["lru", 100_000, 1_500_000];
 
 export async function loadWorkload(name: string): Promise<Workload> {
   return (await import(`./${name}.js`)) as Workload;

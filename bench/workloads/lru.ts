@@ -2,19 +2,26 @@
 // A miss allocates an entry, a key and a value of varying size, and evicts an old entry.
 
 import type { Heap, Ref } from "sgen-gc";
-import { mix, Random, type Outcome } from "./workload.js";
+import { GapMeter, mix, Random, type Outcome } from "./workload.js";
 
 const KEYS_PER_ENTRY = 8;
 
 /** `get` returns the last element of the key's value. Low ids are asked for more often. */
-function drive(get: (key: string, id: number) => number, capacity: number, requests: number): number {
+function drive(
+  get: (key: string, id: number) => number,
+  capacity: number,
+  requests: number,
+  misses: () => number,
+): Outcome {
   const random = new Random();
+  const gaps = new GapMeter();
   let check = 0;
   for (let i = 0; i < requests; i++) {
     const id = random.below(1 + random.below(capacity * KEYS_PER_ENTRY));
     check = mix(check, get(`user:${id}`, id));
+    if (i % 256 === 0) gaps.tick();
   }
-  return check;
+  return { check: mix(check, misses()), metrics: { gapMs: gaps.longestMs } };
 }
 
 function hashOf(key: string): number {
@@ -85,7 +92,7 @@ export function plain(capacity: number, requests: number): Outcome {
     return entry.value[entry.value.length - 1];
   }
 
-  return { check: mix(drive(get, capacity, requests), misses) };
+  return drive(get, capacity, requests, () => misses);
 }
 
 const CHAIN = 0;
@@ -170,5 +177,5 @@ export function managed(heap: Heap, capacity: number, requests: number): Outcome
     return getI32(value, (length(value) - 1) * 4);
   }
 
-  return { check: mix(drive(get, capacity, requests), misses) };
+  return drive(get, capacity, requests, () => misses);
 }

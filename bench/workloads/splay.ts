@@ -2,7 +2,7 @@
 // Every key has a payload of 96 objects, so nearly all that is allocated is promoted and later dies old.
 
 import type { Heap, Ref } from "sgen-gc";
-import { mix, Random, type Outcome } from "./workload.js";
+import { GapMeter, mix, Random, type Outcome } from "./workload.js";
 
 const KEYS = 1 << 30;
 const PAYLOAD_DEPTH = 5;
@@ -18,12 +18,14 @@ interface SplayTree {
 
 function drive(tree: SplayTree, size: number, steps: number): Outcome {
   const random = new Random();
+  const gaps = new GapMeter();
   let check = 0;
   for (let i = 0; i < size + steps; i++) {
     while (!tree.insert(random.below(KEYS)));
     if (i >= size) check = mix(check, tree.removePrevious());
+    if (i % 16 === 0) gaps.tick();
   }
-  return { check: mix(check, tree.checksum()) };
+  return { check: mix(check, tree.checksum()), metrics: { gapMs: gaps.longestMs } };
 }
 
 type Payload = { left: Payload; right: Payload } | { numbers: number[]; text: string };

@@ -34,15 +34,24 @@ export function mix(check: number, value: number): number {
   return (Math.imul(check, 31) + value) | 0;
 }
 
+/** The longest that a program has gone between two calls of `tick`. */
+export class GapMeter {
+  longestMs = 0;
+  private last = performance.now();
+
+  tick(): void {
+    const now = performance.now();
+    this.longestMs = Math.max(this.longestMs, now - this.last);
+    this.last = now;
+  }
+}
+
 /** Runs `step` for each of `count` indices. Returns the most milliseconds between the ends of two steps. */
 export function longestGap(count: number, step: (index: number) => void): number {
-  let longest = 0;
-  let last = performance.now();
+  const gaps = new GapMeter();
   for (let index = 0; index < count; index++) {
     step(index);
-    const now = performance.now();
-    longest = Math.max(longest, now - last);
-    last = now;
+    gaps.tick();
   }
-  return longest;
+  return gaps.longestMs;
 }

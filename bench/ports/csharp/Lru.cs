@@ -72,12 +72,15 @@ static class Lru
         var random = new Xorshift();
         buckets = new Entry[capacity];
         ring.Older = ring.Newer = ring;
+        var gaps = new GapMeter();
         int check = 0;
         for (int i = 0; i < requests; i++)
         {
             int id = random.Below(1 + random.Below(capacity * KeysPerEntry));
             check = Mix(check, Get("user:" + id.ToString(), id));
+            if (i % 256 == 0) gaps.Tick();
         }
+        Report("gapMs", gaps.LongestMs);
         return Mix(check, misses);
     }
 }

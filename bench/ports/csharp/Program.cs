@@ -17,6 +17,19 @@ sealed class Xorshift
     }
 }
 
+sealed class GapMeter
+{
+    public double LongestMs;
+    double last = Program.NowMs();
+
+    public void Tick()
+    {
+        double now = Program.NowMs();
+        LongestMs = Math.Max(LongestMs, now - last);
+        last = now;
+    }
+}
+
 static class Program
 {
     static string metrics = "";

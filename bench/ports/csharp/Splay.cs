@@ -125,12 +125,15 @@ static class Splay
     public static int Run(int size, int steps)
     {
         var random = new Xorshift();
+        var gaps = new GapMeter();
         int check = 0;
         for (int i = 0; i < size + steps; i++)
         {
             while (!Insert(random.Below(Keys))) { }
             if (i >= size) check = Mix(check, RemovePrevious());
+            if (i % 16 == 0) gaps.Tick();
         }
+        Report("gapMs", gaps.LongestMs);
         return Mix(check, Sum(root));
     }
 }
