@@ -12,6 +12,9 @@ const path = (name) => fileURLToPath(new URL(`../dist/${name}`, import.meta.url)
 // The other entry points use these too, and need the very same classes, objects and state.
 const SHARED = /\/(platform\/(errors|exit|liveness)|protocol\/events|attach\/index)\.js$/;
 
+const isShared = (id, importer, resolved) =>
+  resolved && importer !== undefined && SHARED.test(id.replaceAll("\\", "/"));
+
 /** Blanks each call of `assert` and `seam`, with its arguments. */
 const dropAssertions = {
   name: "drop-assertions",
@@ -51,7 +54,7 @@ for (const asserts of [true, false]) {
   if (!asserts) writeFileSync(path("sgen/heap/collector-worker.bundle.js"), source);
   writeFileSync(path("sgen/heap/worker-source.js"), `export default ${JSON.stringify(source)};\n`);
   await bundle("create", asserts, {
-    external: (id, _importer, resolved) => resolved && SHARED.test(id.replaceAll("\\", "/")),
+    external: isShared,
     output: { file: path(`sgen/heap/heap.${asserts ? "asserting." : ""}bundle.js`) },
   });
 }
@@ -59,6 +62,10 @@ for (const asserts of [true, false]) {
 // A page with no bundler cannot resolve a package's name, so the one module that other clients share is joined too.
 const nearest = path("platform/nearest.js");
 await build({ input: nearest, cwd: path(""), output: { file: nearest, format: "esm" } });
+
+// Every thread loads the code that answers a tool, so that is one file too.
+const attach = path("attach/index.js");
+await build({ input: attach, cwd: path(""), external: isShared, output: { file: attach, format: "esm" } });
 
 const index = readFileSync(path("index.js"), "utf8");
 writeFileSync(path("index.asserting.js"), index.replace("heap.bundle.js", "heap.asserting.bundle.js"));

@@ -89,7 +89,8 @@ export class Dispatcher {
         mailroom.send(encodeRecord(id, values, host.threadId, timestamp), id, alsoId);
       }
       const listeners = this.listenersOf(id);
-      const channel = CHANNELS[id]?.hasSubscribers ? CHANNELS[id] : undefined;
+      const { heapId } = host;
+      const channel = heapId && CHANNELS[id]?.hasSubscribers ? CHANNELS[id] : undefined;
       if (listeners.length === 0 && !channel) return;
 
       const firing = this.firingOf(id, values, host.threadId, timestamp);
@@ -97,7 +98,7 @@ export class Dispatcher {
       if (listeners.some(hearsAllThreads)) this.flush();
       this.guarded(() => {
         for (const listener of listeners) this.deliver(listener, firing);
-        channel?.publish(channelMessage(host.heapId, this.declarations.byId(id), firing));
+        if (heapId) channel?.publish(channelMessage(heapId, this.declarations.byId(id), firing));
       });
     } catch (error) {
       this.reportFailure("Firing a probe", error);

@@ -7,8 +7,8 @@ import type { ThreadHost } from "../protocol/log-writer.js";
 
 export interface ProbeHost extends ThreadHost {
   readonly memory: LinearMemory;
-  /** `heap.id`, for messages on diagnostics channels. */
-  readonly heapId: string;
+  /** `heap.id`, for messages on diagnostics channels. A heap without one publishes none. */
+  readonly heapId: string | undefined;
   isLogging(): boolean;
   /** Logs an event of a client's own provider, from inside the heap or outside. */
   log(event: EventSpec, values: readonly string[]): void;

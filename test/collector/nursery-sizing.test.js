@@ -19,7 +19,7 @@ describe("a nursery with no size given", () => {
       for (let now = { minor, major }; now.minor === minor; now = heap.stats().collections) {
         for (let i = 0; i < 256; i++) {
           const ref = m.alloc(Chunk);
-          if (++made % keepEvery === 0) prepend(kept, ref);
+          if (++made % keepEvery < 1) prepend(kept, ref);
         }
       }
       return heap.stats().nursery.size / MIB;
@@ -31,12 +31,15 @@ describe("a nursery with no size given", () => {
 
   test("grows while some survives, and shrinks when nearly all does", () =>
     inHeap(UNSIZED, (fixture) => {
-      expect(sizesWhile(fixture, 3, 10)).toEqual([4, 8, 16]);
-      expect(sizesWhile(fixture, 3, 1)).toEqual([4, 1, 1]);
+      expect(sizesWhile(fixture, 3, 10)).toEqual([4, 8, 8]);
+      expect(sizesWhile(fixture, 3, 1)).toEqual([2, 1, 1]);
     }));
 
-  test("does not grow so far that a minor would promote more than a few megabytes", () =>
-    inHeap(UNSIZED, (fixture) => expect(sizesWhile(fixture, 6, 2).slice(-2)).toEqual([8, 8])));
+  test("stays where a minor promotes at most 4 MiB", () =>
+    inHeap(UNSIZED, (fixture) => {
+      sizesWhile(fixture, 2, 10);
+      expect(sizesWhile(fixture, 3, 1.5)).toEqual([4, 4, 4]);
+    }));
 
   test("grows until it is as large as the old memory that each round dirties, though little survives", () =>
     inHeap(UNSIZED, ({ heap, m }) => {
@@ -52,7 +55,7 @@ describe("a nursery with no size given", () => {
         if (made % KIB === 0 && heap.stats().collections.minor > sizes.length)
           sizes.push(heap.stats().nursery.size / MIB);
       }
-      expect(sizes).toEqual([4, 8, 16, 16]);
+      expect(sizes).toEqual([4, 8, 8, 8]);
     }));
 
   test("grows while many objects are pinned, which stay intact", () =>
@@ -68,7 +71,7 @@ describe("a nursery with no size given", () => {
     inHeap(UNSIZED, (fixture) => {
       const { heap, m, pair, valueOf, spaceOf, churn } = fixture;
       sizesWhile(fixture, 3, 10);
-      churn(12 * MIB);
+      churn(6 * MIB);
       const ref = pair(7);
       const handle = m.createHandle(ref, "pinned");
       expect(sizesWhile(fixture, 4, 1).at(-1)).toBe(1);

@@ -289,3 +289,18 @@ test("memory held outside the heap brings on majors", () => {
   expect(heap.stats().externalBytes).toBe(KIB);
   expect(() => heap.adjustExternalMemory(NaN)).toThrow(failure("BAD_ARGUMENT"));
 });
+
+test("mode=pause warms the collector up where neither its own counters nor a diagnostics channel can see", () => {
+  const program = `
+  import { subscribe } from "node:diagnostics_channel";
+  import { createHeap } from "sgen-gc";
+  let heard = 0;
+  subscribe("sgen-gc:gc-end", () => heard++);
+  const heap = createHeap({ mode: "pause" });
+  const before = [heard, heap.stats().pauses.count];
+  heap.collect();
+  console.log(...before, heard);`;
+  expect(execFileSync(process.execPath, ["--input-type=module", "-e", program], { encoding: "utf8" })).toBe(
+    "0 0 1\n",
+  );
+});

@@ -11,17 +11,27 @@ import { DEFAULT_MAX_HEAP_SIZE } from "../options/table.js";
 import { AttachedHeap } from "./attached-heap.js";
 import { arrive, depart, initialize } from "./membership.js";
 import { buildParts } from "./parts.js";
+import { rehearse } from "./rehearsal.js";
 import { heapInfoOf, openToken, reserveHeap, type SharedHeap } from "./shared-heap.js";
+
+type Environment = Record<string, string | undefined>;
 
 /** With no `maxHeapSize`, a platform that refuses the memory is asked for half as much, down to this. */
 const SMALLEST_DEFAULT = 16 * MIB;
 
 /** Makes a heap, and attaches this thread to it. */
 export function createHeap(options?: HeapOptions): Heap {
-  const { shared, logs } = reserve(options, DEFAULT_MAX_HEAP_SIZE);
+  return create(options, false);
+}
+
+function create(options: HeapOptions | undefined, isRehearsal: boolean): Heap {
+  const env = isRehearsal ? {} : (nodeProcess?.env ?? {});
+  const { shared, logs } = reserve(options, env, DEFAULT_MAX_HEAP_SIZE);
+  if (shared.config.lowPause) rehearse((stage) => create(stage, true));
   const parts = buildParts(shared, {
     options: options ?? {},
     isCollector: false,
+    isRehearsal,
     openLog: (host) => (logs.length > 0 ? createLogs(host, logs, heapInfoOf(shared)) : undefined),
   });
   initialize(parts);
@@ -33,7 +43,9 @@ export function createHeap(options?: HeapOptions): Heap {
 export function attachHeap(token: HeapToken, options?: ThreadOptions): Heap {
   // A thread that was left half attached would hold up every collection for as long as it lived.
   requireStackRoom();
-  const parts = buildParts(openToken(token), {
+  const shared = openToken(token);
+  if (shared.config.lowPause) rehearse((stage) => create(stage, true));
+  const parts = buildParts(shared, {
     options: checkThreadOptions(options),
     isCollector: false,
     openLog: attachLogs,
@@ -50,16 +62,17 @@ export function attachHeap(token: HeapToken, options?: ThreadOptions): Heap {
 
 function reserve(
   options: HeapOptions | undefined,
+  env: Environment,
   defaultSize: number,
 ): { shared: SharedHeap; logs: LogTarget[] } {
-  const { config, logs, isSizeGiven } = resolveOptions(options, nodeProcess?.env ?? {}, defaultSize);
+  const { config, logs, isSizeGiven } = resolveOptions(options, env, defaultSize);
   try {
     return { shared: reserveHeap(config, logs.length > 0), logs };
   } catch (error) {
     const mayShrink =
       !isSizeGiven &&
       defaultSize / 2 >= Math.max(SMALLEST_DEFAULT, 2 * config.nurserySize, config.softHeapLimit);
-    if (error instanceof OutOfMemoryError && mayShrink) return reserve(options, defaultSize / 2);
+    if (error instanceof OutOfMemoryError && mayShrink) return reserve(options, env, defaultSize / 2);
     throw error;
   }
 }

@@ -86,6 +86,8 @@ import type { SharedHeap } from "./shared-heap.js";
 export interface Attachment {
   readonly options: ThreadOptions;
   readonly isCollector: boolean;
+  /** No diagnostics channel hears of this heap. */
+  readonly isRehearsal?: boolean;
   openLog(host: ThreadHost): LogWriter | undefined;
 }
 
@@ -153,7 +155,7 @@ export function buildParts(shared: SharedHeap, { options, isCollector, openLog }
   const hub = createProbeHub({
     ...hostOf(map.probes, lock("probes", "while passing on probe events")),
     memory,
-    heapId: shared.id,
+    heapId: attachment.isRehearsal ? undefined : shared.id,
     isLogging: () => logs.any,
     // A client may fire its own probes from anywhere, so the probes call back up to enter the heap.
     log: (event, values) => session.run(() => logs.write(event, values)),

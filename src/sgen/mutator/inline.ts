@@ -66,7 +66,7 @@ export function inlinePaths(
    * stack overflow nor the thread's death can leave a store without it.
    */
   var remember = (slot: number, value: number): void => {
-    if (value >= nurseryEnd ? i32[watchOldStores] === 0 || isSettled(value) : value < nurseryStart) return;
+    if (value >= nurseryEnd ? isSettled(value) : value < nurseryStart) return;
     if ((value & IMMEDIATE_BITS) !== 0) return;
     cards[slot >>> CARD_SHIFT] = 1;
     summary[slot >>> SUMMARY_SHIFT] = 1;
@@ -101,11 +101,13 @@ export function inlinePaths(
     },
     getRef: (ref, offset) => u32[(ref + offset) >>> 2] as Ref,
     setRef: (ref, offset, value) => {
-      if (ref >= nurseryEnd) remember(ref + offset, value);
+      if (ref >= nurseryEnd && (value < nurseryEnd || i32[watchOldStores] !== 0))
+        remember(ref + offset, value);
       u32[(ref + offset) >>> 2] = value | 0;
     },
     barrier: (ref, offset, value) => {
-      if (ref >= nurseryEnd) remember(ref + offset, value);
+      if (ref >= nurseryEnd && (value < nurseryEnd || i32[watchOldStores] !== 0))
+        remember(ref + offset, value);
     },
     push: (ref) => {
       const slot = i32[rootTop];

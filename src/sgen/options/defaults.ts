@@ -22,6 +22,7 @@ export function withDefaults(given: Given): CollectorConfig {
     values.compaction === "concurrent" ||
     values.minor === "simple-par" ||
     values.major?.includes("conc");
+  const wantsWorker = !lowPause && (asksForThreads || values.concurrentThreshold !== undefined);
   const unsized = minor !== "split" && values.nurserySize === undefined && dynamicNursery === undefined;
   const isDynamic = dynamicNursery || (unsized && (movesNothing(minor) || mode !== undefined));
   const sizing = isDynamic ? "dynamic" : unsized ? "survival" : "fixed";
@@ -37,7 +38,7 @@ export function withDefaults(given: Given): CollectorConfig {
     minor,
     lowPause,
     pauseTarget: mode?.pauseTarget ?? PAUSE_TARGETS.balanced,
-    workers: values.workers ?? (values.sharedMemory ? defaultWorkers({ major, minor, lowPause }) : 0),
+    workers: values.workers ?? (values.sharedMemory ? defaultWorkers({ major, minor }, wantsWorker) : 0),
   };
 }
 
@@ -45,10 +46,10 @@ export function isParallel({ major, minor }: Pick<Config, "major" | "minor">): b
   return major === "marksweep-conc-par" || minor === "simple-par";
 }
 
-function defaultWorkers(collectors: Pick<Config, "major" | "minor" | "lowPause">): number {
+function defaultWorkers(collectors: Pick<Config, "major" | "minor">, isAskedFor: boolean): number {
   if (isParallel(collectors)) return Math.min(Math.max(coreCount() - 1, 1), 7);
   // With no core left for V8's compiler, that takes the program's or the worker's, for milliseconds at a time.
-  return collectors.lowPause && coreCount() <= 2 ? 0 : 1;
+  return isAskedFor || coreCount() > 2 ? 1 : 0;
 }
 
 function nurserySizes(
@@ -63,7 +64,7 @@ function nurserySizes(
   const ranges = {
     fixed: [start, start],
     // The old generation never gets what the nursery may grow into, so unasked that is a small share of the heap.
-    survival: [MIB, clip(16 * MIB, 32)],
+    survival: [MIB, clip(8 * MIB, 32)],
     dynamic: [clip((lowPause ? 256 : 512) * KIB), clip(32 * MIB)],
   };
   const minNurserySize = Math.min(start, ranges[sizing][0]);

@@ -13,8 +13,8 @@ const LOW_PAUSE_MARGIN = 1 / 3;
 const FEW_SURVIVORS = 1 / 32;
 /** Above this, objects are not dying young, so the nursery shrinks, and pretenuring may begin. */
 const MOST_SURVIVE = 3 / 4;
-/** A nursery does not grow so far that a minor would promote more than this, which takes a few milliseconds. */
-const MAX_PROMOTED = 3 * MIB;
+/** The size is steered so that a minor promotes no more than this, which takes a few milliseconds. */
+const MAX_PROMOTED = 4 * MIB;
 /** A pinned object, with the fragment after it, costs about as much as promoting this many bytes. */
 const BYTES_PER_PIN = 512;
 
@@ -51,12 +51,12 @@ export function planPretenuring(config: Config, { nursery, pool }: Spaces, { pro
 function bySurvival(config: Config, { nursery }: Spaces, { promotedBytes, dirtyBytes }: Minor): number {
   const { size } = nursery;
   if (promotedBytes > size * MOST_SURVIVE) return 1 / 4;
-  if (promotedBytes > 2 * MAX_PROMOTED) return 1 / 2;
   if (size < config.nurserySize && promotedBytes < size / 2) return config.nurserySize / size;
+  if (promotedBytes > MAX_PROMOTED) return 1 / 2;
   // Stores all over the old heap dirty the same cards in every round, so fewer rounds scan less.
   const wouldGain =
     dirtyBytes > size || promotedBytes + nursery.retainedCount * BYTES_PER_PIN > size * FEW_SURVIVORS;
-  return wouldGain && promotedBytes <= MAX_PROMOTED ? 2 : 1;
+  return wouldGain && 2 * promotedBytes <= MAX_PROMOTED ? 2 : 1;
 }
 
 function byPause(config: Config, { nursery, oldBytes }: Spaces, { pauseMs, promotedBytes }: Minor): number {
