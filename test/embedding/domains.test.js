@@ -1,6 +1,7 @@
 import { replayLog } from "sgen-gc/tools";
 import { describe, expect, test } from "vitest";
 import { failure, inHeap, open } from "../collector/fixture.js";
+import { atSeam } from "../support/seams.js";
 import { memoryLog, MODES, NAN_BOX } from "./support.js";
 
 const THING = { name: "Thing", namespace: "Plugin", fields: { next: "ref", id: "i32" } };
@@ -105,6 +106,21 @@ test.each(Object.entries(HOLDS))("unloading changes nothing while there is the p
     expect(finalized).toBe(2);
   }),
 );
+
+test("the verifier and replay each catch an unloading that leaves an object behind", async () => {
+  const { log, bytes } = memoryLog();
+  const { heap, m } = open({ log });
+  const domain = heap.createDomain("plugin");
+  m.run(() => m.alloc(domain.defineType({ ...THING, finalize() {} })));
+  atSeam("unload too soon", () => true);
+  domain.unload();
+  expect(() => heap.verify()).toThrow(failure("VERIFY_FAILED", /names no type/));
+  heap.close();
+  const { violations } = await replayLog(bytes());
+  expect(violations[0].message).toMatch(
+    /"Plugin.Thing" .* is left after the unloading of its domain "plugin"/,
+  );
+});
 
 test("a frozen object keeps its domain until its segment goes", () =>
   inHeap({}, ({ heap, m }) => {

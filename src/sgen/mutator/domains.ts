@@ -1,5 +1,6 @@
 import type { VTable } from "../../client/vtable.js";
 import { SgenError, show } from "../../platform/errors.js";
+import { seam } from "../../platform/assert.js";
 import type { Events } from "../../probes/events.js";
 import { Ev } from "../../protocol/events.js";
 import type { Collector } from "../control/collector.js";
@@ -55,7 +56,7 @@ export class Domains {
       if (hasBegun) {
         collector.submitMajor("explicit", () => {
           // What is left awaits a finalizer, unless one has stored it somewhere.
-          if (this.anyObjectIs(isMember)) return void isUnreachable();
+          if (this.anyObjectIs(isMember) && !seam("unload too soon")) return void isUnreachable();
           events.emit(Ev.domainUnloadEnd, domain);
           this.types.removeDomain(domain);
           hasEnded = true;
