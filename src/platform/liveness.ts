@@ -2,7 +2,7 @@
 // it ends, and only then. A proof may come late or never, but it is never early.
 
 import { builtin, nodeProcess } from "./node.js";
-import { hostThreadId } from "./threads.js";
+import { hasWebWorkers, hostThreadId } from "./threads.js";
 
 export const ProofKind = {
   NONE: 0,
@@ -31,7 +31,7 @@ let own: Proof | undefined;
 export const proofSettled: Promise<void> = holdWebLock();
 
 export function ownProof(): Proof {
-  if (!nodeProcess)
+  if (hasWebWorkers)
     return own ?? (typeof document === "undefined" ? NO_PROOF : [ProofKind.MAIN_THREAD, 0, 0, 0]);
   if (hostThreadId() === 0) return [ProofKind.MAIN_THREAD, 0, 0, 0];
   return (own ??= attempt(kernelThreadProof) ?? attempt(descriptorProof) ?? NO_PROOF);
@@ -57,20 +57,21 @@ export function provesDeath([kind, first, second, third]: Proof): boolean {
   }
 }
 
-/** Resolves to true when a browser's worker has died, or to false if that cannot be watched for yet. */
-export async function awaitDeath(proof: Proof): Promise<boolean> {
-  const name = lockName(proof);
-  // A request that came before the worker's own would be granted at once.
-  const isHeld =
-    proof[0] === ProofKind.WEB_LOCK_HELD ||
-    (proof[0] === ProofKind.WEB_LOCK_REQUESTED &&
-      (await navigator.locks.query()).held?.some((lock) => lock.name === name));
-  return isHeld ? navigator.locks.request(name, { mode: "shared" }, () => true) : false;
+/** Whether a browser's worker has its Web Lock. A request that came before the worker's own would be granted at once. */
+export async function isWatchable(proof: Proof): Promise<boolean> {
+  if (proof[0] !== ProofKind.WEB_LOCK_REQUESTED) return proof[0] === ProofKind.WEB_LOCK_HELD;
+  const { held = [] } = await navigator.locks.query();
+  return held.some(({ name }) => name === lockName(proof));
+}
+
+/** Resolves when a worker that `isWatchable` has died. */
+export function awaitDeath(proof: Proof): Promise<void> {
+  return navigator.locks.request(lockName(proof), { mode: "shared" }, () => undefined);
 }
 
 /** The lock is requested as the library loads, since a worker that has attached may never return to its event loop. */
 function holdWebLock(): Promise<void> {
-  if (nodeProcess || typeof document !== "undefined" || !globalThis.navigator?.locks)
+  if (!hasWebWorkers || typeof document !== "undefined" || !globalThis.navigator?.locks)
     return Promise.resolve();
   const requested: Proof = (own = [ProofKind.WEB_LOCK_REQUESTED, random(), random(), 0]);
   return new Promise((settle) => {

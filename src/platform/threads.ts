@@ -4,7 +4,11 @@ import { builtin, later, nodeProcess } from "./node.js";
 
 const MAX_POLL_MS = 20;
 
-export const canShareMemory: boolean = nodeProcess !== undefined || globalThis.crossOriginIsolated === true;
+/** A browser, or one of Electron's renderers, which may have Node's `process` but cannot have its workers. */
+export const hasWebWorkers: boolean =
+  !nodeProcess || ["renderer", "worker"].includes(Reflect.get(nodeProcess, "type") as string);
+
+export const canShareMemory: boolean = !hasWebWorkers || globalThis.crossOriginIsolated === true;
 
 /** Waits while `words[index]` is `value`, for `timeoutMs` at most. It may return early. */
 export function sleep(words: Int32Array, index: number, value: number, timeoutMs: number): void {
@@ -60,5 +64,7 @@ export function hostThreadName(): string {
   if (typeof name === "string" && name !== "") return name;
   const file = /[^\\/]+\.[cm]?[jt]s$/.exec(nodeProcess?.argv[1] ?? "")?.[0];
   if (file && hostThreadId() !== 0) return `worker ${hostThreadId()}, ${file}`;
-  return !nodeProcess && typeof document === "undefined" ? String(Reflect.get(globalThis, "name") ?? "") : "";
+  return hasWebWorkers && typeof document === "undefined"
+    ? String(Reflect.get(globalThis, "name") ?? "")
+    : "";
 }

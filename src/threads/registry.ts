@@ -5,6 +5,7 @@ import { seam } from "../platform/assert.js";
 import {
   awaitDeath,
   isCheckable,
+  isWatchable,
   ownProof,
   type Proof,
   ProofKind,
@@ -165,19 +166,24 @@ export class Registry {
     return isCheckable(this.proofOf(slot));
   }
 
-  /** In a browser, death can only be awaited. Calls `onDeath` from the event loop after each. */
-  watchOthers(onDeath: () => void): void {
+  /** In a browser, death can only be awaited, and `isDead` tells of it afterwards. Resolves to false if some cannot be yet. */
+  async watchOthers(): Promise<boolean> {
+    let isWatchingAll = true;
     for (const slot of this.slots()) {
-      const id = this.idOf(slot);
-      if (slot === this.slot || this.watched.has(id) || this.isCheckable(slot)) continue;
+      const [id, proof] = [this.idOf(slot), this.proofOf(slot)];
+      if (this.watched.has(id) || isCheckable(proof) || this.isDead(slot)) continue;
+      if (!(await isWatchable(proof))) {
+        isWatchingAll = false;
+        continue;
+      }
+      if (this.idOf(slot) !== id) continue;
       this.watched.add(id);
-      void awaitDeath(this.proofOf(slot)).then((died) => {
+      void awaitDeath(proof).then(() => {
         this.watched.delete(id);
-        if (!died || this.idOf(slot) !== id) return;
-        Atomics.store(this.words, slot * THREAD_WORDS + Thread.provedDead, id);
-        onDeath();
+        if (this.idOf(slot) === id) Atomics.store(this.words, slot * THREAD_WORDS + Thread.provedDead, id);
       });
     }
+    return isWatchingAll;
   }
 
   /** Tells those who wait for this thread that it is still at work. */

@@ -41,7 +41,7 @@ const MODES = {
 };
 const VOLLEY = 4;
 const KILLS_BETWEEN_AUDITS = 60;
-const MAX_LIFE_MS = 30;
+const MAX_LIFE_MS = 12;
 
 const COLLECTOR = new URL("../../dist/sgen/heap/collector-worker.bundle.js", import.meta.url);
 

@@ -1,5 +1,5 @@
 import { type ErrorReporter, messageOf, SgenError } from "../../platform/errors.js";
-import type { Registry } from "../../threads/registry.js";
+
 import type { Watchdog } from "../../threads/watchdog.js";
 import type { Workers } from "../../threads/workers.js";
 import type { Sweeper } from "../space/major/sweeper.js";
@@ -27,7 +27,7 @@ export class Background {
 
   constructor(
     private readonly report: ErrorReporter,
-    private readonly registry: Registry,
+
     private readonly watchdog: Watchdog,
     private readonly workers: Workers,
     private readonly types: TypeTable,
@@ -43,12 +43,12 @@ export class Background {
     alarm.onTurn((isIdle) => (isIdle ? this.idleTurn() : trimmer.trimUnasked()));
   }
 
-  /** In a shared heap, work for this thread can also come of another's collection, or of its death. */
+  /** In a shared heap, work for this thread can also come of another's collection. */
   listen(): void {
     const { status } = this.session;
     const answer = (): boolean => {
       if (status.closed) return false;
-      this.registry.watchOthers(answer);
+
       this.alarm.ring(true);
       return true;
     };

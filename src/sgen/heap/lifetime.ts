@@ -3,10 +3,10 @@ import { canDecommit } from "../../platform/decommit.js";
 import { SgenError } from "../../platform/errors.js";
 import { onThreadExit } from "../../platform/exit.js";
 import { requireStackRoom } from "../../platform/stack.js";
-import { canShareMemory } from "../../platform/threads.js";
+import { canShareMemory, hasWebWorkers } from "../../platform/threads.js";
 import { depart, tolerateFailure } from "./membership.js";
 import type { Parts } from "./parts.js";
-import { startCollectorWorkers } from "./start-workers.js";
+import { startCollectorWorkers, startWatcher } from "./start-workers.js";
 
 /** A shared heap that holds more than this is collected as its last thread leaves, so that it can give memory back. */
 const MIN_COLLECT_AT_CLOSE = 64 * MIB;
@@ -15,6 +15,7 @@ const MIN_COLLECT_AT_CLOSE = 64 * MIB;
 export class Lifetime {
   private readonly cleanUps = new Set<() => void>();
   private cancelExitHook: (() => void) | undefined;
+  private stopWatcher: (() => void) | undefined;
   private isClosing = false;
   private hasOthers = false;
   private hasWorkers = false;
@@ -44,6 +45,9 @@ export class Lifetime {
     this.parts.registry.identify();
     this.closeAtExit();
     this.parts.background.listen();
+    // A worker's watcher would die with it, so a page that attaches has one too.
+    if (hasWebWorkers && (this.isCreator || typeof document !== "undefined"))
+      this.stopWatcher = startWatcher(this.parts.shared, this.parts.report);
   }
 
   close(): void {
@@ -93,6 +97,7 @@ export class Lifetime {
       parts.background.stop();
       if (this.isCreator) parts.workers.retire();
       depart(parts);
+      this.stopWatcher?.();
     }
   }
 

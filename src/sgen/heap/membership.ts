@@ -60,7 +60,7 @@ export function arrive(parts: Parts): void {
     release(parts, false);
     throw error;
   }
-  // In a browser, this is how the other threads come to watch for this one's death.
+  // In a browser, this is how the watcher learns of this thread.
   if (registry.id > 1) parts.workers.ring();
 }
 

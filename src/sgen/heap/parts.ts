@@ -459,7 +459,6 @@ export function buildParts(shared: SharedHeap, { options, isCollector, openLog }
   const waiting = new Waiting(memory, registry, watchdog, world, session, collector, requests, finalizers);
   const background = new Background(
     report,
-    registry,
     watchdog,
     workers,
     types,

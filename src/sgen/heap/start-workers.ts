@@ -5,7 +5,9 @@ import source from "./worker-source.js";
 
 export interface WorkerStart {
   readonly shared: SharedHeap;
-  readonly clientUrl: string | undefined;
+  readonly clientUrl?: string;
+  /** It only watches for deaths. */
+  readonly watches?: boolean;
 }
 
 const PROGRAM: WorkerProgram = {
@@ -27,5 +29,20 @@ export function startCollectorWorkers(message: WorkerStart, report: ErrorReporte
     for (let i = 0; i < message.shared.config.workers; i++) startWorker(PROGRAM, message, failed);
   } catch (error) {
     failed(error);
+  }
+}
+
+/** Returns the function that ends the watcher. See `watchForDeaths`. */
+export function startWatcher(shared: SharedHeap, report: ErrorReporter): () => void {
+  const failed = (cause: unknown): void => {
+    const problem =
+      "The worker that watches for other threads' deaths failed, so a wait for a dead one may time out";
+    report(new SgenError("UNSUPPORTED", `${problem}: ${messageOf(cause)}`, { cause }));
+  };
+  try {
+    return startWorker(PROGRAM, { shared, watches: true } satisfies WorkerStart, failed);
+  } catch (error) {
+    failed(error);
+    return () => undefined;
   }
 }

@@ -1,0 +1,4 @@
+import { runChecks } from "./checks.js";
+
+console.log(JSON.stringify(await runChecks()));
+process.exit();

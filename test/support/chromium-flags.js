@@ -1,0 +1,9 @@
+/** With these, Chromium reaches for no other host. */
+export const FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
