@@ -58,12 +58,13 @@ export class Session {
         if (status.inside) this.leave(true);
       } catch (error) {
         // A thread that stayed inside would hold up every other, so this much is done with no call.
-        status.inside = false;
         words[record + Thread.allocLimit] = words[record + Thread.rootCeiling] = 0;
         words[record + Thread.rootFloor] = ABOVE_ANY_WORD;
         Atomics.store(words, record + Thread.state, State.OUTSIDE);
         // eslint-disable-next-line no-unsafe-finally -- it has to reach the caller, like any that `fn` threw
         throw error;
+      } finally {
+        status.inside = false;
       }
     }
     if (this.afterRun && this.blockingDepth === 0) this.runOwedTask();
@@ -208,6 +209,7 @@ export class Session {
 
   private enter(): void {
     const { status, words, record, thread } = this;
+    let hasEntered = false;
     status.requireOpen();
     try {
       const mustPark = !this.world.enter();
@@ -216,12 +218,15 @@ export class Session {
       words[record + Thread.rootCeiling] = thread.rootLimit;
       words[record + Thread.rootFloor] = thread.rootBase;
       this.resume();
+      hasEntered = true;
     } catch (error) {
-      status.inside = false;
       words[record + Thread.rootCeiling] = 0;
       words[record + Thread.rootFloor] = ABOVE_ANY_WORD;
       Atomics.store(words, record + Thread.state, State.OUTSIDE);
       throw error;
+    } finally {
+      // In JavaScriptCore a store to a property needs stack the first time that it runs, so it is not left to the catch.
+      status.inside = hasEntered;
     }
     if (words[record + Thread.bufferEnd] !== 0 && status.callbackDepth === 0)
       words[record + Thread.allocLimit] = this.allocLimit;
