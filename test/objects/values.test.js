@@ -350,3 +350,26 @@ test("a name is found again after the names around it have come and gone", () =>
     expect(store.get(`name ${i}`)).toBe(i);
   }
 });
+
+test.each([1, 31, 32, 33, 5000])(
+  "an object that is reached again after %i others is stored once",
+  (count) => {
+    const { store } = open();
+    const shared = { parts: [] };
+    store.set("list", [shared, ...Array.from({ length: count }, () => ({})), { again: shared.parts }]);
+    const list = store.get("list");
+    expect(list.at(-1).again).toBe(list[0].parts);
+  },
+);
+
+test("a large object that many rows share fits a heap that has room for it once", () => {
+  const { heap, store } = open({ maxHeapSize: "16m" });
+  const wide = Object.fromEntries(Array.from({ length: 60 }, (_, i) => [i, String(i).repeat(60)]));
+  for (const shared of [new Float64Array(500_000), { text: "x".repeat(4_000_000) }, wide]) {
+    store.delete("rows");
+    const plain = Array.from({ length: 5000 }, () => ({}));
+    store.set("rows", [...plain, ...plain.map(() => ({ shared }))]);
+    expect(store.use("rows", (rows) => rows[5000].shared === rows[9999].shared)).toBe(true);
+  }
+  heap.verify();
+});

@@ -2,8 +2,9 @@
 // it is in the cache. Past a certain depth the filling is put off, so that the stack is no limit.
 //
 // Nothing refers to the copy until the caller publishes it, so plain stores do, and a failure leaves only garbage.
+// That lets the first try assume that the graph is a tree. If it is not, the copy starts again.
 
-import { SgenError } from "../../index.js";
+import { OutOfMemoryError, SgenError } from "../../index.js";
 import type { HeapType, Mutator, Ref, RootSlot } from "../../index.js";
 import { cellOf } from "../cell.js";
 import type { Cell } from "../cell.js";
@@ -27,10 +28,12 @@ import type { Schema } from "../schema.js";
 import { classify, describeProperty, strayProperty, typedArrayName } from "./classify.js";
 import { pathOf, property } from "./path.js";
 import { RecentStrings } from "./recent-strings.js";
-import { Visited } from "./visited.js";
+import { NOT_A_TREE, TreeCheck, Visited } from "./visited.js";
 
 const MAX_DEPTH = 16;
 const POLL_EVERY = 1024;
+/** A longer array or string is copied only once the graph is known to be a tree so far, which bounds the garbage. */
+const SHORT = 128;
 
 /** An object that is filled later. */
 interface Task {
@@ -69,7 +72,15 @@ export function copyIn(model: Model, value: unknown, options: CopyInOptions): Wo
   if (isPrimitive(value)) return model.primitives.encode(value);
   const cell = cellOf(value);
   const stored = cell && cell.host.model !== model ? 0 : findStored(model, value as object, cell, options);
-  return stored || model.m.run(() => new CopyIn(model, options).run(value));
+  if (stored !== 0) return stored;
+  const tree = new TreeCheck();
+  try {
+    return model.m.run(() => new CopyIn(model, options, tree).run(value));
+  } catch (error) {
+    // The copies of an object that was reached twice may be what filled the heap.
+    if (error !== NOT_A_TREE && !(error instanceof OutOfMemoryError && !tree.holds())) throw error;
+    return model.m.run(() => new CopyIn(model, options, undefined).run(value));
+  }
 }
 
 /** The object that a view or a linked object stands for, which is about to get one more reference. Otherwise 0. */
@@ -84,8 +95,8 @@ function findStored(model: Model, source: object, cell: Cell | undefined, option
 
 class CopyIn {
   private readonly m: Mutator;
-  private readonly visited = new Visited();
-  /** The shell of each object, indexed by the object's number in `visited`. */
+  private visited: Visited | undefined = undefined;
+  /** The shell of each object, indexed by its number in `visited`. A tree needs only those that are filled later. */
   private readonly shells: RootList;
   private readonly copies: Copies | undefined;
   private readonly strings: RecentStrings;
@@ -98,6 +109,7 @@ class CopyIn {
   constructor(
     private readonly model: Model,
     private readonly options: CopyInOptions,
+    private readonly tree: TreeCheck | undefined,
   ) {
     this.m = model.m;
     this.shells = new RootList(model);
@@ -111,13 +123,17 @@ class CopyIn {
       const { source, plan, index } = this.task;
       this.fill(source, plan, this.shells.at(index));
     }
+    this.tree?.settle();
     if (this.copies) this.options.onCopied?.(this.copies);
     return root.ref;
   }
 
   private encode(value: unknown): Word {
     if (typeof value === "number") return this.model.primitives.encodeNumber(value);
-    if (typeof value === "string") return this.strings.encode(value);
+    if (typeof value === "string") {
+      if (value.length > SHORT) this.tree?.settle();
+      return this.strings.encode(value);
+    }
     if (typeof value === "object" && value !== null) return this.encodeObject(value);
     return isPrimitive(value) ? this.model.primitives.encode(value) : this.refuse(value, describe(value));
   }
@@ -130,7 +146,8 @@ class CopyIn {
       const stored = findStored(model, source, cell, options);
       if (stored !== 0) return stored;
     }
-    const seen = this.visited.visit(source);
+    this.tree?.add(source);
+    const seen = this.tree ? undefined : (this.visited ??= new Visited()).visit(source);
     const shell = seen === undefined ? this.discover(source) : this.shells.at(seen);
     if (seen !== undefined || options.toFreeze) model.guard.markAliased(shell);
     return shell;
@@ -141,10 +158,13 @@ class CopyIn {
     const stray = strayProperty(source, kind);
     if (stray !== undefined) this.refuse(source, describeProperty(stray, source));
     const shape = kind === "object" ? this.model.shapes.forKeys(Object.keys(source)) : undefined;
-    const index = this.shells.add(shape ? this.createShaped(source, shape) : this.create(source, kind));
+    if (!shape && !(kind === "array" && (source as unknown[]).length <= SHORT)) this.tree?.settle();
+    const shell = shape ? this.createShaped(source, shape) : this.create(source, kind);
+    const plan = shape ?? kind;
+    if (this.tree && !this.copies && this.depth < MAX_DEPTH) return this.fill(source, plan, shell);
+    const index = this.shells.add(shell);
     this.copies?.sources.push(source);
     this.copies?.kinds.push(kind);
-    const plan = shape ?? kind;
     if (this.depth < MAX_DEPTH) return this.fill(source, plan, this.shells.at(index));
     this.postponed.push({ source, plan, index, chain: this.chain.slice(), parent: this.task });
     return this.shells.at(index);
@@ -173,7 +193,8 @@ class CopyIn {
 
   private objectType(source: object): HeapType {
     const { types } = this.model;
-    return Object.getPrototypeOf(source) === null ? types.bareObject : types.object;
+    // `instanceof` settles nearly every case, in a fraction of the time.
+    return source instanceof Object || Object.getPrototypeOf(source) ? types.object : types.bareObject;
   }
 
   private create(source: object, kind: Kind): Ref {
