@@ -31,7 +31,7 @@ export function offerHeap(heap: Heap): { poll(): void; close(): void } {
     if (watched.size < MAX_WATCHED) watched.add(reference);
     setTimer();
   };
-  let lookedAt = performance.now();
+  let lookedAt = -Infinity;
   watch();
   return {
     poll() {

@@ -25,6 +25,7 @@ describe.concurrent("attaching", () => {
       target("idle"),
       target("busy"),
       target("idle", { SGEN_GC_ATTACH: "0" }),
+      target("idle", { OPTIONS: '{ "attachable": false }' }),
     ]);
     expect(readdirSync(cwd)).toEqual([]);
     const listed = JSON.parse((await run("ps", "--json")).stdout);

@@ -6,7 +6,9 @@ import { setTimeout } from "node:timers/promises";
 import { isMainThread, Worker, workerData } from "node:worker_threads";
 import { attachHeap, createHeap } from "sgen-gc";
 
-const heap = isMainThread ? createHeap({ nurserySize: "256k", workers: 0 }) : attachHeap(workerData);
+const heap = isMainThread
+  ? createHeap({ nurserySize: "256k", workers: 0, ...JSON.parse(process.env.OPTIONS ?? "{}") })
+  : attachHeap(workerData);
 const m = heap.mutator;
 const Kept = heap.defineType({ name: "Kept", size: 1000, refs: [0] });
 const Garbage = heap.defineType({ name: "Garbage", size: 1000 });

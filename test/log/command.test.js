@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { createHeap } from "sgen-gc";
-import { replayLog } from "sgen-gc/tools";
+import { logStats, replayLog } from "sgen-gc/tools";
 import { describe, expect, test } from "vitest";
 import { sgenGc } from "../support/cli.js";
 import { defineTypes, client } from "./program.js";
@@ -54,6 +54,16 @@ test("the version 1 fixture reads and replays as it did when it was written", as
     truncated: false,
     ...figures,
   });
+});
+
+// Release 0.1.0 wrote these logs, and its own `stats` and `replay` gave the expected figures.
+test.each(["full", "light", "rotated"])("release 0.1.0's %s log opens whole", async (kind) => {
+  const log = fixture(`log/release-0.1.0-${kind}.log`);
+  const { stats, replay } = JSON.parse(readFileSync(fixture("log/release-0.1.0.expected.json"), "utf8"))[
+    kind
+  ];
+  expect(await logStats(log)).toMatchObject({ ...stats, truncated: false, damaged: [], warnings: [] });
+  if (replay) expect(await replayLog(log)).toMatchObject({ ...replay, violations: [] });
 });
 
 test("a stop inside a collection is put off until the heap is whole", async () => {

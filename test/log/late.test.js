@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { attachHeap, createHeap } from "sgen-gc";
 import { logStats, replayLog } from "sgen-gc/tools";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { gatherReport } from "../../dist/tools/report/gather.js";
 import { grep } from "../cli/support.js";
 import { client, countSurvivors, defineTypes, runProgram } from "./program.js";
 import { memorySink, read, scratchFolder, upTo } from "./support.js";
@@ -47,6 +48,7 @@ describe("startLog", () => {
     heap.collect({ generation: 0 });
     stop();
     expect((await logStats(sink.bytes())).topTypes).toMatchObject([{ name: "Demo.Pair", objects: 7 }]);
+    expect((await gatherReport(sink.bytes())).warnings).toEqual([]);
     const life = (await grep(sink.bytes(), { follow: address })).map(({ event }) => event);
     expect([life[0], life.includes("gc-obj-moved")]).toEqual(["gc-state-object", true]);
   });

@@ -79,6 +79,8 @@ export async function profileAttached(
     },
   );
   warnings.push(...(await (finishing ?? keepSurvivors(pid, tally))));
+  if (tally.sites.size === 0)
+    warnings.push("There are no samples, because no thread allocated enough meanwhile");
   if (tally.dropped > 0)
     warnings.push(`${tally.dropped} samples were dropped, because they were not read in time`);
 

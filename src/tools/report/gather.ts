@@ -60,6 +60,8 @@ class Gatherer implements LogListener {
     const { spec, values } = event;
     this.stats.event(event);
     this.map?.event(event);
+    // A log that was started late describes the heap before its first collection.
+    if (spec === Ev.stateBegin && !this.record.latest) this.isWhole = true;
     if (spec === Ev.allocNursery) {
       this.youngBytes.set(values[2], (this.youngBytes.get(values[2]) ?? 0) + values[1]);
     } else if (spec === Ev.pinned || spec === Ev.cemented) {

@@ -1,4 +1,7 @@
 import type { Damage } from "../../protocol/read/types.js";
+import type { LateThread } from "../../threads/lateness.js";
+
+export type { LateThread };
 
 /** Percentiles are by nearest rank, to four significant figures. The rest is exact. */
 export interface Durations {
@@ -28,17 +31,6 @@ export interface TypeStats {
   readonly promotedBytes: number;
   /** An object counts once for each collection that pinned it. */
   readonly pins: number;
-}
-
-/** A thread that kept pauses waiting, because it was slow to reach a safepoint. */
-export interface LateThread {
-  readonly thread: number;
-  readonly name: string;
-  readonly count: number;
-  readonly totalMs: number;
-  readonly maxMs: number;
-  /** Where it stopped after its longest delay, one frame a line. */
-  readonly stack: string;
 }
 
 export interface LogStats {
