@@ -95,7 +95,7 @@ export type Parts = ReturnType<typeof buildParts>;
 
 /** Takes a slot in the registry, which the caller has to free in the end. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the parts are the type
-export function buildParts(shared: SharedHeap, { options, isCollector, openLog }: Attachment) {
+export function buildParts(shared: SharedHeap, { options, isCollector, isRehearsal, openLog }: Attachment) {
   const { config, map } = shared;
   const definition = PLANS[config.minor];
   const client = options.client ?? {};
@@ -155,7 +155,7 @@ export function buildParts(shared: SharedHeap, { options, isCollector, openLog }
   const hub = createProbeHub({
     ...hostOf(map.probes, lock("probes", "while passing on probe events")),
     memory,
-    heapId: attachment.isRehearsal ? undefined : shared.id,
+    heapId: isRehearsal ? undefined : shared.id,
     isLogging: () => logs.any,
     // A client may fire its own probes from anywhere, so the probes call back up to enter the heap.
     log: (event, values) => session.run(() => logs.write(event, values)),
