@@ -5,8 +5,8 @@ import tseslint from "typescript-eslint";
 
 // A folder may import only the folders after it, be it code or types.
 const LAYERS =
-  "cli tools toolchain objects assemblyscript c compiled sgen attach probes protocol threads client memory abi platform";
-const COLLECTOR_LAYERS = "heap mutator inspect control plan weak roots trace space types options api";
+  "cli tools toolchain objects assemblyscript c compiled attach sgen probes protocol threads client memory abi platform";
+const COLLECTOR_LAYERS = "heap wiring mutator inspect control plan weak roots trace space types options api";
 const SPACES = ["nursery", "major", "large", "frozen"];
 const PLANS = ["copying", "sticky", "barrier-free"];
 const CLIENTS = ["objects", "assemblyscript", "c", "compiled"];
@@ -66,6 +66,8 @@ export default defineConfig(
   COLLECTOR_LAYERS.split(" ").map((layer) => rule(`src/sgen/${layer}/**`, collectorPatterns(layer))),
   siblingRules("space", SPACES),
   siblingRules("plan", PLANS),
+  // What a layer returns is the definition of its type.
+  { files: ["src/sgen/wiring/**"], rules: { "@typescript-eslint/explicit-function-return-type": "off" } },
   // AssemblyScript has no modules of constants but namespaces, and no statics but a class's.
   {
     files: ["src/**/assembly/**"],

@@ -10,7 +10,7 @@ import { build } from "rolldown";
 const path = (name) => fileURLToPath(new URL(`../dist/${name}`, import.meta.url));
 
 // The other entry points use these too, and need the very same classes, objects and state.
-const SHARED = /\/(platform\/(errors|exit|liveness)|protocol\/events|attach\/index)\.js$/;
+const SHARED = /\/(platform\/(errors|exit|liveness)|protocol\/events)\.js$/;
 
 const isShared = (id, importer, resolved) =>
   resolved && importer !== undefined && SHARED.test(id.replaceAll("\\", "/"));

@@ -1,3 +1,18 @@
+import { offerHeap } from "./attach/index.js";
+import type { Heap, HeapToken } from "./sgen/api/heap.js";
+import type { HeapOptions, ThreadOptions } from "./sgen/api/options.js";
+import { attachHeap as attach, createHeap as create } from "./sgen/heap/heap.bundle.js";
+
+/** Makes a heap, and attaches this thread to it. */
+export function createHeap(options?: HeapOptions): Heap {
+  return create(options, offerHeap);
+}
+
+/** Attaches this thread to the heap that `token` came from. */
+export function attachHeap(token: HeapToken, options?: ThreadOptions): Heap {
+  return attach(token, options, offerHeap);
+}
+
 export type { Client, RawMemory, RootVisitor, ToggleStatus, TraceVisitor } from "./client/client.js";
 export type { Field, FieldedType, FieldKind, Fields, FieldValue, NumberKind } from "./client/fields.js";
 export { TOMBSTONE } from "./client/types.js";
@@ -54,5 +69,4 @@ export type {
   Size,
   ThreadOptions,
 } from "./sgen/api/options.js";
-export { attachHeap, createHeap } from "./sgen/heap/heap.bundle.js";
 export type { LateThread } from "./threads/lateness.js";

@@ -1,6 +1,6 @@
 // Packs probe firings into one array of numbers, which is many times cheaper to send than an object for each firing.
 
-import type { ProbeFiring } from "../index.js";
+import type { ProbeFiring } from "../probes/firings.js";
 import type { StackFrame } from "./call-stack.js";
 
 /** A script can read no more arguments than this. */

@@ -1,7 +1,8 @@
 // Forwards the firings of probes to a tool, in batches.
 
 import { fullName } from "../probes/catalog.js";
-import type { Heap, ProbeFiring } from "../index.js";
+import type { ProbeFiring } from "../probes/firings.js";
+import type { Heap } from "../sgen/api/heap.js";
 import { programStack } from "./call-stack.js";
 import type { Channel } from "./channel.js";
 import { FiringPacker } from "./firing-batch.js";

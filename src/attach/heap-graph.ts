@@ -1,7 +1,10 @@
 // Walks a heap, and describes it in batches of plain data, with the names that its clients give. A batch can go to
 // another process, so that the heap's own process needs memory for only one.
 
-import type { HandleKind, Heap, HeapType, Namer, Ref, RootKind } from "../index.js";
+import type { HeapType, Ref } from "../client/types.js";
+import type { HandleKind } from "../protocol/events.js";
+import type { Heap } from "../sgen/api/heap.js";
+import type { Namer, RootKind } from "../sgen/api/inspection.js";
 
 /** The words of an object's record, which the records of its references follow. */
 export const OBJECT_WORDS = 5;

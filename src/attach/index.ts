@@ -5,7 +5,7 @@
 // is busy. Everything here is synchronous, because a busy thread never returns to its event loop.
 
 import { nodeProcess } from "../platform/node.js";
-import type { Heap } from "../index.js";
+import type { Heap } from "../sgen/api/heap.js";
 import { Offer } from "./offer.js";
 import { listSessions, type Session } from "./rendezvous.js";
 

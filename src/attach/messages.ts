@@ -1,6 +1,7 @@
 // What a tool can ask of a process, and what the process answers. A request is data, and never code.
 
-import type { HeapStats, LogLevel } from "../index.js";
+import type { LogLevel } from "../protocol/log-writer.js";
+import type { HeapStats } from "../sgen/api/inspection.js";
 import type { StackFrame } from "./call-stack.js";
 import type { FiringBatch } from "./firing-batch.js";
 import type { GraphBatch } from "./heap-graph.js";

@@ -1,7 +1,7 @@
 // Starts, advances and stops the services of one thread's heap. No failure here ever reaches the program.
 
 import { messageOf, show } from "../platform/errors.js";
-import type { Heap } from "../index.js";
+import type { Heap } from "../sgen/api/heap.js";
 import { Channel } from "./channel.js";
 import { PROTOCOL_VERSION, type Request } from "./messages.js";
 import { files, readValue, REQUEST_FILE, STOP_FILE, type Session } from "./rendezvous.js";

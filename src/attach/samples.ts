@@ -1,7 +1,9 @@
 // Samples one thread's allocations. Each sample has a weak handle, which later tells whether its object is alive.
 
 import { qualifiedName } from "../client/definition.js";
-import type { Handle, Heap, Mutator, Ref } from "../index.js";
+import type { Ref } from "../client/types.js";
+import type { Heap } from "../sgen/api/heap.js";
+import type { Handle, Mutator } from "../sgen/api/mutator.js";
 import { programStack } from "./call-stack.js";
 import type { Channel } from "./channel.js";
 import type { Samples, Site } from "./messages.js";

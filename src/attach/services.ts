@@ -1,6 +1,6 @@
 // What a process does for a tool. Each service uses the heap's public API only.
 
-import type { Heap } from "../index.js";
+import type { Heap } from "../sgen/api/heap.js";
 import { builtin } from "../platform/node.js";
 import { OWN_PROVIDER } from "../probes/catalog.js";
 import type { Channel } from "./channel.js";

@@ -4,7 +4,7 @@ import { createHeap } from "sgen-gc";
 import { expect, test } from "vitest";
 import { AddressMap } from "../../dist/sgen/types/address-map.js";
 import { arrive, depart } from "../../dist/sgen/heap/membership.js";
-import { buildParts } from "../../dist/sgen/heap/parts.js";
+import { buildParts } from "../../dist/sgen/wiring/parts.js";
 import { MIB, times } from "./fixture.js";
 
 /** Runs `body` in a heap, with a second attachment's marker. Returns what `body` does. */

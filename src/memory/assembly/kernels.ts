@@ -32,12 +32,12 @@ export function copy(to: usize, from: usize, size: usize): void {
 
 /** Copies whole words, eight bytes at a time if it can, so that no other thread ever reads half of a slot or a value. */
 export function copyWords(to: usize, from: usize, size: usize): void {
-const step: usize = (to | from | size) & 7 ? 4 : 8;
-for (let done: usize = 0; done < size; done += step) {
-const at = to > from ? size - step - done : done;
-if (step == 8) store<u64>(to + at, load<u64>(from + at));
-else store<u32>(to + at, load<u32>(from + at));
-}
+  const step: usize = (to | from | size) & 7 ? 4 : 8;
+  for (let done: usize = 0; done < size; done += step) {
+    const at = to > from ? size - step - done : done;
+    if (step == 8) store<u64>(to + at, load<u64>(from + at));
+    else store<u32>(to + at, load<u32>(from + at));
+  }
 }
 
 export function atomicLoad(address: usize): u32 {
@@ -58,7 +58,8 @@ export function compareExchange(address: usize, expected: u32, value: u32): u32 
 export function findNonZero(table: usize, index: u32, end: u32): u32 {
   for (; index < end; index += 16) {
     const bytes = v128.load(table + index);
-    if (v128.any_true(bytes)) return min<u32>(end, index + ctz(i8x16.bitmask(i8x16.ne(bytes, i8x16.splat(0)))));
+    if (v128.any_true(bytes))
+      return min<u32>(end, index + ctz(i8x16.bitmask(i8x16.ne(bytes, i8x16.splat(0)))));
   }
   return end;
 }
@@ -142,7 +143,7 @@ export function closeRun(run: usize, allocatedBits: usize, whiteBits: usize): u3
   const size = load<u32>(run, A.RUN_CELL_SIZE);
   const end = load<u32>(run, A.RUN_CURSOR);
   let count: u32 = 0;
-  for (let ref = load<u32>(run, A.RUN_UNRECORDED); ref < end; ) {
+  for (let ref = load<u32>(run, A.RUN_UNRECORDED); ref < end;) {
     const word = wordOf(ref);
     const stop = min(end, (ref | (A.CARD_SIZE - 1)) + 1);
     let bits: u32 = 0;

@@ -1,5 +1,4 @@
 import { Counters, Header } from "../../abi/heap-records.js";
-import { offerHeap } from "../../attach/index.js";
 import type { RawMemory } from "../../client/client.js";
 import {
   arrayLayout,
@@ -27,8 +26,11 @@ import { bindFields } from "../mutator/field-accessors.js";
 import { checkLogOption } from "../options/logs.js";
 import { Lifetime } from "./lifetime.js";
 import { createMutator } from "./mutator.js";
-import type { Parts } from "./parts.js";
-import { heapInfoOf } from "./shared-heap.js";
+import type { Parts } from "../wiring/parts.js";
+import { heapInfoOf } from "../wiring/shared-heap.js";
+
+/** Shows a heap to the tools that attach to this process. `poll` is called while the thread is busy allocating. */
+export type OfferHeap = (heap: Heap) => { poll(): void; close(): void };
 
 /** The public face of one thread's parts. See `Heap` for what each call means. */
 export class AttachedHeap implements Heap {
@@ -45,7 +47,7 @@ export class AttachedHeap implements Heap {
   readonly #parts: Parts;
   readonly #lifetime: Lifetime;
 
-  constructor(parts: Parts, isCreator: boolean) {
+  constructor(parts: Parts, isCreator: boolean, offerHeap: OfferHeap | undefined) {
     const { config, definition } = parts;
     const { mutator, close } = createMutator(parts);
     this.mutator = mutator;
@@ -67,7 +69,7 @@ export class AttachedHeap implements Heap {
     } = this.#definer(() => undefined));
     this.#parts = parts;
     this.#lifetime = new Lifetime(parts, isCreator, close);
-    if (!config.attachable) return;
+    if (!config.attachable || !offerHeap) return;
     const offer = offerHeap(this);
     parts.alarm.onTurn((isIdle) => isIdle || offer.poll());
     this.#lifetime.beforeClose(offer.close);

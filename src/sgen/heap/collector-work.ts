@@ -3,8 +3,8 @@
 import type { Client } from "../../client/client.js";
 import { attachLogs } from "../../protocol/write/open.js";
 import { arrive, depart } from "./membership.js";
-import { buildParts, type Parts } from "./parts.js";
-import type { SharedHeap } from "./shared-heap.js";
+import { buildParts, type Parts } from "../wiring/parts.js";
+import type { SharedHeap } from "../wiring/shared-heap.js";
 
 /** Blocks swept between looks for more urgent work. */
 const SWEEP_STEP = 32;

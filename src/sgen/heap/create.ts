@@ -8,23 +8,22 @@ import type { Heap, HeapToken } from "../api/heap.js";
 import type { HeapOptions, ThreadOptions } from "../api/options.js";
 import { checkThreadOptions, resolveOptions } from "../options/resolve.js";
 import { DEFAULT_MAX_HEAP_SIZE } from "../options/table.js";
-import { AttachedHeap } from "./attached-heap.js";
+import { AttachedHeap, type OfferHeap } from "./attached-heap.js";
 import { arrive, depart, initialize } from "./membership.js";
-import { buildParts } from "./parts.js";
+import { buildParts } from "../wiring/parts.js";
 import { rehearse } from "./rehearsal.js";
-import { heapInfoOf, openToken, reserveHeap, type SharedHeap } from "./shared-heap.js";
+import { heapInfoOf, openToken, reserveHeap, type SharedHeap } from "../wiring/shared-heap.js";
 
 type Environment = Record<string, string | undefined>;
 
 /** With no `maxHeapSize`, a platform that refuses the memory is asked for half as much, down to this. */
 const SMALLEST_DEFAULT = 16 * MIB;
 
-/** Makes a heap, and attaches this thread to it. */
-export function createHeap(options?: HeapOptions): Heap {
-  return create(options, false);
+export function createHeap(options?: HeapOptions, offer?: OfferHeap): Heap {
+  return create(options, false, offer);
 }
 
-function create(options: HeapOptions | undefined, isRehearsal: boolean): Heap {
+function create(options: HeapOptions | undefined, isRehearsal: boolean, offer?: OfferHeap): Heap {
   const env = isRehearsal ? {} : (nodeProcess?.env ?? {});
   const { shared, logs } = reserve(options, env, DEFAULT_MAX_HEAP_SIZE);
   if (shared.config.lowPause) rehearse((stage) => create(stage, true));
@@ -36,11 +35,10 @@ function create(options: HeapOptions | undefined, isRehearsal: boolean): Heap {
   });
   initialize(parts);
   arrive(parts);
-  return new AttachedHeap(parts, true);
+  return new AttachedHeap(parts, true, offer);
 }
 
-/** Attaches this thread to the heap that `token` came from. */
-export function attachHeap(token: HeapToken, options?: ThreadOptions): Heap {
+export function attachHeap(token: HeapToken, options?: ThreadOptions, offer?: OfferHeap): Heap {
   // A thread that was left half attached would hold up every collection for as long as it lived.
   requireStackRoom();
   const shared = openToken(token);
@@ -51,13 +49,13 @@ export function attachHeap(token: HeapToken, options?: ThreadOptions): Heap {
     openLog: attachLogs,
   });
   arrive(parts);
-  if (!parts.registry.hasSpareSlot) return new AttachedHeap(parts, false);
+  if (!parts.registry.hasSpareSlot) return new AttachedHeap(parts, false, offer);
   try {
     parts.session.run(() => parts.session.pause({ reaps: true, body: () => undefined }));
   } finally {
     depart(parts);
   }
-  return attachHeap(token, options);
+  return attachHeap(token, options, offer);
 }
 
 function reserve(

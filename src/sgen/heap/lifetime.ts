@@ -5,7 +5,7 @@ import { onThreadExit } from "../../platform/exit.js";
 import { requireStackRoom } from "../../platform/stack.js";
 import { canShareMemory, hasWebWorkers } from "../../platform/threads.js";
 import { depart, tolerateFailure } from "./membership.js";
-import type { Parts } from "./parts.js";
+import type { Parts } from "../wiring/parts.js";
 import { startCollectorWorkers, startWatcher } from "./start-workers.js";
 
 /** A shared heap that holds more than this is collected as its last thread leaves, so that it can give memory back. */

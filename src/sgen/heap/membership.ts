@@ -6,7 +6,7 @@ import { decommit } from "../../platform/decommit.js";
 import { SgenError } from "../../platform/errors.js";
 import { Ev } from "../../protocol/events.js";
 import { initializeKernelTables } from "../trace/kernel.js";
-import type { Parts } from "./parts.js";
+import type { Parts } from "../wiring/parts.js";
 
 /** About what the smallest heap touches of its side tables. */
 const SIDE_TABLE_BYTES = 256 * KIB;

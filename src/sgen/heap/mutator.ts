@@ -11,7 +11,7 @@ import { pretenuringPaths } from "../mutator/pretenuring.js";
 import { rootAccess } from "../mutator/root-access.js";
 import { StoreLog } from "../mutator/store-log.js";
 import { huntingSafepoints } from "../mutator/stress.js";
-import type { Parts } from "./parts.js";
+import type { Parts } from "../wiring/parts.js";
 
 /** These run the program's own code, or log for themselves with nothing in between. */
 const UNGUARDED: readonly (keyof Mutator)[] = [

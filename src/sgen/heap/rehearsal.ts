@@ -2,7 +2,7 @@ import type { Heap } from "../api/heap.js";
 import type { HeapOptions } from "../api/options.js";
 
 /** A small heap that nothing outside can see, and that starts no thread. */
-const STAGE: HeapOptions = { maxHeapSize: "2m", nurserySize: "128k", workers: 0, attachable: false };
+const STAGE: HeapOptions = { maxHeapSize: "2m", nurserySize: "128k", workers: 0 };
 const NODES = 12_000;
 
 let isDone = false;

@@ -1,6 +1,6 @@
 import { type ErrorReporter, messageOf, SgenError } from "../../platform/errors.js";
 import { startWorker, type WorkerProgram } from "../../platform/workers.js";
-import type { SharedHeap } from "./shared-heap.js";
+import type { SharedHeap } from "../wiring/shared-heap.js";
 import source from "./worker-source.js";
 
 export interface WorkerStart {

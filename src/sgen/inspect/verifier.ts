@@ -16,7 +16,7 @@ import type { Registry } from "../../threads/registry.js";
 import type { Config } from "../options/config.js";
 import type { PlanDefinition } from "../plan/plan.js";
 import type { Roots } from "../roots/roots.js";
-import { failVerification } from "../space/disposal.js";
+import { failVerification } from "../space/common/disposal.js";
 import type { Cementing } from "../space/nursery/cementing.js";
 import type { Spaces } from "../space/spaces.js";
 import type { ObjectModel } from "../types/object-model.js";

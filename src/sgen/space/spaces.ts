@@ -5,11 +5,11 @@ import type { LinearMemory } from "../../memory/linear-memory.js";
 import type { PagePool } from "../../memory/page-pool.js";
 import { hex } from "../../platform/errors.js";
 import type { ObjectModel } from "../types/object-model.js";
-import { failVerification } from "./disposal.js";
+import { failVerification } from "./common/disposal.js";
 import type { FrozenSpace } from "./frozen/frozen-space.js";
 import type { LargeSpace } from "./large/large-space.js";
 import type { MajorHeap } from "./major/major-heap.js";
-import type { Marks } from "./marks.js";
+import type { Marks } from "./common/marks.js";
 import type { Nursery } from "./nursery/nursery.js";
 
 /** The places where objects live, for callers that do not care which. The spaces know nothing of each other. */

@@ -19,7 +19,7 @@ import { Ev } from "../../../protocol/events.js";
 import type { Lock } from "../../../threads/lock.js";
 import type { Registry } from "../../../threads/registry.js";
 import type { Roots } from "../../roots/roots.js";
-import type { Disposal } from "../../space/disposal.js";
+import type { Disposal } from "../../space/common/disposal.js";
 import type { Spaces } from "../../space/spaces.js";
 import type { ObjectModel } from "../../types/object-model.js";
 import type { FinalizerTable } from "../../weak/finalizer-table.js";

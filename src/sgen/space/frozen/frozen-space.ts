@@ -6,8 +6,8 @@ import type { PagePool } from "../../../memory/page-pool.js";
 import { SgenError } from "../../../platform/errors.js";
 import type { Lock } from "../../../threads/lock.js";
 import type { ObjectModel } from "../../types/object-model.js";
-import type { Disposal } from "../disposal.js";
-import type { Marks } from "../marks.js";
+import type { Disposal } from "../common/disposal.js";
+import type { Marks } from "../common/marks.js";
 
 const ENTRY_WORDS = FrozenEntry.BYTES / 4;
 

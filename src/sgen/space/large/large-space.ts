@@ -4,8 +4,8 @@ import { LargeEntry, LargeState, Owner } from "../../../abi/space-records.js";
 import type { LinearMemory } from "../../../memory/linear-memory.js";
 import type { PagePool } from "../../../memory/page-pool.js";
 import type { Lock } from "../../../threads/lock.js";
-import type { Disposal } from "../disposal.js";
-import type { Marks } from "../marks.js";
+import type { Disposal } from "../common/disposal.js";
+import type { Marks } from "../common/marks.js";
 
 const ENTRY_WORDS = LargeEntry.BYTES / 4;
 

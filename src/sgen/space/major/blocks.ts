@@ -6,7 +6,7 @@ import type { LinearMemory } from "../../../memory/linear-memory.js";
 import type { PagePool } from "../../../memory/page-pool.js";
 import type { Registry } from "../../../threads/registry.js";
 import type { ObjectModel } from "../../types/object-model.js";
-import type { Marks } from "../marks.js";
+import type { Marks } from "../common/marks.js";
 
 /** The major heap's blocks, each of equal cells. A block has no header: what is known of it is here, by its index. */
 export class Blocks {

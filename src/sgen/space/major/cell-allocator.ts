@@ -4,7 +4,7 @@ import { cellSizeOf, cellsOf, KINDS, MOVABLE_KINDS } from "../../../abi/size-cla
 import { Allocator, Run } from "../../../abi/space-records.js";
 import type { VTable } from "../../../client/vtable.js";
 import type { LinearMemory } from "../../../memory/linear-memory.js";
-import type { Marks } from "../marks.js";
+import type { Marks } from "../common/marks.js";
 
 const RUN_WORDS = Run.BYTES / 4;
 

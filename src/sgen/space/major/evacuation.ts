@@ -4,7 +4,7 @@ import { EvacuationState, Move } from "../../../abi/space-records.js";
 import type { LinearMemory } from "../../../memory/linear-memory.js";
 import type { Lock } from "../../../threads/lock.js";
 import type { Config } from "../../options/config.js";
-import type { Marks } from "../marks.js";
+import type { Marks } from "../common/marks.js";
 import type { Blocks } from "./blocks.js";
 
 /** A size class needs more sparse blocks than this to be worth emptying. */

@@ -4,7 +4,7 @@ import { cellSizeOf, cellsOf, KINDS, LEAF_KIND, MIXED_KIND } from "../../../abi/
 import { BlockState } from "../../../abi/space-records.js";
 import type { VTable } from "../../../client/vtable.js";
 import type { LinearMemory } from "../../../memory/linear-memory.js";
-import type { Marks } from "../marks.js";
+import type { Marks } from "../common/marks.js";
 import type { Blocks } from "./blocks.js";
 
 /**

@@ -8,7 +8,7 @@ import type { Lock } from "../../../threads/lock.js";
 import type { Registry } from "../../../threads/registry.js";
 import type { Config } from "../../options/config.js";
 import type { ObjectModel } from "../../types/object-model.js";
-import type { Marks } from "../marks.js";
+import type { Marks } from "../common/marks.js";
 import type { Blocks } from "./blocks.js";
 import { CellAllocator } from "./cell-allocator.js";
 import type { Evacuation } from "./evacuation.js";

@@ -7,8 +7,8 @@ import type { LinearMemory } from "../../../memory/linear-memory.js";
 import { seam } from "../../../platform/assert.js";
 import type { Lock } from "../../../threads/lock.js";
 import type { Registry } from "../../../threads/registry.js";
-import type { Disposal } from "../disposal.js";
-import { deadCount, liveCount, type Marks } from "../marks.js";
+import type { Disposal } from "../common/disposal.js";
+import { deadCount, liveCount, type Marks } from "../common/marks.js";
 import type { Blocks } from "./blocks.js";
 
 /** A batch holds the space lock for a few microseconds. */

@@ -8,8 +8,8 @@ import { Fragment, MIN_FRAGMENT_SIZE, NurseryState, SCAN_START_SHIFT } from "../
 import type { LinearMemory } from "../../../memory/linear-memory.js";
 import type { Config } from "../../options/config.js";
 import type { ObjectModel } from "../../types/object-model.js";
-import type { Disposal } from "../disposal.js";
-import type { Marks } from "../marks.js";
+import type { Disposal } from "../common/disposal.js";
+import type { Marks } from "../common/marks.js";
 
 /** A gap or a buffer's tail below this is given up. */
 export const MAX_WASTE = 512;

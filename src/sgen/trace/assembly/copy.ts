@@ -114,7 +114,11 @@ export function relocate(ctx: u32, ref: u32, typeWord: u32, size: u32): u32 {
     inline.always(takeCell(mode, run, copy));
     const promoted = ref < env.nurseryEnd ? size : 0;
     store<u32>(ctx, load<u32>(ctx, A.TRACER_PROMOTED_BYTES) + promoted, A.TRACER_PROMOTED_BYTES);
-    store<u32>(ctx, load<u32>(ctx, A.TRACER_CELL_BYTES) + load<u32>(run, A.RUN_CELL_SIZE), A.TRACER_CELL_BYTES);
+    store<u32>(
+      ctx,
+      load<u32>(ctx, A.TRACER_CELL_BYTES) + load<u32>(run, A.RUN_CELL_SIZE),
+      A.TRACER_CELL_BYTES,
+    );
   }
   if (mode & A.MODE_RECORD) record(ctx, ref, copy);
   return copy;

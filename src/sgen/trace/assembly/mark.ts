@@ -22,7 +22,15 @@ function fetchCard(ctx: u32, ref: u32): void {
 }
 
 /** All three loops are made from this one, with `conservative` and `decodes` constants. */
-function markLoop(ctx: u32, base: u32, bits: u32, encoded: u32, budget: i32, conservative: bool, decodes: bool): void {
+function markLoop(
+  ctx: u32,
+  base: u32,
+  bits: u32,
+  encoded: u32,
+  budget: i32,
+  conservative: bool,
+  decodes: bool,
+): void {
   const mode = load<u32>(ctx, A.TRACER_MODE);
   const firstAddress = i32x4.splat(env.nurseryStart);
   let top = load<u32>(ctx, A.TRACER_GRAY_TOP);
@@ -49,7 +57,10 @@ function markLoop(ctx: u32, base: u32, bits: u32, encoded: u32, budget: i32, con
     }
 
     const slot = lowestSlot(base, bits);
-    let ref = decodes && inline.always(isLowestEncoded(bits, encoded)) ? inline.always(decode(slot)) : load<u32>(slot);
+    let ref =
+      decodes && inline.always(isLowestEncoded(bits, encoded))
+        ? inline.always(decode(slot))
+        : load<u32>(slot);
     if (conservative) {
       // A pointer just past an object lies in the next header, so the lookup starts that much lower.
       const address = ref - A.HEADER_SIZE;
@@ -80,7 +91,8 @@ function markLoop(ctx: u32, base: u32, bits: u32, encoded: u32, budget: i32, con
       if (isFirst && !(load<u8>(env.blockKinds + (ref >> A.BLOCK_SHIFT)) & A.LEAF_KIND)) {
         store<u32>(top, ref);
         top += 4;
-        if (conservative && whites == load<u32>(env.allocatedBits + wordOf(ref))) inline.always(fetchCard(ctx, ref));
+        if (conservative && whites == load<u32>(env.allocatedBits + wordOf(ref)))
+          inline.always(fetchCard(ctx, ref));
       }
     }
     bits &= bits - 1;

@@ -102,7 +102,7 @@ function promoteLoop(ctx: u32, base: u32, bits: u32, encoded: u32, budget: i32, 
       if (decodes) copiedValues = load<u32>(vtable, A.VTABLE_VALUE_BITMAP);
       size = inline.always(sizeOf(ref, vtable));
       run = inline.always(runFor(ctx, vtable, size));
-      share = <u64>size | (<u64>load<u32>(run, A.RUN_CELL_SIZE) << 32);
+      share = (<u64>size) | ((<u64>load<u32>(run, A.RUN_CELL_SIZE)) << 32);
     }
     if (top == load<u32>(ctx, A.TRACER_GRAY_LIMIT)) break;
 

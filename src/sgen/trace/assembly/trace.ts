@@ -79,9 +79,18 @@ function siftRun(ctx: u32, slots: u32): u32 {
 }
 
 /** Visits the slots in [start, end) that `pattern` picks from each 32, of which `encoded` picks the values. Returns the budget left. */
-export function scanRun(ctx: u32, start: u32, end: u32, pattern: u32, encoded: u32, conservative: bool, budget: i32): i32 {
+export function scanRun(
+  ctx: u32,
+  start: u32,
+  end: u32,
+  pattern: u32,
+  encoded: u32,
+  conservative: bool,
+  budget: i32,
+): i32 {
   for (; start < end; start += 128) {
-    const present = end - start < 128 ? ((<u32>1) << ((end - start) >> 2)) - 1 : inline.always(siftRun(ctx, start));
+    const present =
+      end - start < 128 ? ((<u32>1) << ((end - start) >> 2)) - 1 : inline.always(siftRun(ctx, start));
     budget--;
     if (pattern & present) budget = visitSlots(ctx, start, pattern & present, encoded, conservative, budget);
   }
@@ -102,9 +111,18 @@ export function scanEntry(ctx: u32, entry: u32, filter: u32, budget: i32): i32 {
       const run = entry + load<u32>(vtable, A.VTABLE_RUN_START);
       budget--;
 
-      if (bits) budget = visitSlots(ctx, entry, bits, load<u32>(vtable, A.VTABLE_VALUE_BITMAP), conservative, budget);
+      if (bits)
+        budget = visitSlots(ctx, entry, bits, load<u32>(vtable, A.VTABLE_VALUE_BITMAP), conservative, budget);
       if (!pattern) return budget;
-return scanRun(ctx, run, run + runSize, pattern, load<u32>(vtable, A.VTABLE_VALUE_PATTERN), conservative, budget);
+      return scanRun(
+        ctx,
+        run,
+        run + runSize,
+        pattern,
+        load<u32>(vtable, A.VTABLE_VALUE_PATTERN),
+        conservative,
+        budget,
+      );
     }
   }
   env.scan(entry);

@@ -8,10 +8,10 @@ export function decode(slot: u32): u32 {
   // It is one load, since a mutator may be storing a number there. After a tagged value, the mask ignores the rest.
   const value = load<u64>(slot);
   const isPointer =
-    (<u32>(value >> 32) & env.boxMask) == env.boxTag &&
-    (env.pointerTags >> (<u32>value & A.IMMEDIATE_BITS)) & 1 &&
+    ((<u32>(value >> 32)) & env.boxMask) == env.boxTag &&
+    (env.pointerTags >> ((<u32>value) & A.IMMEDIATE_BITS)) & 1 &&
     <u32>value < env.heapEnd;
-  return isPointer ? <u32>value & ~A.IMMEDIATE_BITS : 0;
+  return isPointer ? (<u32>value) & ~A.IMMEDIATE_BITS : 0;
 }
 
 /** Whether the lowest of `bits` is among `encoded`. */

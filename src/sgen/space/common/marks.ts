@@ -1,6 +1,6 @@
-import { CARD_SHIFT, CARD_SIZE, GRANULE_SHIFT } from "../../abi/geometry.js";
-import { Header } from "../../abi/heap-records.js";
-import type { LinearMemory } from "../../memory/linear-memory.js";
+import { CARD_SHIFT, CARD_SIZE, GRANULE_SHIFT } from "../../../abi/geometry.js";
+import { Header } from "../../../abi/heap-records.js";
+import type { LinearMemory } from "../../../memory/linear-memory.js";
 
 // What `freeWhite` found.
 export const liveCount = (counts: number): number => counts & 0xffff;

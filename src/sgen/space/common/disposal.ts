@@ -1,8 +1,8 @@
-import { POISON } from "../../abi/object.js";
-import type { LinearMemory } from "../../memory/linear-memory.js";
-import { SgenError } from "../../platform/errors.js";
-import type { Events } from "../../probes/events.js";
-import { Ev } from "../../protocol/events.js";
+import { POISON } from "../../../abi/object.js";
+import type { LinearMemory } from "../../../memory/linear-memory.js";
+import { SgenError } from "../../../platform/errors.js";
+import type { Events } from "../../../probes/events.js";
+import { Ev } from "../../../protocol/events.js";
 
 /** What becomes of freed memory: it is reported, and under `debug.poison` overwritten. */
 export class Disposal {

@@ -17,7 +17,7 @@ import type { HeapInfo } from "../../protocol/log-writer.js";
 import type { HeapToken } from "../api/heap.js";
 import type { Config } from "../options/config.js";
 import { formatParams } from "../options/format.js";
-import { PLANS } from "../plan/plans.js";
+import { PLANS } from "./plans.js";
 import { planStacks, stackOffsetOf, type StackPlan } from "../roots/stack-sizes.js";
 
 /** All that another thread needs in order to attach. */
