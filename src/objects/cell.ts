@@ -25,6 +25,8 @@ export abstract class Cell implements Located {
   view: object | undefined = undefined;
   /** The depth of the scope that the view ends with. */
   depth = 0;
+  /** Whether the view was made for one call of a loop's callback, and nothing has asked for it since. */
+  isLent = false;
 
   constructor(
     readonly host: Host,
@@ -52,6 +54,7 @@ export abstract class Cell implements Located {
 
   /** Makes the view last at least as long as the scope at this depth. */
   keep(depth: number): void {
+    this.isLent = false;
     if (depth < this.depth) this.depth = depth;
   }
 

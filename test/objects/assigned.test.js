@@ -21,6 +21,19 @@ const MAKERS = [
 ];
 const NAMES = ["a", "b", "c", "1", "0"];
 
+/** Reading one of these publishes single keys of the linked objects on its way. */
+const PATHS = [
+  ["b", "c"],
+  ["a", 1],
+  ["list", 1, "b"],
+  ["map", "a", 0],
+];
+
+function child(parent, key) {
+  if (parent instanceof Map) return parent.get(key);
+  return isObject(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined;
+}
+
 function isObject(value) {
   return typeof value === "object" && value !== null;
 }
@@ -111,10 +124,13 @@ describe.each(Object.entries(MODES))("%s", (_, options) => {
         if (pause === 0) heap.collect({ generation: 0 });
         if (pause === 1) store.use("lock", (lock) => lock.hold(() => {}));
         if (pause === 2) store.scope(() => {});
+        if (pause > 7) return outline(store.read("root", ...PATHS[pause - 8]));
         return pause === 3 && outline(store.get("root"));
       };
       for (const program of programs) {
-        const expected = run(plain, program, (pause) => pause === 3 && outline(plain));
+        const expected = run(plain, program, (pause) =>
+          pause > 7 ? outline(PATHS[pause - 8].reduce(child, plain)) : pause === 3 && outline(plain),
+        );
         expect(store.use("root", (view) => run(view, program, between))).toStrictEqual(expected);
         expect(outline(store.get("root"))).toStrictEqual(outline(plain));
       }
@@ -199,6 +215,68 @@ test("store.read looks at no more of a linked object than its path", () => {
     watched.n = 2;
     expect(store.read("state", "watched", "n")).toBe(2);
   });
+});
+
+test("what a struct's each assigns or views lasts for the caller's scope, but its own views do not pile up", () => {
+  const { use, get } = withState({
+    pairs: [0, 1, 2].map((n) => new Pair({ n })),
+    rows: [{ n: 4 }, { n: 5 }, { n: 6 }],
+  });
+  use((state) => {
+    const [made, rows, lent] = [[], [], []];
+    const first = state.pairs[0];
+    Pair.each(state.pairs, (pair) => {
+      made.push((pair.other = {}));
+      rows.push(state.rows[pair.n]);
+    });
+    made.forEach((object, i) => (object.n = rows[i].n));
+    Pair.each(state.pairs, (pair, i) => lent.push(i === 2 ? state.pairs[i] : pair));
+    expectError(() => lent[1].n, "VIEW_EXPIRED");
+    expect([first.n, lent[2].n]).toEqual([0, 2]);
+  });
+  expect(get().pairs.map(({ other }) => other)).toEqual([{ n: 4 }, { n: 5 }, { n: 6 }]);
+});
+
+test("an atomic call on a new key of a linked object looks at no other key, and the order stays right", () => {
+  const { use, get } = withState({});
+  let looks = 0;
+  const watch = (object, key) =>
+    Object.defineProperty(object, key, { get: () => ++looks && 0, enumerable: true });
+  const [counts, list] = [watch({}, "watched"), watch([0, 0], 0)];
+  use((state) => {
+    Object.assign(state, { counts, list, map: new Map() });
+    looks = 0;
+    for (let i = 2; i < 5; i++) {
+      state.counts[`plain ${i}`] = state.counts[`atomic ${i}`] = i;
+      state.map.set(-i, i).set(i, i);
+      state.list.push(i);
+      atomic.add(state.counts, `plain ${i}`, 1);
+      atomic.add(state.map, i, 1);
+      atomic.add(state.list, i, 1);
+    }
+    expect(looks).toBe(0);
+  });
+  expect(Object.entries(get().counts)).toEqual(Object.entries(counts));
+  expect([counts["plain 4"], get().list]).toEqual([5, [0, 0, 3, 4, 5]]);
+  expect([...get().map].flat()).toEqual([-2, 2, 2, 3, -3, 3, 3, 4, -4, 4, 4, 5]);
+});
+
+test("putting a linked object's keys in order loses no atomic update of another thread", async () => {
+  const { heap, store } = open();
+  store.set("shared", { waitingFor: 2 });
+  const finished = inPool(heap, "addToLinked");
+  store.use("shared", (shared) => {
+    const counts = (shared.counts = {});
+    counts.earlier = 0;
+    atomic.add(counts, "count", 1);
+    atomic.add(shared, "waitingFor", -1);
+    while (!shared.done);
+  });
+  await finished;
+  expect(Object.entries(store.get("shared").counts)).toEqual([
+    ["earlier", 0],
+    ["count", 11],
+  ]);
 });
 
 test("atomics work on a linked object", () => {

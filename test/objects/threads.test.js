@@ -274,6 +274,20 @@ test("a consumer stops when a wait times out", async () => {
   expect(await count).toBe(1);
 });
 
+test("a loop over an array that is shrinking meets no element that was never there", async () => {
+  const { heap, store } = open();
+  store.set("shared", { waitingFor: 2, done: false, rounds: 0, list: [] });
+  const finished = inPool(heap, "pushAndPop");
+  const seen = new Set();
+  store.use("shared", (shared) => {
+    atomic.add(shared, "waitingFor", -1);
+    for (const { list } = shared; shared.rounds < 5000;) for (const each of list) seen.add(each);
+    shared.done = true;
+  });
+  await finished;
+  expect(seen.has(undefined)).toBe(false);
+});
+
 test("the copy of a container is a state that it has had", async () => {
   const { heap, store } = open();
   const window = (length) => Array.from({ length }, (_, i) => i);

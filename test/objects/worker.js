@@ -142,6 +142,19 @@ const tasks = {
     });
   },
 
+  addToLinked() {
+    repeat(1, (shared) => {
+      atomic.add(shared.counts, "count", 10);
+      shared.done = true;
+    });
+  },
+
+  pushAndPop() {
+    repeat(1, (shared) => {
+      for (const { list } = shared; !shared.done; shared.rounds++) (list.push(1), list.pop());
+    });
+  },
+
   useCaches(rounds) {
     let wrong = 0;
     repeat(rounds, ({ small, large }, i) => {

@@ -68,6 +68,13 @@ export class Lists {
     return word !== ABSENT ? word : this.readAgain(owner, index);
   }
 
+  /** This is `read`, but it tells a hole from the end of the list, for which it gives undefined. */
+  readIfWithin(owner: Located, index: number): Word | undefined {
+    return this.guard.read([owner], () =>
+      index < this.length(owner.ref) ? this.get(owner.ref, index) : undefined,
+    );
+  }
+
   private readAgain(owner: Located, index: number): Word {
     return this.guard.read([owner], () => this.get(owner.ref, index));
   }

@@ -70,6 +70,13 @@ export class Records {
     this.tables.delete(object, key);
   }
 
+  /** The caller holds the lock. May allocate. */
+  moveToEnd(object: Located, keys: readonly string[]): void {
+    const shape = this.shapeOf(object.ref);
+    if (shape) this.moveToTable(object, shape);
+    this.tables.rebuild(object, keys);
+  }
+
   /** Finishes a write that was cut short. */
   repair(object: Ref): void {
     if (this.shapeOf(object)) return;

@@ -236,24 +236,33 @@ export class Tables {
     return entry;
   }
 
-  /** Replaces the table with one that has no deleted entries, and room for as many again as it has. */
-  private rebuild(owner: Located): void {
+  /**
+   * Replaces the table with one that has no deleted entries, and room for as many again as it has. The keys in `last`
+   * go to its end, in that order. May allocate.
+   */
+  rebuild(owner: Located, last: readonly Comparable[] = []): void {
     const { m } = this;
     const fresh = this.create(this.size(owner.ref) * 2);
     const old = m.getRef(owner.ref, CONTENT);
     const end = entryAt(m.getI32(old, TABLE_USED));
+    const moved = new Set(last.map((key) => this.entryOf(old, key, this.hash(key))));
     let count = 0;
-    for (let entry = entryAt(0); entry < end; entry += ENTRY_SIZE) {
+    const copy = (entry: number, serial: number): void => {
       const value = m.getRef(old, entry + ENTRY_VALUE);
-      if (value === ABSENT) continue;
+      if (value === ABSENT) return;
       const key = m.getRef(old, entry + ENTRY_KEY);
       const hash = m.getI32(old, entry + ENTRY_HASH);
-      this.write(fresh, count, key, value, hash, m.getF64(old, entry + ENTRY_SERIAL));
+      this.write(fresh, count, key, value, hash, serial);
       this.setNewest(m.setI32, fresh, hash, entryAt(count++));
+    };
+    for (let entry = entryAt(0); entry < end; entry += ENTRY_SIZE) {
+      if (moved.size === 0 || !moved.has(entry)) copy(entry, m.getF64(old, entry + ENTRY_SERIAL));
     }
+    let serial = m.getF64(old, TABLE_SERIAL);
+    for (const entry of moved) if (entry !== 0) copy(entry, ++serial);
     m.setI32(fresh, TABLE_USED, count);
     m.setI32(fresh, TABLE_LIVE, count);
-    m.setF64(fresh, TABLE_SERIAL, m.getF64(old, TABLE_SERIAL));
+    m.setF64(fresh, TABLE_SERIAL, serial);
     m.storeRef(owner.ref, CONTENT, fresh);
   }
 }

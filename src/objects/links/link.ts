@@ -59,7 +59,7 @@ export abstract class Link implements Located {
   abstract parts(): readonly unknown[];
   /** Writes what has changed in the plain object to the heap. */
   abstract publish(): void;
-  /** Publishes if this key's value has changed, so that an unchanged object's size does not matter. */
+  /** Publishes at least this key's value, if it can in a time that does not depend on the object's size. */
   abstract publishKey(key: unknown): void;
   /** Writes what other threads have changed in the heap to the plain object. */
   abstract pull(): void;
@@ -148,7 +148,12 @@ export class MirrorLink extends Link {
   }
 
   publishKey(key: unknown): void {
-    if (!this.mirror.matchesAt(this.plain, this.contents, key)) this.publish();
+    const { mirror, plain, contents } = this;
+    const view = this.cell.view as object;
+    const before = this.versionInHeap;
+    const writes = this.links.writeFor(this, () => mirror.patchAt(view, plain, contents, key));
+    if (writes === undefined) this.publish();
+    else this.countOwnWrites(before, writes);
   }
 
   pull(): void {
@@ -191,13 +196,18 @@ export class MirrorLink extends Link {
     });
     if (link !== this) return link.operate(key, operation);
     m.run(() => this.publishKey(key));
-    const wasCurrent = m.run(() => this.versionInHeap) === this.version;
+    const before = m.run(() => this.versionInHeap);
     const result = operation(cell);
     const value = (cell as KeyedCell).load(key);
     cellOf(value)?.keep(this.depth);
-    if (!mirror.record(plain, this.contents, key, value)) return result;
-    if (wasCurrent && m.run(() => this.versionInHeap) === this.version + ONE_WRITE) this.version += ONE_WRITE;
+    if (mirror.record(plain, this.contents, key, value)) m.run(() => this.countOwnWrites(before, 1));
     return result;
+  }
+
+  /** Spares the next read a `pull`, if the only writes since version `before` are these, which `contents` reflects. */
+  private countOwnWrites(before: number, writes: number): void {
+    const after = before + writes * ONE_WRITE;
+    if (before === this.version && this.versionInHeap === after) this.version = after;
   }
 
   private get versionInHeap(): number {

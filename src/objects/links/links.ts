@@ -102,11 +102,11 @@ export class Links {
   }
 
   /** Runs a link's writes to the heap. */
-  writeFor(link: Link, write: () => void): void {
+  writeFor<T>(link: Link, write: () => T): T {
     const outer = this.publishing;
     this.publishing = link;
     try {
-      write();
+      return write();
     } finally {
       this.publishing = outer;
     }

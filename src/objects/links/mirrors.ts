@@ -9,6 +9,8 @@ import type { Kind } from "../heap/layout.js";
 import { TYPED_ARRAYS } from "../heap/numeric.js";
 import type { Numeric, Scalars } from "../heap/numeric.js";
 import { ArrayCell } from "../views/array.js";
+import { MapCell } from "../views/collections.js";
+import { ObjectCell } from "../views/object.js";
 import { toIndex } from "../views/proxies.js";
 
 /**
@@ -32,7 +34,11 @@ export interface Mirror<T extends object = object> {
   matches(object: T, contents: Contents): boolean;
   /** Changes `target`, which may be a view, in the way that leads from `before` to `after`. */
   patch(target: T, before: Contents, after: Contents): void;
-  matchesAt(object: T, contents: Contents, key: unknown): boolean;
+  /**
+   * Repeats the change of one key on a view and in `contents`, in a time that does not depend on the object's size.
+   * Returns how many writes it made, or undefined if the change needs `patch`.
+   */
+  patchAt(view: T, object: T, contents: Contents, key: unknown): number | undefined;
   /** Gives a key this value in both the object and its contents. Returns whether it had another. */
   record(object: T, contents: Contents, key: unknown, value: unknown): boolean;
 }
@@ -56,38 +62,57 @@ abstract class EntriesMirror<T extends object> implements Mirror<T> {
   protected abstract isOrdered(key: unknown): boolean;
   protected abstract normalize(key: unknown): unknown;
 
-  /** A key that comes after a new one, or after one that it used to precede, was deleted and added again. */
+  /** A key has moved if it comes after a new one, or after one that it used to precede. */
   patch(target: T, before: Contents, after: Contents): void {
     const [earlier, later] = [positionsOf(before), positionsOf(after)];
     for (const key of before.keys) if (!later.has(key)) this.delete(target, key);
+    const tail: unknown[] = [];
     let last = -1;
     after.keys.forEach((key, i) => {
-      let position = earlier.get(key);
+      const position = earlier.get(key);
       if (this.isOrdered(key)) {
-        if (position !== undefined && position < last) {
-          this.delete(target, key);
-          position = undefined;
-        }
-        last = position ?? Infinity;
+        if (tail.length > 0 || position === undefined || position < last) tail.push(key);
+        else last = position;
       }
       const value = after.values[i];
       if (position === undefined || !Object.is(before.values[position], value)) this.set(target, key, value);
     });
+    if (tail.some((key) => earlier.has(key))) this.moveToEnd(target, tail);
   }
 
-  matchesAt(object: T, contents: Contents, key: unknown): boolean {
+  private moveToEnd(target: T, keys: readonly unknown[]): void {
+    const cell = cellOf(target);
+    if (cell instanceof MapCell || cell instanceof ObjectCell) return cell.moveToEnd(keys);
+    for (const key of keys) {
+      const value = this.get(target, key);
+      this.delete(target, key);
+      this.set(target, key, value);
+    }
+  }
+
+  /** A new key may get ahead of others that are not published yet. The next `patch` puts it in its place. */
+  patchAt(view: T, object: T, contents: Contents, key: unknown): number | undefined {
     const position = positionsOf(contents).get(this.normalize(key));
-    return Object.is(this.get(object, key), position === undefined ? undefined : contents.values[position]);
+    const value = this.get(object, key);
+    if (Object.is(value, position === undefined ? undefined : contents.values[position])) return 0;
+    if (value === undefined) return undefined;
+    this.set(view, key, value);
+    this.note(contents, key, value);
+    return 1;
   }
 
   record(object: T, contents: Contents, key: unknown, value: unknown): boolean {
     if (Object.is(this.get(object, key), value)) return false;
     this.set(object, key, value);
+    this.note(contents, key, this.get(object, key));
+    return true;
+  }
+
+  private note(contents: Contents, key: unknown, value: unknown): void {
     const positions = positionsOf(contents);
     const name = this.normalize(key);
     if (!positions.has(name)) positions.set(name, contents.keys.push(name) - 1);
-    contents.values[positions.get(name) as number] = this.get(object, key);
-    return true;
+    contents.values[positions.get(name) as number] = value;
   }
 }
 
@@ -194,8 +219,14 @@ abstract class ListMirror<T extends List> implements Mirror<T> {
     return list.length === values.length && commonPrefix(list, values) === values.length;
   }
 
-  matchesAt(list: T, { values }: Contents, index: number): boolean {
-    return list.length === values.length && sameElement(list, index, values, index);
+  patchAt(view: T, list: T, { values }: Contents, key: unknown): number | undefined {
+    const index = toIndex(String(key));
+    if (list.length !== values.length) return undefined;
+    if (index < 0 || sameElement(list, index, values, index)) return 0;
+    if (!(index in list)) return undefined;
+    view[index] = list[index];
+    values[index] = list[index];
+    return 1;
   }
 
   record(list: T, { values }: Contents, index: number, value: unknown): boolean {
@@ -211,6 +242,21 @@ class ArrayMirror extends ListMirror<unknown[]> {
   /** Unlike `slice`, this calls no constructor of a subclass. It keeps holes. */
   read(array: unknown[]): Contents {
     return new Contents(NO_KEYS, NO_KEYS.concat(array));
+  }
+
+  /** An array that has grown, with its last known element still in place, is taken to have been pushed to. */
+  override patchAt(view: unknown[], array: unknown[], contents: Contents, key: unknown): number | undefined {
+    const { values } = contents;
+    const known = values.length;
+    if (array.length <= known || (known > 0 && !sameElement(array, known - 1, values, known - 1)))
+      return super.patchAt(view, array, contents, key);
+    const pushed = new Array<unknown>(array.length - known);
+    for (let i = known; i < array.length; i++) if (i in array) pushed[i - known] = array[i];
+    (cellOf(view) as ArrayCell).splice(Infinity, 0, pushed, false);
+    pushed.forEach((value, i) => (values[known + i] = value));
+    values.length = known + pushed.length;
+    const writes = super.patchAt(view, array, contents, key);
+    return writes === undefined ? undefined : writes + 1;
   }
 
   patch(target: unknown[], { values: before }: Contents, contents: Contents): void {
@@ -271,7 +317,7 @@ const dateMirror: Mirror<Date> = {
   read: (date) => new Contents(NO_KEYS, [date.getTime()]),
   matches: (date, { values }) => Object.is(date.getTime(), values[0]),
   patch: (target, _, { values }) => void target.setTime(values[0] as number),
-  matchesAt: () => true,
+  patchAt: () => 0,
   record: () => false,
 };
 

@@ -92,6 +92,16 @@ export class MapCell extends KeyedCell {
     this.change(() => this.host.model.maps.clear(this));
   }
 
+  /** Changes the order of a map's or a set's keys in one step, so that no other thread misses one. */
+  moveToEnd(keys: readonly unknown[]): void {
+    const { host } = this;
+    const { tables, guard } = host.model;
+    this.change(() => {
+      const stored = keys.map((key) => host.comparable(key)).filter((key) => key !== NOT_STORED);
+      guard.write(this, () => tables.rebuild(this, stored));
+    });
+  }
+
   keys(tag: "Map" | "Set" = "Map"): IterableIterator<unknown> {
     return this.iterate(tag, ({ key }) => this.host.decode(key));
   }

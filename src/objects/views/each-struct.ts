@@ -9,7 +9,7 @@
 
 import { SgenError } from "../../index.js";
 import type { Frame, Ref } from "../../index.js";
-import { Binding, Existing, expired, INSPECT, inspectBound } from "../cell.js";
+import { Binding, cellOf as viewCellOf, Existing, expired, INSPECT, inspectBound } from "../cell.js";
 import type { Cell } from "../cell.js";
 import { describe } from "../errors.js";
 import { CONTENT, ELEMENTS_END, ELEMENTS_START, LIST_SPLICE, VERSION } from "../heap/layout.js";
@@ -28,6 +28,8 @@ const NOWHERE = -1;
 
 type Visit = (view: never, index: number) => void;
 type Loop = (array: ArrayCell, visit: Visit) => void;
+
+function ignore(): void {}
 
 /** The state of one loop. A loop that is nested in another has a ring of its own. */
 interface Ring {
@@ -156,17 +158,27 @@ function createLoop(host: Host, schema: Schema): Loop {
     return count;
   }
 
-  /** A linked object may be one of the structs, or be handed one of the views, so this gives an ordinary view. */
+  /**
+   * A linked object may be one of the structs, or be handed one of the views, so this gives an ordinary view. Only that
+   * view ends with the call. What the callback views or assigns belongs to the caller's scope, as it does in a batch.
+   */
   function viewOne(array: ArrayCell, index: number, visit: Visit): void {
-    const open = (): unknown => {
-      const word = model.lists.read(array, index);
-      if (word === ABSENT || isStruct(word)) return host.decode(word);
+    const word = model.lists.read(array, index);
+    if (word === ABSENT) return;
+    if (!isStruct(word))
       throw new SgenError(
         "BAD_VALUE",
         `Element ${index} is ${describe(host.decode(word))}, not a ${schema.name}`,
       );
-    };
-    host.scope(open, (struct) => struct && visit(struct as never, index));
+    const known = host.views.objects.length;
+    const struct = host.decode(word);
+    const cell = viewCellOf(struct);
+    if (cell) cell.isLent = cell.index >= known;
+    m.blocking(() => visit(struct as never, index));
+    if (!cell?.isLent) return;
+    host.views.postponeOne(cell);
+    // The end of any inner scope releases the views that have ended, unless a linked object holds them.
+    host.scope(ignore, ignore);
   }
 
   function visitBatch(ring: Ring, array: Ref, first: number, count: number, visit: Visit): number {

@@ -103,6 +103,12 @@ export class ObjectCell extends KeyedCell {
       });
     });
   }
+
+  /** Changes the order of keys in one step, so that no other thread misses one, or loses a write to it. */
+  moveToEnd(keys: readonly unknown[]): void {
+    const { records, guard } = this.host.model;
+    this.change(() => guard.write(this, () => records.moveToEnd(this, keys.map(checkKey))));
+  }
 }
 
 const traps: ProxyHandler<ObjectTarget> = {

@@ -58,7 +58,8 @@ export function readsOf(host: Host, views: ViewTable): Reads {
 
   function anyElement(index: number, position: number, missing: unknown): unknown {
     const array = locate(() => views.objects.at(index));
-    return position < lists.readLength(array) ? host.decode(lists.read(array, position)) : missing;
+    const word = lists.readIfWithin(array, position);
+    return word === undefined ? missing : host.decode(word);
   }
 
   return {

@@ -144,6 +144,12 @@ export class ViewTable {
     this.firstEnded = Math.min(this.firstEnded, marks[depth]);
   }
 
+  /** Leaves one view for a later call of `release`. */
+  postponeOne(cell: Cell): void {
+    cell.depth = ENDED;
+    this.firstEnded = Math.min(this.firstEnded, cell.index);
+  }
+
   /** Ends the views of an inner scope, and lets go of their objects. Those that must last longer move down. */
   release(depth: number): void {
     const { entries, marks, objects } = this;
