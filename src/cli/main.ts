@@ -46,8 +46,19 @@ function refusePositionalFlags(): true {
   return true;
 }
 
+/** DTrace lets a value touch its flag, as in `-xquiet` or `-qnBEGIN`, where yargs would see a flag in each letter. */
+function separateValues(all: string[]): string[] {
+  const end = all.includes("--") ? all.indexOf("--") : all.length;
+  return all.flatMap((word, i) => (i < end && /^(-[lqZ]*[nsPpcox])([^=].*)$/s.exec(word)?.slice(1)) || word);
+}
+
 const given = process.argv.slice(2).map((word) => (word === "-" ? DASH : word));
-const words = given[0] === "help" ? [...given.slice(1, 2), "--help"] : given;
+const words =
+  given[0] === "help"
+    ? [...given.slice(1, 2), "--help"]
+    : given[0] === "trace"
+      ? separateValues(given)
+      : given;
 // Loading modules takes most of a short run, so all the commands are loaded only for help or for an unknown command.
 const loaders = Object.hasOwn(COMMANDS, words[0]) ? [COMMANDS[words[0]]] : Object.values(COMMANDS);
 const commands = await Promise.all(loaders.map((load) => load()));

@@ -22,6 +22,10 @@ test.each([
   });
 });
 
+test("stats counts only the window's entries", async () => {
+  expect((await logStats(LOG, WINDOW)).totalEntries).toBe((await grep(LOG, WINDOW)).length);
+});
+
 test("grep, trace and export see the same window", async () => {
   const ends = await grep(LOG, { ...WINDOW, events: ["gc-end"] });
   expect([ends.length, ends[0].collection, ends.at(-1).timeMs]).toEqual([20, "minor:20", 400]);

@@ -126,6 +126,12 @@ test.each([
   ["BEGIN { trace(cpu) }", `variable "cpu" is not supported`],
   ["struct a { int b; }; BEGIN {}", `"struct" is not supported`],
   ["BEGIN { while (1) {} }", "no loops"],
+  ["BEGIN { trace($pid) }", `variable "$pid" is not supported`],
+  ["gc-end { trace(args[0]->size) }", "members are not supported"],
+  ["BEGIN { trace(`hz) }", "variables are not supported"],
+  ["#pragma D option nolibs\nBEGIN {}", `option "nolibs" is not supported`],
+  ["BEGIN { trace(getmajor(1)) }", `unknown function "getmajor"`],
+  ["node$target:::http-server-request {}", "no probe matches"],
   ["gc-end { ustack() }", "needs a running process"],
   ["tick-1ns {}", "200us or more"],
   ["tick-0 {}", "200us or more"],
@@ -139,7 +145,30 @@ test.each([
   expect(error.message).not.toContain("nearest");
 });
 
+test("an option can be turned off again", async () => {
+  const script = 'BEGIN { @["a"] = sum(1); @["b"] = sum(2); printa("%s%@d", @) }';
+  expect(await output(script, { options: ["aggsortrev=true"] })).toBe("b2a1\n");
+  expect(await output(`#pragma D option aggsortrev=off\n${script}`, { options: ["aggsortrev"] })).toBe(
+    "a1b2\n",
+  );
+});
+
 describe("the flags", () => {
+  test("a value may touch its flag", async () => {
+    const path = join(scratchFolder(), "log");
+    writeFileSync(path, LOG);
+    const result = await sgenGc([
+      "trace",
+      "-xzdefs",
+      "-Zqngc-end",
+      "-nBEGIN { trace($1) }",
+      "-5",
+      "--log",
+      path,
+    ]);
+    expect(result).toEqual({ status: 0, stdout: "-5\n", stderr: "" });
+  });
+
   test("-c runs a command, with -x, -Z, arguments, and -o appending", async () => {
     const path = join(scratchFolder(), "out");
     writeFileSync(path, "earlier\n");

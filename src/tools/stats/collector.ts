@@ -109,12 +109,13 @@ export class StatsCollector implements LogListener {
     const pauses = this.pauses.result();
     const types = this.typeStats(log);
     const allocated = types.reduce((sum, { bytes }) => sum + bytes, 0);
+    const entryCounts = (log.format === "mono" ? this.monoCounts : this.eventCounts()).sorted();
     return {
       format: log.format,
       files: log.files,
       ...this.formatFacts(log),
-      totalEntries: log.totalEntries,
-      entryCounts: (log.format === "mono" ? this.monoCounts : this.eventCounts()).sorted(),
+      totalEntries: Object.values(entryCounts).reduce((sum, count) => sum + count, 0),
+      entryCounts,
       durationMs: duration / NS_PER_MS,
       collections: { minor: minor.begun, major: major.begun },
       collectionsEnded: { minor: minor.ended, major: major.ended },

@@ -5,7 +5,7 @@ import { COLLECTOR_PROBES, OWN_PROVIDER } from "../../../probes/catalog.js";
 import type { ProbeInfo } from "../../../probes/probes.js";
 import { NS_PER_MS, NS_PER_SECOND, NS_PER_US } from "../../../protocol/time.js";
 import { quote, refuse, type Token } from "./scanner.js";
-import { COMMON_PROVIDERS, SYSTEM_PROVIDERS } from "./unsupported.js";
+import { COMMON_PROVIDERS, likelyName, SYSTEM_PROVIDERS } from "./unsupported.js";
 
 export type ProbeId = Pick<ProbeInfo, "provider" | "name">;
 
@@ -114,7 +114,7 @@ export class Description {
     if (!isDeclared && (SYSTEM_PROVIDERS.test(provider) || COMMON_PROVIDERS.test(provider)))
       refuse(at, `the system's provider ${quote(provider)} is not supported: scripts see only heaps`);
     const known = [...BUILT_IN_PROBES, ...declared];
-    const name = nearestName(this.name, new Set(known.map((each) => each.name)));
+    const name = likelyName(this.name, new Set(known.map((each) => each.name)));
     const providers = known.flatMap((each) => (each.name === name ? each.provider : []));
     const nearest = `${nearestName(provider, providers) ?? providers[0]}:::${name}`;
     refuse(at, `no probe matches ${quote(at.text)}${name ? `; the nearest is ${quote(nearest)}` : ""}`);

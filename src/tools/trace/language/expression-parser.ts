@@ -109,6 +109,8 @@ export abstract class ExpressionParser {
     }
     const primary = this.primary();
     const after = scanner.peek();
+    if (after.text === "->")
+      refuse(after, "members are not supported, except of self and this: values are integers and strings");
     return scanner.accept("++") || scanner.accept("--") ? this.step(after, primary, true) : primary;
   }
 

@@ -14,6 +14,9 @@ const OPTIONS = [
   "dynvarsize", "nspec", "specsize", "statusrate", "strsize", "switchrate",
 ];
 
+/** The values with which DTrace turns an option off. */
+const OFF = /^(no|disable|false|off|unset|0)$/i;
+
 /** These pragmas are ignored, because they are meant for other tools or for D's libraries. */
 const IGNORED_PRAGMA = /^(?!d\s|option\b)|^D\s+(?:attributes|binding|depends_on|ident)\b/i;
 
@@ -29,7 +32,7 @@ class Parser extends ExpressionParser {
     options: readonly string[],
   ) {
     super(new Scanner(source));
-    for (const option of options) this.option(OUTSIDE_SCRIPT, option.split("=")[0]);
+    for (const option of options) this.option(OUTSIDE_SCRIPT, option);
   }
 
   script(): Script {
@@ -87,14 +90,16 @@ class Parser extends ExpressionParser {
       .trim();
     if (IGNORED_PRAGMA.test(words)) return;
     const option =
-      /^D\s+option\s+(\w+)(?:=\S*)?;?$/.exec(words)?.[1] ??
+      /^D\s+option\s+(\w+(?:=[^\s;]*)?);?$/.exec(words)?.[1] ??
       refuse(at, 'expected "#pragma D option NAME", with one option to a line');
     this.option(at, option);
   }
 
-  private option(at: Position, option: string): void {
+  private option(at: Position, setting: string): void {
+    const [option, value = ""] = setting.split("=");
     if (!OPTIONS.includes(option)) refuseName(at, "option", option, OPTIONS);
-    this.options.add(option);
+    if (OFF.test(value)) this.options.delete(option);
+    else this.options.add(option);
   }
 
   private declaration(scope: Scope): void {

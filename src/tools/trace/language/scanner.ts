@@ -113,6 +113,7 @@ export class Scanner {
     const stray = this.match(/[^]/uy);
     if (stray === undefined) return end;
     if (stray === '"' || stray === "'") refuse(end, "this quote is not closed on its line");
+    if (stray === "`") refuse(end, "the kernel's variables are not supported: scripts see only heaps");
     refuse(end, `unexpected character ${show(stray)}`);
   }
 
