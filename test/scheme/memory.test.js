@@ -54,6 +54,15 @@ describe("symbols", () => {
   });
 });
 
+it("keeps the values of globals as their range grows", () => {
+  const { run } = schemeForTest({ ...STRESS, debug: { collectEvery: 50, poison: true } });
+  const numbers = Array.from({ length: 600 }, (_, i) => i);
+  run(numbers.map((i) => `(define g${i} (list ${i}))`).join(""));
+  expect(run(`(gc) (map car (list ${numbers.map((i) => `g${i}`).join(" ")}))`)).toBe(
+    `(${numbers.join(" ")})`,
+  );
+});
+
 describe("tables", () => {
   it("finds keys that have moved, through growth and deletion", () => {
     const { run } = schemeForTest(STRESS);
