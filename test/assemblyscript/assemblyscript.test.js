@@ -1,6 +1,9 @@
 // One test file for all of these, because each test file would load the compiler and warm it up again.
 
-import { describe } from "vitest";
+import { afterAll, describe } from "vitest";
+import { stopCompiler } from "./build.js";
+
+afterAll(stopCompiler);
 
 describe("compiling", () => import("./compiling.js"));
 describe("hosting", () => import("./hosting.js"));

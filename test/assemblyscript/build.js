@@ -1,5 +1,6 @@
 // Compiles the programs in ./assembly inside a scratch project that has this package installed.
-import asc from "assemblyscript/asc";
+import { fork } from "node:child_process";
+import { once } from "node:events";
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -9,6 +10,23 @@ import { afterAll, onTestFinished } from "vitest";
 
 const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
 export const CONFIG = "node_modules/sgen-gc/assemblyscript/asconfig.json";
+
+// The compiler has a process to itself. Each new Wasm memory brings V8's next full collection nearer, and those are slow
+// in an isolate that holds the compiler. Optimizing Binaryen's own code costs more than these few builds gain from it.
+let compiler;
+
+/** Resolves to the compiler's errors and warnings. One build runs at a time. */
+async function diagnosticsOf(args) {
+  compiler ??= fork(new URL("compiler-process.js", import.meta.url), { execArgv: ["--liftoff-only"] });
+  compiler.send(args);
+  const [diagnostics] = await once(compiler, "message");
+  return diagnostics;
+}
+
+export function stopCompiler() {
+  compiler?.kill();
+  compiler = undefined;
+}
 
 export function createProject() {
   const folder = mkdtempSync(join(tmpdir(), "sgen as-"));
@@ -22,8 +40,8 @@ export function createProject() {
 
   /** Any warning fails the build. */
   async function runAsc(...args) {
-    const { error, stderr } = await asc.main([...args, "--baseDir", folder]);
-    if (error || stderr.toString() !== "") throw new Error(stderr.toString());
+    const diagnostics = await diagnosticsOf([...args, "--baseDir", folder]);
+    if (diagnostics !== "") throw new Error(diagnostics);
   }
 
   async function compile(...args) {

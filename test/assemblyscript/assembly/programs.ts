@@ -2,7 +2,11 @@
 
 declare function checkpoint(): void;
 
-let state: u32 = 7;
+let state: u32 = 0;
+
+export function seed(value: u32): void {
+  state = value;
+}
 
 function random(limit: i32): i32 {
   state = state * 1664525 + 1013904223;
