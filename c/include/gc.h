@@ -72,6 +72,8 @@ size_t GC_get_heap_size(void);
 size_t GC_get_free_bytes(void);
 size_t GC_get_memory_use(void);
 size_t GC_get_total_bytes(void);
+/* Always 0: the heap's size leaves out what was given back. */
+size_t GC_get_unmapped_bytes(void);
 GC_word GC_get_gc_no(void);
 
 /* Finalizers. A block has at most one, and a NULL function cancels it. The last two arguments, unless they are NULL,
@@ -128,11 +130,23 @@ void GC_register_displacement(size_t offset);
 void GC_set_java_finalization(int enabled);
 void GC_set_no_dls(int no_libraries);
 void GC_set_free_space_divisor(GC_word divisor);
+void GC_set_full_freq(int minors);
+void GC_set_time_limit(unsigned long ms);
+void GC_set_min_bytes_allocd(size_t bytes);
+void GC_set_force_unmap_on_gcollect(int enabled);
+void GC_set_pages_executable(int enabled);
+void GC_set_handle_fork(int enabled);
+void GC_set_markers_count(unsigned count);
+void GC_start_mark_threads(void);
 void GC_set_warn_proc(GC_warn_proc handler);
 void GC_ignore_warn_proc(char *format, GC_word argument);
 int GC_expand_hp(size_t bytes);
 int GC_collect_a_little(void);
 int GC_get_find_leak(void);
+int GC_get_all_interior_pointers(void);
+int GC_is_incremental_mode(void);
+int GC_is_init_called(void);
+#define GC_TIME_UNLIMITED 999999
 
 #define GC_gcollect_and_unmap GC_gcollect
 #define GC_malloc_ignore_off_page GC_malloc

@@ -41,6 +41,7 @@ size_t GC_get_heap_size(void) { return host_statistic(HEAP_SIZE); }
 size_t GC_get_free_bytes(void) { return host_statistic(FREE_BYTES); }
 size_t GC_get_memory_use(void) { return GC_get_heap_size() - GC_get_free_bytes(); }
 size_t GC_get_total_bytes(void) { return host_statistic(TOTAL_BYTES); }
+size_t GC_get_unmapped_bytes(void) { return 0; }
 GC_word GC_get_gc_no(void) { return host_statistic(COLLECTIONS); }
 
 static void set_finalizer(void *block, enum Order order, Finalizer finalizer, GC_finalization_proc *old_function,
@@ -94,8 +95,19 @@ void GC_register_displacement(size_t offset) {}
 void GC_set_java_finalization(int enabled) {}
 void GC_set_no_dls(int no_libraries) {}
 void GC_set_free_space_divisor(GC_word divisor) {}
+void GC_set_full_freq(int minors) {}
+void GC_set_time_limit(unsigned long ms) {}
+void GC_set_min_bytes_allocd(size_t bytes) {}
+void GC_set_force_unmap_on_gcollect(int enabled) {}
+void GC_set_pages_executable(int enabled) {}
+void GC_set_handle_fork(int enabled) {}
+void GC_set_markers_count(unsigned count) {}
+void GC_start_mark_threads(void) {}
 void GC_set_warn_proc(GC_warn_proc handler) {}
 void GC_ignore_warn_proc(char *format, GC_word argument) {}
 int GC_expand_hp(size_t bytes) { return 1; }
 int GC_collect_a_little(void) { return 0; }
 int GC_get_find_leak(void) { return 0; }
+int GC_get_all_interior_pointers(void) { return 1; }
+int GC_is_incremental_mode(void) { return 0; }
+int GC_is_init_called(void) { return 1; }

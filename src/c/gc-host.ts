@@ -28,6 +28,8 @@ export class GcHost {
   /** The ends of the ranges that the program added, by their starts. */
   private readonly ranges = new Map<number, number>();
   private disabled = 0;
+  /** Programs ask for these in their inner loops, so they are kept until the program allocates or the heap collects. */
+  private figures: number[] | undefined;
   private module!: ModuleExports;
 
   constructor(
@@ -45,16 +47,23 @@ export class GcHost {
     return this.disabled === 0;
   }
 
+  /** Runs an allocation, and returns 0 if there is no room. */
+  tryAllocating(allocate: () => number, mayCollect = this.mayCollect): number {
+    const result = orNull(this.heap, mayCollect, allocate);
+    this.figures = undefined;
+    return result;
+  }
+
   imports(): Record<string, Call> {
     const { heap, lists, types, finalizers, ranges } = this;
     const m = heap.mutator;
     const links = [new Links(heap, "weak"), new Links(heap, "weak-track")];
     const allocating = (allocate: () => number): number => {
       finalizers.invokeIfDue();
-      const ref = orNull(heap, this.mayCollect, allocate);
+      const ref = this.tryAllocating(allocate);
       // What only finalizers were holding on to can be freed once they have run.
       if (ref !== 0 || !this.mayCollect || finalizers.onDemand || finalizers.invoke() === 0) return ref;
-      return orNull(heap, this.mayCollect, allocate);
+      return this.tryAllocating(allocate);
     };
     return {
       "gc.refill": (head, atomic, granules) =>
@@ -70,7 +79,7 @@ export class GcHost {
       "gc.removeRoots": (low, high) => {
         for (const [start, end] of ranges) if (start >= low >>> 0 && end <= high >>> 0) ranges.delete(start);
       },
-      "gc.statistic": (index) => this.statistics()[index],
+      "gc.statistic": (index) => (this.figures ??= this.statistics())[index],
       "gc.swapFinalizer": (block, size, order, address) =>
         (this.mayCollect ? m.run : m.critical)(() =>
           finalizers.swap(block >>> 0, size, order, address >>> 0),
@@ -96,6 +105,7 @@ export class GcHost {
   /** The lists' heads are static data, so they are emptied before that is scanned. */
   traceRoots(visitor: TraceVisitor): void {
     this.lists.empty();
+    this.figures = undefined;
     const scan = (start: number, end: number): void => {
       const [first, last] = [Math.ceil(start / SLOT_SIZE), Math.floor(end / SLOT_SIZE)];
       if (first < last) visitor.words(first * SLOT_SIZE, last - first);

@@ -39,7 +39,9 @@ export async function instantiate<Exports = Record<string, unknown>>(
     }
     if (manifest.conservative) gc = new GcHost(heap, manifest.dataEnd);
     // A program that holds precise pointers does not expect malloc to collect.
-    const allocateArena = arenaAllocator(heap, () => !isPrecise && gc?.mayCollect === true);
+    const allocateArena = arenaAllocator(heap, (allocate) =>
+      gc ? gc.tryAllocating(allocate, !isPrecise && gc.mayCollect) : orNull(heap, false, allocate),
+    );
     const host = { ...gc?.imports(), ...sgenImports(heap), allocateArena };
     const defaults = { env: { memory: heap.memory.wasm }, [HOST_MODULE]: host };
     const all = await link(module, gatherImports(module, imports ?? {}, defaults));
@@ -70,11 +72,11 @@ function optionsFor(
 }
 
 /** Serves c/runtime/sbrk.c. */
-function arenaAllocator(heap: Heap, mayCollect: () => boolean): Call {
+function arenaAllocator(heap: Heap, tryAllocating: (allocate: () => number) => number): Call {
   const m = heap.mutator;
   let type: HeapType | undefined;
   return (size) =>
-    orNull(heap, mayCollect(), () => {
+    tryAllocating(() => {
       type ??= heap.defineArrayType({ name: "(malloc)", prefix: { size: PREFIX_SIZE }, elementSize: 1 });
       const arena = m.allocPinned(type, size >>> 0);
       m.createHandle(arena);

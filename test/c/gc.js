@@ -65,6 +65,16 @@ test("a heap that fills while collection is disabled gives NULL, and is not coll
   expect(heap.stats().collections.major).toBe(0);
 });
 
+test("the heap's size follows each allocation and collection", async () => {
+  const { exports, heap } = await program();
+  for (const change of [() => exports.gc_block(1e6), () => exports.libc_block(1e6), () => heap.collect()]) {
+    const before = exports.heap_size();
+    change();
+    expect(exports.heap_size()).not.toBe(before);
+    expect(exports.heap_size()).toBe(heap.stats().committedBytes);
+  }
+});
+
 test("works above 2 GiB", async () => {
   const { exports } = await program({ maxHeapSize: "3g" });
   for (let i = 0; i < 3; i++) expect(exports.libc_block(720 * 2 ** 20)).not.toBe(0);

@@ -342,6 +342,7 @@ void EXPORT(drop)(void) { root = NULL; }
 void EXPORT(disable)(void) { GC_disable(); }
 void *EXPORT(gc_block)(size_t size) { return GC_malloc(size); }
 void *EXPORT(libc_block)(size_t size) { return malloc(size); }
+size_t EXPORT(heap_size)(void) { return GC_get_heap_size(); }
 
 static void *answer(size_t size) { return (void *)42; }
 void EXPORT(answer_full_heap)(void) { GC_set_oom_fn(answer); }
