@@ -40,6 +40,9 @@ export const Header = record({
   /** Collector workers are wanted once the heap is big enough, and retired when the heap's creator leaves. */
   workersWanted: u32("atomic"),
   workersRetired: u32("atomic"),
+  /** The attachments of the process's main thread that answer the doorbell, and whether it is asked to give all back. */
+  mainThreads: u32("atomic"),
+  trimWanted: u32("atomic"),
   /** Odd while a log that was started late is running, and the id of the thread that started it. */
   lateLogVersion: u32("pause"),
   lateLogOwner: u32("pause"),
@@ -209,6 +212,10 @@ export const Counters = record({
   allocatedAtLast: f64("pause", 2),
   /** On the clock of the thread that collected. */
   clockAtLast: f64("pause", 2),
+
+  /** The number of majors once the last quiet one has ended, and how many of those there were in a row. */
+  quietMajor: f64("pause"),
+  quietStreak: f64("pause"),
 
   triggers: f64("pause", ROW),
   outcomes: f64("tables lock", ROW),

@@ -46,6 +46,8 @@ export interface Dimensions {
 
 /** A word of the page pool's bitmap covers this much. */
 export const ARENA_UNIT = 32 * PAGE_SIZE;
+/** Where pages can move, this much at the arena's end is never allocated, so that a compaction has room to work in. */
+export const ARENA_SPARE = 2 * ARENA_UNIT;
 /** Keeps the end of every object, and a little beyond, within 32 bits. */
 const LAST_ADDRESS = ADDRESS_SPACE - 2 * ARENA_UNIT;
 
@@ -177,6 +179,8 @@ export interface MemoryMap extends Readonly<Record<TableName, Region>> {
   readonly end: number;
   /** Starts and ends on an arena unit. It is cut short where it would pass the end of the address space. */
   readonly arena: Region;
+  /** The pages of the arena from here on are only for a compaction's use. */
+  readonly spareStart: number;
 }
 
 export function mapMemory(dimensions: Dimensions): MemoryMap {
@@ -210,5 +214,6 @@ function place(dimensions: Dimensions, span: number): MemoryMap {
     nurseryEnd,
     end: nurseryEnd + size,
     arena: { start: nurseryEnd, size },
+    spareStart: nurseryEnd + size - (dimensions.movesPages ? ARENA_SPARE : 0),
   };
 }

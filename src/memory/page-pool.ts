@@ -23,7 +23,7 @@ export class PagePool {
   private readonly backing = this.memory.bytes("backing");
   private readonly runs = new FreeRuns(this.memory);
   private readonly start = this.memory.map.arena.start;
-  private readonly pages = this.memory.map.arena.size / PAGE_SIZE;
+  private readonly pages = (this.memory.map.spareStart - this.start) / PAGE_SIZE;
 
   constructor(
     private readonly memory: LinearMemory,
@@ -112,6 +112,17 @@ export class PagePool {
     }
   }
 
+  /** The free blocks of the arena's spare end, for a caller that will `reassign` them. */
+  spareBlocks(): number[] {
+    const { spareStart, end } = this.memory.map;
+    this.state[Pool.freshPage] = (end - this.start) / PAGE_SIZE;
+    const blocks = Array.from(
+      { length: (end - spareStart) / BLOCK_SIZE },
+      (_, i) => spareStart + i * BLOCK_SIZE,
+    );
+    return blocks.filter((block) => !this.isUsed(block));
+  }
+
   /** Changes the truth alone, for a caller that goes on to `rebuild` the rest. */
   reassign(page: number, owner: number): void {
     this.owners[page >>> PAGE_SHIFT] = owner;
@@ -152,7 +163,7 @@ export class PagePool {
     }
     state[Pool.residentUnits] = this.backing.filter((backing) => backing === Backing.RESIDENT).length;
     this.runs.clear();
-    this.runs.update(0, Math.min(state[Pool.freshPage], this.pages - 1) >>> 5);
+    this.runs.update(0, (Math.max(state[Pool.freshPage], 1) - 1) >>> 5);
   }
 
   private claim(start: number, size: number, owner: number): void {

@@ -1,6 +1,7 @@
 // How much memory a heap takes, how much of it a program can use, and when it goes back to the system.
 
 import { execFileSync } from "node:child_process";
+import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { createHeap, OutOfMemoryError } from "sgen-gc";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -84,6 +85,23 @@ describe("a fragmented heap", () => {
       expect(handles.map(m.deref)).toEqual(before);
     }));
 
+  test.each([5, 6, 9])("packs blocks that alternate with objects of %d pages", (pages) =>
+    inHeap({ ...UNSIZED, maxHeapSize: "32m" }, ({ heap, m, Vector }) => {
+      const list = m.push(0);
+      let count = 0;
+      expect(() => {
+        for (; ; count++) {
+          const ref = m.allocMature(Vector, count % 5 ? 1000 : pages * KIB - 100);
+          m.setRef(ref, 0, m.getRoot(list));
+          m.setRoot(list, ref);
+        }
+      }).toThrow(OutOfMemoryError);
+      expect(heap.stats().usedBytes).toBeGreaterThan(0.9 * 32 * MIB);
+      for (let ref = m.getRoot(list); ref !== 0; ref = m.getRef(ref, 0)) count--;
+      expect(count).toBe(0);
+    }),
+  );
+
   const MIXES = {
     "growing values": (roll, step) => 100 + step * 40,
     "small objects": (roll) => 8 * (1 + (roll() % 64)),
@@ -134,6 +152,25 @@ test("a synchronous loop can drop more finalizable objects than the table holds"
   expect(finalized).toBe(600_000);
 });
 
+test("a large heap that has stopped growing gets ever rarer majors", async () => {
+  let now = 0;
+  const { heap, m, Bytes } = open({ ...UNSIZED, maxHeapSize: "256m", workers: 0, clock: () => now });
+  m.run(() => m.createHandle(m.allocArray(Bytes, 80 * MIB)));
+  heap.collect();
+  /** Whether a major comes when so many seconds have passed. A large allocation gives the thread its turn. */
+  async function comesAfter(seconds) {
+    const before = heap.stats().triggers.idle ?? 0;
+    now += 1000 * seconds;
+    await setTimeout(60);
+    m.run(() => m.allocArray(Bytes, 10_000));
+    heap.waitFor("cycle");
+    return (heap.stats().triggers.idle ?? 0) > before;
+  }
+  const seen = [];
+  for (const seconds of [4, 2, 9, 2]) seen.push(await comesAfter(seconds));
+  expect(seen).toEqual([false, true, false, true]);
+});
+
 describe.runIf(process.platform === "linux")("after a spike of 256 MiB is dropped", () => {
   /** Megabytes above what the process had before the spike. */
   function after(how, ...flags) {
@@ -141,15 +178,18 @@ describe.runIf(process.platform === "linux")("after a spike of 256 MiB is droppe
     return JSON.parse(execFileSync(process.execPath, [...flags, program, how], { encoding: "utf8" }));
   }
 
-  test.each(["decommit", "out-of-memory", "suspend", "close"])("%s gives it all back", (how) => {
-    const { rss, resident, isIntact } = after(how);
-    expect(rss).toBeLessThan(32);
-    expect(resident).toBeLessThan(8);
-    expect(isIntact).toBe(true);
-  });
+  test.each(["decommit", "out-of-memory", "suspend", "close", "close with a reserve", "a worker's request"])(
+    "%s gives it all back",
+    (how) => {
+      const { rss, resident, isIntact } = after(how);
+      expect(rss).toBeLessThan(32);
+      expect(resident).toBeLessThan(8);
+      expect(isIntact).toBe(true);
+    },
+  );
 
   test("all that the next cycle does not need goes back unasked", () => {
-    const { rss, resident, isIntact } = after("idle");
+    const { rss, resident, isIntact } = after("time");
     expect(rss).toBeLessThan(72);
     expect(Math.abs(rss - resident)).toBeLessThan(32);
     expect(isIntact).toBe(true);

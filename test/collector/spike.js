@@ -1,11 +1,14 @@
 // Fills 256 MiB, drops it in the way that its argument names, and prints what the process then holds.
 
+import { once } from "node:events";
 import { setTimeout } from "node:timers/promises";
+import { Worker } from "node:worker_threads";
 import { createHeap } from "sgen-gc";
 
 const MIB = 2 ** 20;
 const how = process.argv[2];
-const heap = createHeap();
+let now = 0;
+const heap = createHeap({ clock: () => now, ...(how === "close with a reserve" && { reserve: "1m" }) });
 const m = heap.mutator;
 const Bytes = heap.defineArrayType({ name: "Bytes", elementSize: 1 });
 const bytesOf = (ref) => heap.memory.u8.subarray(ref, ref + m.length(ref));
@@ -23,9 +26,29 @@ m.run(() => {
   for (let i = 0; i < 256; i++) bytesOf(m.getRoot(m.push(m.allocArray(Bytes, MIB)))).fill(1);
 });
 
-if (how === "close") heap.close();
-else heap.collect(how === "idle" ? {} : how === "decommit" ? { decommit: true } : { preset: how });
-for (let i = 0; how === "idle" && i < 200 && heap.stats().residentBytes > 48 * MIB; i++) await setTimeout(50);
+/** The worker cannot load koffi, as indeed it must not. */
+async function askFromWorker() {
+  const program = `import("sgen-gc").then(({ attachHeap }) =>
+    attachHeap(require("node:worker_threads").workerData).collect({ decommit: true }))`;
+  await once(
+    new Worker(program, { eval: true, workerData: heap.share(), execArgv: ["--no-addons"] }),
+    "exit",
+  );
+}
+
+/** Nothing asks for a collection, and the heap does not grow. */
+async function letTimePass() {
+  for (let i = 0; i < 200 && heap.stats().residentBytes > 48 * MIB; i++) {
+    await setTimeout(60);
+    now += 10_000;
+    m.run(() => m.allocArray(Bytes, 10_000));
+  }
+}
+
+if (how.startsWith("close")) heap.close();
+else if (how === "a worker's request") await askFromWorker();
+else if (how === "time") await letTimePass();
+else heap.collect(how === "decommit" ? { decommit: true } : { preset: how });
 
 const rss = (process.memoryUsage.rss() - before) / MIB;
 const resident = heap.closed ? 0 : heap.stats().residentBytes / MIB;

@@ -3,10 +3,14 @@ import { later } from "../../platform/node.js";
 /** A busy thread is given its turn this often at most. */
 const BUSY_INTERVAL_MS = 50;
 
+const ringWeakly = (alarm: WeakRef<Alarm>) => (): void => alarm.deref()?.ring(true);
+
 /** Gives a thread turns at work that nobody asked for: from its event loop, or from the allocator if that never runs. */
 export class Alarm {
   private readonly tasks: ((isIdle: boolean) => void)[] = [];
   private cancelTimer: (() => void) | undefined;
+  private cancelWeakTimer: (() => void) | undefined;
+  private weakSelf: WeakRef<Alarm> | undefined;
   private dueAt = Infinity;
   private lastBusyTurn = performance.now();
 
@@ -26,6 +30,12 @@ export class Alarm {
     }, delayMs);
   }
 
+  /** As `set`, for a distant turn that must not keep the heap if the program drops it. It replaces the last such. */
+  setWeakly(delayMs: number): void {
+    this.cancelWeakTimer?.();
+    this.cancelWeakTimer = later(ringWeakly((this.weakSelf ??= new WeakRef(this))), delayMs);
+  }
+
   /** The caller is at a safepoint, and may collect. */
   offerBusyTurn(): void {
     const now = performance.now();
@@ -40,6 +50,7 @@ export class Alarm {
 
   close(): void {
     this.cancelTimer?.();
+    this.cancelWeakTimer?.();
     this.tasks.length = 0;
   }
 }

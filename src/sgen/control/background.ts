@@ -1,5 +1,4 @@
 import { type ErrorReporter, messageOf, SgenError } from "../../platform/errors.js";
-
 import type { Watchdog } from "../../threads/watchdog.js";
 import type { Workers } from "../../threads/workers.js";
 import type { Sweeper } from "../space/major/sweeper.js";
@@ -9,6 +8,7 @@ import { DRIVE_INTERVAL_MS } from "./aftermath.js";
 import type { Alarm } from "./alarm.js";
 import type { Collector } from "./collector.js";
 import type { FinalizerRunner } from "./finalizer-runner.js";
+import type { QuietMajors } from "./quiet-majors.js";
 import type { Requests } from "./requests.js";
 import type { Session } from "./session.js";
 import type { Trimmer } from "./trimmer.js";
@@ -27,7 +27,6 @@ export class Background {
 
   constructor(
     private readonly report: ErrorReporter,
-
     private readonly watchdog: Watchdog,
     private readonly workers: Workers,
     private readonly types: TypeTable,
@@ -39,8 +38,9 @@ export class Background {
     private readonly requests: Requests,
     private readonly finalizers: FinalizerRunner,
     private readonly trimmer: Trimmer,
+    private readonly quietMajors: QuietMajors,
   ) {
-    alarm.onTurn((isIdle) => (isIdle ? this.idleTurn() : trimmer.trimUnasked()));
+    alarm.onTurn((isIdle) => (isIdle ? this.idleTurn() : this.busyTurn()));
   }
 
   /** In a shared heap, work for this thread can also come of another's collection. */
@@ -48,25 +48,39 @@ export class Background {
     const { status } = this.session;
     const answer = (): boolean => {
       if (status.closed) return false;
-
       this.alarm.ring(true);
       return true;
     };
     this.isListening = true;
+    this.trimmer.setAnswering(true);
     void this.workers.listen(answer);
   }
 
   /** Called before the thread detaches. */
   stop(): void {
     this.alarm.close();
+    if (!this.isListening) return;
+    this.trimmer.setAnswering(false);
     // The ring is answered from the event loop, when the heap has been closed.
-    if (this.isListening) this.workers.ring();
+    this.workers.ring();
+  }
+
+  private busyTurn(): void {
+    this.trimmer.trimUnasked();
+    this.startQuietMajor();
+  }
+
+  private startQuietMajor(): void {
+    const { delayMs } = this.quietMajors;
+    if (delayMs <= 0) this.quietMajors.start();
+    else if (delayMs < Infinity) this.alarm.setWeakly(delayMs);
   }
 
   private idleTurn(): void {
     if (this.watchdog.broken) return;
     try {
       this.runFinalizers();
+      this.startQuietMajor();
       if (!this.collector.isCycleRunning) this.trim();
       else if (!this.types.unsupported) this.driveCycle();
     } catch (cause) {

@@ -211,6 +211,13 @@ export class Collector {
     return "completed";
   }
 
+  /** A minor, and then the start of a cycle, unless the minor has led to a major already. */
+  collectConcurrently(trigger: Trigger): Outcome {
+    const { majors } = this;
+    const outcome = this.collectMinor(trigger);
+    return this.isCycleRunning || this.majors > majors ? outcome : this.startCycle(trigger);
+  }
+
   /** A whole major, after which nothing is left that was dead when it began. */
   collectMajor(trigger: Trigger, fullSweep: boolean): Outcome {
     if (this.isCycleRunning) this.finishCycle(false);

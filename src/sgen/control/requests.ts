@@ -99,7 +99,7 @@ export class Requests {
       const outcome = this.isWanted(request, active) ? this.perform(request) : "skipped";
       this.collector.recordOutcome(request.generation, request.trigger, outcome);
       if (request.allowFinalizers) this.finalizers.runAll(true);
-      if (request.decommit) this.session.status.guarded(() => this.trimmer.trimAll());
+      if (request.decommit) this.trimmer.trimAll();
       return outcome;
     });
   }
@@ -157,9 +157,6 @@ export class Requests {
     }
     if (!request.concurrent || this.config.major === "marksweep")
       return collector.collectMajor(trigger, true);
-    if (collector.isCycleRunning) return "skipped";
-    const { majors } = collector;
-    const outcome = collector.collectMinor(trigger);
-    return collector.isCycleRunning || collector.majors > majors ? outcome : collector.startCycle(trigger);
+    return collector.isCycleRunning ? "skipped" : collector.collectConcurrently(trigger);
   }
 }

@@ -112,10 +112,11 @@ export class Lifetime {
       session.run(() => collector.inspect(() => logger.logEdges(1)));
   }
 
+  /** For a heap whose objects outlast it, since a token or the client's own code may still reach them. */
   private giveMemoryBack(): void {
-    const { registry, spaces, requests } = this.parts;
+    const { config, registry, spaces, requests } = this.parts;
     const isWorthIt =
-      this.hasOthers &&
+      (this.hasOthers || config.reserve > 0) &&
       spaces.pool.residentBytes >= MIN_COLLECT_AT_CLOSE &&
       registry.living(false).length === 1;
     if (isWorthIt && canDecommit()) requests.collect({ decommit: true });

@@ -1,5 +1,6 @@
-import { alignUp, BLOCK_SIZE } from "../../abi/geometry.js";
+import { alignUp, BLOCK_SIZE, PAGE_SIZE } from "../../abi/geometry.js";
 import { Counters } from "../../abi/heap-records.js";
+import { MAX_SMALL_SIZE } from "../../abi/object.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
 import { OutOfMemoryError, SgenError } from "../../platform/errors.js";
 import type { Outcome } from "../../protocol/events.js";
@@ -47,13 +48,7 @@ export class Shortage {
     let pinnedBytes = 0;
     const work = (): Outcome => {
       collector.collectMajor("hard-limit", true);
-      if (
-        pool.usedBytes + size <= pool.limit &&
-        pool.findPages(alignUp(size, BLOCK_SIZE) + BLOCK_SIZE) === 0
-      ) {
-        collector.movePages((mover) => mover.compact());
-        this.counters[Counters.pageCompactions]++;
-      }
+      this.compactPages(size);
       return "completed";
     };
     const beforeRestart = (): void => {
@@ -80,6 +75,21 @@ export class Shortage {
     if (table.isBackedUp || (pool.usedBytes > pool.limit / 2 && table.pending > 0))
       session.deferPastRun(this.runFinalizers);
     if (table.isFull) throw table.fullError();
+  }
+
+  /** In a pause, just after a major. */
+  private compactPages(size: number): void {
+    const { collector } = this;
+    const { pool } = this.spaces;
+    // Any run of two blocks holds an aligned one.
+    const run = size > MAX_SMALL_SIZE ? alignUp(size, PAGE_SIZE) : 2 * BLOCK_SIZE;
+    const isFragmented = (): boolean => pool.usedBytes + run <= pool.limit && pool.findPages(run) === 0;
+    if (!isFragmented()) return;
+    this.counters[Counters.pageCompactions]++;
+    collector.movePages((mover) => mover.slide());
+    if (!isFragmented()) return;
+    collector.movePages((mover) => mover.segregate());
+    collector.movePages((mover) => mover.slide());
   }
 
   private readonly runFinalizers = (): void => void this.finalizers.runAll(false);

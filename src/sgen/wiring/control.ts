@@ -7,6 +7,7 @@ import { Collector } from "../control/collector.js";
 import { FinalizerRunner } from "../control/finalizer-runner.js";
 import { Pauses } from "../control/pauses.js";
 import { Policy } from "../control/policy.js";
+import { QuietMajors } from "../control/quiet-majors.js";
 import { Recovery } from "../control/recovery.js";
 import { Requests } from "../control/requests.js";
 import { Session } from "../control/session.js";
@@ -102,7 +103,7 @@ export function wireControl(below: PlanParts, epitaphOf: Stress["epitaphOf"]) {
     finalizerTable,
     session,
   );
-  const trimmer = new Trimmer(spaceLock, pool, sweeper, policy);
+  const trimmer = new Trimmer(memory, workers, spaceLock, pool, sweeper, policy, session);
   const requests = new Requests(
     memory,
     config,
@@ -130,6 +131,7 @@ export function wireControl(below: PlanParts, epitaphOf: Stress["epitaphOf"]) {
     requests,
     finalizers,
     trimmer,
+    new QuietMajors(memory, clocks, types, policy, session, collector),
   );
 
   return {

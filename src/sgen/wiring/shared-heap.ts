@@ -9,7 +9,7 @@ import {
 } from "../../abi/geometry.js";
 import { Header, MAGIC, SCHEMA_VERSION } from "../../abi/heap-records.js";
 import { MIN_OBJECT_SIZE } from "../../abi/object.js";
-import { type Dimensions, mapMemory, type MemoryMap } from "../../abi/regions.js";
+import { ARENA_SPARE, type Dimensions, mapMemory, type MemoryMap } from "../../abi/regions.js";
 import { HANDLES_PER_GROUP, MAX_PROBE_CHUNKS, PROBE_CHUNK_SIZE } from "../../abi/table-records.js";
 import { LinearMemory } from "../../memory/linear-memory.js";
 import { SgenError, show } from "../../platform/errors.js";
@@ -52,7 +52,7 @@ export function reserveHeap(config: Config, hasLog: boolean): SharedHeap {
     nurserySpan: nurserySize,
     hasAges: config.minor === "split",
     // Alignment and pins leave holes, and so does everything where nothing moves.
-    arenaSize: poolLimit + maxHeapSize / (moves ? 128 : 24),
+    arenaSize: poolLimit + (moves ? maxHeapSize / 128 + ARENA_SPARE : maxHeapSize / 24),
     tracers: config.workers + 1,
     grayStackSize: config.grayQueueSize,
     stacksSize: stackOffsetOf(planStacks(0, 0), MAX_THREADS),
@@ -89,7 +89,7 @@ export function reserveHeap(config: Config, hasLog: boolean): SharedHeap {
     config,
     map,
     stacks,
-    poolLimit: Math.min(poolLimit, map.arena.size),
+    poolLimit: Math.min(poolLimit, map.spareStart - map.arena.start),
     startTime: performance.timeOrigin + performance.now(),
   };
 }

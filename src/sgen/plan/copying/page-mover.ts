@@ -7,7 +7,7 @@
 //
 // Steps 3 and 4 read no object, so a recovery can finish them, though the heap makes no sense in between.
 
-import { alignDown, alignUp, BLOCK_SHIFT, BLOCK_SIZE, PAGE_SHIFT, PAGE_SIZE } from "../../../abi/geometry.js";
+import { alignDown, BLOCK_SHIFT, BLOCK_SIZE, PAGE_SHIFT, PAGE_SIZE } from "../../../abi/geometry.js";
 import { Collection, Counters, Header, Phase } from "../../../abi/heap-records.js";
 import { FORWARDED, HEADER_SIZE, IMMOVABLE } from "../../../abi/object.js";
 import { PINNED_KIND } from "../../../abi/size-classes.js";
@@ -24,6 +24,7 @@ import type { Spaces } from "../../space/spaces.js";
 import type { ObjectModel } from "../../types/object-model.js";
 import type { FinalizerTable } from "../../weak/finalizer-table.js";
 import type { Pinning } from "../pinning.js";
+import { Packing } from "./packing.js";
 
 /** In a page's target: the page has been copied there. */
 const COPIED = 1;
@@ -58,29 +59,17 @@ export class PageMover {
   }
 
   /** Slides all that can move toward the start of the arena. Returns false if nothing moved. */
-  compact(): boolean {
-    // The gaps below the pages looked at so far. Only the last grows, and the others are left by pins and alignment.
-    const gaps: { start: number; end: number }[] = [];
-    let free = this.arena.start;
-    const pinned = this.findPinned();
-    return this.move((setTarget) =>
-      this.forEachRun((start, size, owner) => {
-        const alignment = owner === Owner.BLOCK ? BLOCK_SIZE : PAGE_SIZE;
-        const isMovable = this.isMovable(start, owner, pinned);
-        const gap = isMovable
-          ? gaps.findLast((each) => alignUp(each.start, alignment) + size <= each.end)
-          : undefined;
-        const target = gap ? alignUp(gap.start, alignment) : isMovable ? alignUp(free, alignment) : start;
-        if (target !== start) setTarget(start, size, target);
-        if (gap) gap.start = target + size;
-        else {
-          if (target > free) gaps.push({ start: free, end: target });
-          free = target + size;
-        }
-        // A few gaps are enough to fill most, and keep this linear.
-        if (gaps.length > 64) gaps.sort((a, b) => a.end - a.start - (b.end - b.start)).splice(0, 32);
-      }),
-    );
+  slide(): boolean {
+    return this.pack(new Packing(this.arena.start), true);
+  }
+
+  /**
+   * Blocks are aligned, so a slide wastes up to three pages wherever one follows a large object. This sorts the two
+   * kinds into long runs, for the next slide to close up. It makes its first gap by moving blocks to the spare pages.
+   */
+  segregate(): boolean {
+    const spare = this.spaceLock.run(() => this.spaces.pool.spareBlocks());
+    return this.pack(new Packing(this.arena.start, spare), false);
   }
 
   /** Gives each large object that can move new pages, so that every stale Ref to one is found out. */
@@ -120,6 +109,21 @@ export class PageMover {
       spaces.major.relist();
     });
     this.collection[Collection.phase] = Phase.IDLE;
+  }
+
+  private pack(packing: Packing, slidesBlocks: boolean): boolean {
+    const pinned = this.findPinned();
+    return this.move((setTarget) =>
+      this.forEachRun((start, size, owner) => {
+        let target;
+        // A gap must not reach into the spare pages, where blocks are being sent.
+        if (start >= this.memory.map.spareStart && !slidesBlocks) return;
+        if (!this.isMovable(start, owner, pinned)) target = packing.keep(start, size);
+        else
+          target = owner === Owner.BLOCK ? packing.placeBlock(start, slidesBlocks) : packing.placePages(size);
+        if (target !== start) setTarget(start, size, target);
+      }),
+    );
   }
 
   private move(
