@@ -184,7 +184,7 @@ export interface MemoryMap extends Readonly<Record<TableName, Region>> {
 }
 
 export function mapMemory(dimensions: Dimensions): MemoryMap {
-  // Some tables cover themselves too. Smaller ones only move the end down, unless the arena was already cut short.
+  // Some tables are sized by the span of the whole memory, themselves included. So this shrinks it to a fixed point.
   for (let span = ADDRESS_SPACE; ;) {
     const map = place(dimensions, span);
     const needed = alignUp(map.end + ARENA_UNIT, MIB);

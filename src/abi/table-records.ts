@@ -19,7 +19,7 @@ export const RangeEntry = record(
 export const HANDLES_PER_GROUP = 64;
 export const HandleState = record({
   entriesUsed: u32("tables lock"),
-  /** The first free entry plus one. Any thread pushes, but only the lock's holder pops, so no entry returns unseen. */
+  /** The first free entry plus one. Any thread pushes, but only the lock's holder pops, which rules out ABA. */
   firstFree: u32("atomic"),
   count: u32("atomic"),
   toggles: u32("atomic"),

@@ -47,7 +47,7 @@ export interface HeapOptions extends ThreadOptions {
   maxHeapSize?: Size;
   /** Above it the heap grows reluctantly, and majors stop the world. */
   softHeapLimit?: Size;
-  /** A power of two. Without one, the nursery is from 4 to 16 MiB, by how much of it survives. */
+  /** A power of two. Without one, the nursery is from 1 to 8 MiB, by how much of it survives. */
   nurserySize?: Size;
   /** True steers the nursery's size by its pauses instead, from `nurserySize` on. False fixes it. */
   dynamicNursery?: boolean;
@@ -80,7 +80,7 @@ export interface HeapOptions extends ThreadOptions {
 
   /** Collector workers. With 0, concurrent work is done in slices by the mutators. */
   workers?: number;
-  /** Workers start, and majors become concurrent, once the old generation is this big. */
+  /** Collector workers start once the old generation is this big. */
   concurrentThreshold?: Size;
   /** Milliseconds to wait for a thread that does not reach a safepoint. */
   stopTimeout?: number;

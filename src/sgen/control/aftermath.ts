@@ -1,6 +1,7 @@
 import { Collection } from "../../abi/heap-records.js";
 import type { Client } from "../../client/client.js";
 import type { LinearMemory } from "../../memory/linear-memory.js";
+import type { PagePool } from "../../memory/page-pool.js";
 import { type ErrorReporter, messageOf, SgenError } from "../../platform/errors.js";
 import type { Workers } from "../../threads/workers.js";
 import type { Config } from "../options/config.js";
@@ -8,6 +9,7 @@ import type { ConcurrentCycle } from "../plan/plan.js";
 import type { Sweeper } from "../space/major/sweeper.js";
 import type { FinalizerTable } from "../weak/finalizer-table.js";
 import type { Alarm } from "./alarm.js";
+import { MIN_SPARE } from "./trimmer.js";
 
 /** Blocks that a mutator sweeps after a pause, when no worker does. */
 const SWEEP_STEP = 1024;
@@ -27,6 +29,7 @@ export class Aftermath {
     private readonly report: ErrorReporter,
     private readonly workers: Workers,
     private readonly alarm: Alarm,
+    private readonly pool: PagePool,
     private readonly sweeper: Sweeper,
     private readonly finalizers: FinalizerTable,
     private readonly cycle: ConcurrentCycle | undefined,
@@ -45,6 +48,8 @@ export class Aftermath {
 
   /** This thread holds no lock. */
   tellClient(didMajor: boolean): void {
+    // This thread may never return to its event loop, so the others are told that there may be pages to give back.
+    if (didMajor && !this.cycle?.isRunning && this.pool.residentBytes >= MIN_SPARE) this.workers.ring();
     if (this.hasQueuedFinalizers) this.alarm.set(0);
     else if (didMajor || this.cycle?.isRunning) this.alarm.set(DRIVE_INTERVAL_MS);
     try {

@@ -120,9 +120,9 @@ export class Background {
     if (pending === 0 || !this.types.hasFinalizer) return;
     finalizers.runAll(false);
     if (table.pending === 0) return;
-    // What is left may have been waiting for these, on a thread that has its function.
+    // Critical finalizers wait for ordinary ones, so another thread may be able to run those that are left.
     if (table.pending < pending) this.workers.ring();
-    // The thread that this one waits for may lack the critical ones' functions, or die.
+    // Another thread is in an ordinary finalizer. It may die, or be unable to run the critical ones, so this one looks again.
     if (finalizers.stoodBack) this.alarm.set(DRIVE_INTERVAL_MS);
   }
 }

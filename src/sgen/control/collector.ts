@@ -9,7 +9,7 @@ import type { Watchdog } from "../../threads/watchdog.js";
 import type { Workers } from "../../threads/workers.js";
 import type { CollectRequest } from "../api/collect.js";
 import type { Config } from "../options/config.js";
-import type { PageMover } from "../plan/copying/page-mover.js";
+import type { PageMover } from "../plan/page-mover.js";
 import type { Inspector, Plan } from "../plan/plan.js";
 import type { ThreadStates } from "../roots/thread-state.js";
 import type { Sweeper } from "../space/major/sweeper.js";
@@ -19,7 +19,7 @@ import type { Policy } from "./policy.js";
 import type { Recovery } from "./recovery.js";
 import type { Session } from "./session.js";
 
-/** One trip to the collector. */
+/** The work of one pause, and why it was asked for. */
 export interface Job extends Pick<CollectRequest, "inThread" | "skipConservativeRoots"> {
   readonly trigger: Trigger;
   readonly generation: number;
@@ -185,7 +185,7 @@ export class Collector {
   step(trigger: Trigger, requested: number): Outcome {
     const { policy } = this;
     if (this.mustFinishCycle(requested)) return this.finishCycle(false);
-    // Without a nursery, only a minor can tell how much of the heap is old.
+    // A plan with no nursery has no cycle either. It always takes the minor first, since only that tells what is old.
     const isSerialMajorDue =
       this.cycle?.isRunning === false && policy.isMajorDue(requested) && !policy.marksConcurrently;
     return isSerialMajorDue

@@ -58,7 +58,7 @@ export class Policy {
     return young > 0 && young >= this.plan.youngBudget(young);
   }
 
-  /** A cycle's cards pile up until a minor takes them, and objects that are allocated old do not bring one about. */
+  /** Whether a cycle needs a minor to hand its marker the dirty cards. Pretenured objects do not fill the nursery. */
   get areCardsDue(): boolean {
     return this.allocatedSince(0) > 2 * this.spaces.nursery.size;
   }
@@ -82,12 +82,12 @@ export class Policy {
 
   /** The pages that the heap is likely to use before its next major has ended. */
   get expectedPeak(): number {
-    const threshold = this.majorThreshold + (this.spaces.nursery.size > 0 ? 0 : this.plan.youngBudget(0));
+    const threshold = this.majorThreshold + (this.spaces.nursery.exists ? 0 : this.plan.youngBudget(0));
     return Math.max(this.spaces.pool.usedBytes, threshold * (1 + 2 * SLACK_RATIO));
   }
 
   private get youngAmongOld(): number {
-    return this.spaces.nursery.size > 0 ? 0 : this.allocatedSince(0);
+    return this.spaces.nursery.exists ? 0 : this.allocatedSince(0);
   }
 
   private get minAllowance(): number {

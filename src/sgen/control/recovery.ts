@@ -12,7 +12,7 @@ import type { Events } from "../../probes/events.js";
 import { Ev } from "../../protocol/events.js";
 import type { Lock } from "../../threads/lock.js";
 import type { Watchdog } from "../../threads/watchdog.js";
-import type { PageMover } from "../plan/copying/page-mover.js";
+import type { PageMover } from "../plan/page-mover.js";
 import type { Inspector, Plan } from "../plan/plan.js";
 import type { Roots } from "../roots/roots.js";
 import type { Spaces } from "../space/spaces.js";

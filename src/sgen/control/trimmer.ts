@@ -12,7 +12,7 @@ import type { Policy } from "./policy.js";
 import type { Session } from "./session.js";
 
 /** Less than this is not worth the page faults of taking it back, nor the loading of the library that gives it. */
-const MIN_SPARE = 16 * MIB;
+export const MIN_SPARE = 16 * MIB;
 /** Memory has to stay spare this long before it goes back unasked. */
 const SPARE_FOR_MS = 1000;
 /** The most that is given back under one hold of the space lock, which takes a few milliseconds. */
@@ -61,7 +61,6 @@ export class Trimmer {
       return Infinity;
     }
     const now = performance.now();
-    if (this.spareSince === undefined && this.leavesItToMainThread) this.workers.ring();
     const waitMs = (this.spareSince ??= now) + SPARE_FOR_MS - now;
     if (waitMs > 0) return waitMs;
     return !this.leavesItToMainThread && this.giveBack(Math.min(this.spareBytes, STEP)) > 0 ? 0 : Infinity;

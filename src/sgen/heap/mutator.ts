@@ -5,6 +5,7 @@ import { rarerAllocation, slowPaths } from "../mutator/allocation-calls.js";
 import { BulkOperations } from "../mutator/bulk.js";
 import { forwardingOver } from "../mutator/forwarding.js";
 import { generalAccessors } from "../mutator/general-accessors.js";
+import { Identity } from "../mutator/identity.js";
 import { inlinePaths } from "../mutator/inline.js";
 import { Mutexes } from "../mutator/mutexes.js";
 import { pretenuringPaths } from "../mutator/pretenuring.js";
@@ -52,19 +53,18 @@ export function createMutator(parts: Parts): { mutator: Mutator; close(): void }
   const inline = log?.inlinePaths(unlogged, types.owner, thread, slow) ?? unlogged;
   const plain = plainAccessors(memory, types, objects, cards.dirty, inline);
   const layers = { check: config.checked ? check : undefined, forward, log };
-  const bulk = new BulkOperations(
+  const bulk = new BulkOperations(memory, types, objects, events, cards.dirty, check, inline.setRef);
+  const identity = new Identity(memory, parts.registry, objects, events, spaces, parts.finalizerTable, check);
+  const mutexes = new Mutexes(
     memory,
     parts.registry,
-    types,
+    parts.watchdog,
     objects,
-    events,
-    cards.dirty,
-    spaces,
-    parts.finalizerTable,
+    thread,
+    session,
     check,
-    inline.setRef,
+    identity,
   );
-  const mutexes = new Mutexes(memory, parts.registry, parts.watchdog, objects, thread, session, check, bulk);
 
   const methods: MutatorCalls = {
     run: (fn) => session.run(fn),
@@ -95,7 +95,7 @@ export function createMutator(parts: Parts): { mutator: Mutator; close(): void }
       plain,
     ),
     ...bound(bulk, ["copyElements", "copyStruct", "readBytes", "writeBytes", "readString", "dimension"]),
-    ...bound(bulk, ["hash", "isFrozen", "objectAt", "suppressFinalize", "reRegisterFinalize"]),
+    ...bound(identity, ["hash", "isFrozen", "objectAt", "suppressFinalize", "reRegisterFinalize"]),
     ...bound(mutexes, [
       "lock",
       "tryLock",

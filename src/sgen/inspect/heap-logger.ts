@@ -111,10 +111,10 @@ export class HeapLogger {
   private forEachYoungOrDirty(visit: (ref: number) => void): void {
     const { nursery, major, large, marks } = this.spaces;
     const isWanted = (start: number, size: number): boolean =>
-      nursery.size === 0 || this.cards.anyDirty(start, start + size);
+      !nursery.exists || this.cards.anyDirty(start, start + size);
     const visitOld = (ref: number, size: number): void => {
       if (
-        (nursery.size === 0 && marks.isWhite(ref)) ||
+        (!nursery.exists && marks.isWhite(ref)) ||
         this.cards.anyDirty(ref - HEADER_SIZE, ref - HEADER_SIZE + size)
       )
         visit(ref);

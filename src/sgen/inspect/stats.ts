@@ -124,7 +124,7 @@ export class Statistics {
   listSegments(): Segment[] {
     const { nursery, major, large, frozen } = this.spaces;
     const small: { kind: "small"; address: number; size: number }[] = [];
-    const others: Segment[] = nursery.size > 0 ? [{ kind: "nursery", ...nursery.extent }] : [];
+    const others: Segment[] = nursery.exists ? [{ kind: "nursery", ...nursery.extent }] : [];
     major.blocks.forEachBlock((block) => {
       const last = small.at(-1);
       if (last && last.address + last.size === block * BLOCK_SIZE) last.size += BLOCK_SIZE;

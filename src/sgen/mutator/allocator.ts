@@ -144,7 +144,7 @@ export class ObjectAllocator {
 
   private placeSmall(type: VTable, length: number, size: number, placement: Placement): number {
     const { marks, nursery } = this.spaces;
-    const wantsNursery = placement === "young" && nursery.size > 0;
+    const wantsNursery = placement === "young" && nursery.exists;
     const kind = kindOf(type, size, placement === "pinned");
     const isPretenured = wantsNursery && this.pretenures(size);
     const ref =
@@ -207,20 +207,20 @@ export class ObjectAllocator {
     else if (size >= TICK_BYTES) this.events.emit(Ev.allocationTick, size, 1, ref, size, type.id);
   }
 
-  /** Lets other threads collect, and this one see to its chores. */
+  /** Lets other threads collect, and gives this one a turn at its background work. */
   private passSafepoint(): void {
     this.session.poll();
     if (this.collector.mayCollect) this.alarm.offerBusyTurn();
   }
 
-  /** An observer of each allocation, such as a full log, is shown the nursery that the program asked for. */
+  /** Whether to allocate this object in the major heap. Never while a log or a probe sees each allocation, which should show it as young. */
   private pretenures(size: number): boolean {
     const { thread, memory } = this;
     if (thread.bufferRoom >= size || !this.mayInline || this.events.logsStores) return false;
     if (thread.pretenureCredit < size) {
       this.passSafepoint();
       if (!this.spaces.nursery.spendPretenureBudget(CREDIT)) return false;
-      // The buffer is empty but not absent, so that whatever shuts and opens inline allocation does the same for credit.
+      // Credit can be spent only while `allocLimit` is not 0. An empty buffer sets that, and gives no room in the nursery.
       thread.setBuffer(memory.map.nurseryStart, memory.map.nurseryStart);
       thread.setCredit(CREDIT);
     }
@@ -290,11 +290,12 @@ export class ObjectAllocator {
     const ref = cells.peek(kind, spares);
     if (ref !== 0) return ref;
     this.passSafepoint();
-    this.collector.checkpoint("allowance", BLOCK_SIZE, nursery.size > 0 ? BLOCK_SIZE : size);
-    const elsewhere =
-      nursery.size > 0 ? otherwise : (): number => major.allocateInGap(this.types.own(type), length, size);
+    this.collector.checkpoint("allowance", BLOCK_SIZE, nursery.exists ? BLOCK_SIZE : size);
+    const elsewhere = nursery.exists
+      ? otherwise
+      : (): number => major.allocateInGap(this.types.own(type), length, size);
     const take = (): number => {
-      const prefersGap = nursery.size === 0 && !major.blocks.hasListed(kind) && this.spaces.isSparse;
+      const prefersGap = !nursery.exists && !major.blocks.hasListed(kind) && this.spaces.isSparse;
       return (prefersGap && elsewhere?.()) || cells.find(kind, spares) || (elsewhere?.() ?? 0);
     };
     return this.shortage.insist(size, take);

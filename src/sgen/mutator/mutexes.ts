@@ -12,8 +12,8 @@ import type { Session } from "../control/session.js";
 import { checkTimeout } from "../control/waiting.js";
 import type { ThreadState } from "../roots/thread-state.js";
 import type { ObjectModel } from "../types/object-model.js";
-import type { BulkOperations } from "./bulk.js";
 import type { Checks } from "./checks.js";
+import type { Identity } from "./identity.js";
 
 /** In a mutex and in a condition variable: some thread waits. Above it is the owner's id, or a count of signals. */
 const WAITERS = 1;
@@ -42,7 +42,7 @@ export class Mutexes implements Synchronization {
     private readonly thread: ThreadState,
     private readonly session: Session,
     private readonly check: Checks,
-    private readonly bulk: BulkOperations,
+    private readonly identity: Identity,
   ) {}
 
   tryLock(ref: Ref, offset: number): boolean {
@@ -249,7 +249,7 @@ export class Mutexes implements Synchronization {
   }
 
   private spotOf(ref: Ref, offset: number): number {
-    return (this.bulk.hash(ref) + (offset >>> 2)) % this.parking.length;
+    return (this.identity.hash(ref) + (offset >>> 2)) % this.parking.length;
   }
 
   private rooted<T>(ref: Ref, task: (slot: number) => T): T {

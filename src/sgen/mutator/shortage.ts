@@ -8,7 +8,7 @@ import type { Collector } from "../control/collector.js";
 import type { FinalizerRunner } from "../control/finalizer-runner.js";
 import type { Session } from "../control/session.js";
 import type { Config } from "../options/config.js";
-import type { PageMover } from "../plan/copying/page-mover.js";
+import type { PageMover } from "../plan/page-mover.js";
 import type { Spaces } from "../space/spaces.js";
 import type { FinalizerTable } from "../weak/finalizer-table.js";
 
@@ -53,7 +53,7 @@ export class Shortage {
     };
     const beforeRestart = (): void => {
       if ((result = take()) === 0)
-        pinnedBytes = this.spaces.nursery.size > 0 ? this.mover.pinnedBytes : pool.usedBytes;
+        pinnedBytes = this.spaces.nursery.exists ? this.mover.pinnedBytes : pool.usedBytes;
     };
     collector.submit({
       trigger: "hard-limit",

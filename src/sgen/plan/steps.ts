@@ -61,6 +61,10 @@ export class Steps {
     const { verify, checkRemset } = this.config.debug;
     if (verify) this.inspector.verify();
     else if (checkRemset) this.inspector.checkRememberedSet();
+    assert(
+      this.collection[Collection.phase] === Phase.IDLE,
+      "a minor begins when no collection is under way",
+    );
     this.ledger.begin(0, trigger);
   }
 
@@ -69,6 +73,7 @@ export class Steps {
     const { pool, major } = this.spaces;
     const { checked, hunts } = this.config;
     major.sweeper.finish();
+    assert(!major.sweeper.pending, "marks are not changed before the last sweep has read them");
     this.ledger.begin(1, trigger);
     const quarantines = checked && !isUrgent(trigger) && trigger !== "promotion-failed";
     const keepsQuarantine =
@@ -153,6 +158,7 @@ export class Steps {
   reclaim({ nurserySize = 0, fullSweep = false }, free: (generation: number) => void): void {
     const { events, collection } = this;
     const generation = collection[Collection.generation];
+    assert(collection[Collection.phase] === Phase.TRACING, "only a finished trace is reclaimed");
     collection[Collection.nextNurserySize] = nurserySize;
     collection[Collection.fullSweep] = Number(fullSweep);
     collection[Collection.sweepEpoch] = this.spaces.major.sweeper.nextEpoch;

@@ -50,7 +50,7 @@ export class PauseTracer extends Scanner {
     this.cells = spaces.major.allocator(index);
     context.words[Tracer.allocator] = this.cells.address;
     // Without a nursery, the young objects lie among the old, and are marked as those are.
-    this.marksOld = isMajor || spaces.nursery.size === 0;
+    this.marksOld = isMajor || !spaces.nursery.exists;
     this.feedsMarker = !isMajor && spaces.marks.marking;
     this.isRestarted = collection[Collection.restartsTracing] !== 0;
     this.weakParts.length = 0;
@@ -163,7 +163,7 @@ export class PauseTracer extends Scanner {
     const records = this.events.wants(Ev.moved) || this.isWatching;
     const keepsSurvivors = this.memory.words("nursery")[NurseryState.survivorFragment] !== 0;
     this.setMode(
-      (spaces.nursery.size > 0 ? Mode.COPY : 0) |
+      (spaces.nursery.exists ? Mode.COPY : 0) |
         (records || keepsSurvivors || this.isRestarted ? 0 : Mode.PLAIN_COPY) |
         (spaces.marks.marking ? 0 : Mode.COPY_WHITE) |
         (this.marksOld || this.feedsMarker ? Mode.SEE_OLD : 0) |

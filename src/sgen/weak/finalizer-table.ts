@@ -59,7 +59,7 @@ export class FinalizerTable {
     const limit = this.registered.length - MAX_THREADS;
     return new SgenError(
       "LIMIT_REACHED",
-      `This heap can have at most ${limit} objects that await finalization`,
+      `This heap has room for ${limit} live objects with finalizers, and as many dead ones. Call runFinalizers() or leave run sooner, or raise maxHeapSize`,
     );
   }
 

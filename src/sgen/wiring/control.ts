@@ -50,6 +50,7 @@ export function wireControl(below: PlanParts, epitaphOf: Stress["epitaphOf"]) {
     report,
     workers,
     alarm,
+    pool,
     sweeper,
     finalizerTable,
     plan.cycle,

@@ -5,7 +5,7 @@ import { Verifier } from "../inspect/verifier.js";
 import { Compactor } from "../plan/copying/compactor.js";
 import { MajorCycle } from "../plan/copying/cycle.js";
 import { Marking } from "../plan/copying/marking.js";
-import { PageMover } from "../plan/copying/page-mover.js";
+import { PageMover } from "../plan/page-mover.js";
 import { Ledger } from "../plan/ledger.js";
 import { Pinning } from "../plan/pinning.js";
 import type { ConcurrentCycle, Inspector, MajorSteps } from "../plan/plan.js";

@@ -61,7 +61,7 @@ export function reserveHeap(config: Config, hasLog: boolean): SharedHeap {
       clamp(maxHeapSize / 128, Math.min(maxHeapSize / MIN_OBJECT_SIZE + MAX_THREADS, 2 ** 18), 2 ** 23),
     ),
     directorySize: alignUp(4 * MIB + Math.min(maxHeapSize / 64, 28 * MIB), PAGE_SIZE),
-    probeChunks: Math.floor(clamp(maxHeapSize / 128 / PROBE_CHUNK_SIZE, 32, MAX_PROBE_CHUNKS)),
+    probeChunks: Math.floor(clamp(maxHeapSize / 128 / PROBE_CHUNK_SIZE, 28, MAX_PROBE_CHUNKS)),
     hasLog: false,
     movesPages: moves,
     hasGraves: false,

@@ -9,6 +9,7 @@
 
 import { Counters, Cycle, Header } from "../../../abi/heap-records.js";
 import type { LinearMemory } from "../../../memory/linear-memory.js";
+import { assert } from "../../../platform/assert.js";
 import type { Events } from "../../../probes/events.js";
 import { type CompactionPhase, Ev, type Trigger, TRIGGERS } from "../../../protocol/events.js";
 import type { Config } from "../../options/config.js";
@@ -61,6 +62,7 @@ export class MajorCycle implements ConcurrentCycle {
   }
 
   start(trigger: Trigger): void {
+    assert(!this.isRunning, "one cycle runs at a time");
     Atomics.store(this.state, Cycle.running, 1);
     this.state[Cycle.trigger] = TRIGGERS.indexOf(trigger);
     if (this.config.compaction !== "concurrent" || !this.compactor.start()) this.startMarking();
@@ -82,6 +84,7 @@ export class MajorCycle implements ConcurrentCycle {
 
   finish(fullSweep: boolean): void {
     const { counters, major, compactor } = this;
+    assert(this.isRunning, "only a running cycle is finished");
     let resumes = false;
     if (this.isMarking) {
       this.events.emit(Ev.concurrentUpdateFinish, 1, 0, 1);

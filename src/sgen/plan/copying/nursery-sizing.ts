@@ -18,7 +18,7 @@ const MAX_PROMOTED = 4 * MIB;
 /** A pinned object, with the fragment after it, costs about as much as promoting this many bytes. */
 const BYTES_PER_PIN = 512;
 
-/** Survival has to stay high for this many bytes first, since building one structure is not yet a habit. */
+/** Pretenuring begins once survival has stayed high for this many bytes, so that one small structure does not set it off. */
 const MIN_STREAK = 4 * MIB;
 /** A program whose objects begin to die young leaves at most this much garbage in the major heap. */
 const MAX_PRETENURED = 16 * MIB;

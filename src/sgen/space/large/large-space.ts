@@ -3,6 +3,7 @@ import { HEADER_SIZE } from "../../../abi/object.js";
 import { LargeEntry, LargeState, Owner } from "../../../abi/space-records.js";
 import type { LinearMemory } from "../../../memory/linear-memory.js";
 import type { PagePool } from "../../../memory/page-pool.js";
+import { assert } from "../../../platform/assert.js";
 import type { Lock } from "../../../threads/lock.js";
 import type { Disposal } from "../common/disposal.js";
 import type { Marks } from "../common/marks.js";
@@ -96,6 +97,7 @@ export class LargeSpace {
   }
 
   private append(ref: number, bytes: number): void {
+    assert(this.pool.ownerOf(ref) === ref, "a large object owns its first page");
     const entry = this.state[LargeState.count]++ * ENTRY_WORDS;
     this.list[entry + LargeEntry.ref] = ref;
     this.list[entry + LargeEntry.pages] = bytes / PAGE_SIZE;
@@ -103,6 +105,10 @@ export class LargeSpace {
   }
 
   private free(start: number, bytes: number): void {
+    assert(
+      this.limitOf(start + HEADER_SIZE) === start + bytes,
+      "the list and the pool agree on a large object's pages",
+    );
     this.marks.clear(start, CARD_SIZE);
     this.disposal.dispose(start, start + bytes);
     this.state[LargeState.pages] -= bytes / PAGE_SIZE;

@@ -4,6 +4,7 @@ import { cellSizeOf, cellsOf, KINDS, MIXED_KIND } from "../../../abi/size-classe
 import { BlockState } from "../../../abi/space-records.js";
 import type { LinearMemory } from "../../../memory/linear-memory.js";
 import type { PagePool } from "../../../memory/page-pool.js";
+import { assert } from "../../../platform/assert.js";
 import type { Registry } from "../../../threads/registry.js";
 import type { ObjectModel } from "../../types/object-model.js";
 import type { Marks } from "../common/marks.js";
@@ -96,6 +97,7 @@ export class Blocks {
   takeListed(kind: number): number {
     const block = this.state[BlockState.withRoom + kind];
     if (block === 0) return 0;
+    assert(this.kinds[block] === kind, "a listed block is of its list's kind");
     this.state[BlockState.withRoom + kind] = this.links[block];
     return this.noteTaken(block);
   }
@@ -103,6 +105,7 @@ export class Blocks {
   takeNew(kind: number): number {
     const block = this.pool.takeBlock() >>> BLOCK_SHIFT;
     if (block === 0) return 0;
+    assert(this.kinds[block] === 0, "a free block has no kind");
     Atomics.store(this.epochs, block, this.epoch);
     this.kinds[block] = kind;
     this.liveCells[block] = 0;
@@ -115,6 +118,7 @@ export class Blocks {
   list(block: number): void {
     const kind = this.kinds[block];
     if (kind & MIXED_KIND) return;
+    assert(this.state[BlockState.withRoom + kind] !== block, "a block is listed once");
     this.links[block] = this.state[BlockState.withRoom + kind];
     this.state[BlockState.withRoom + kind] = block;
   }
@@ -129,6 +133,7 @@ export class Blocks {
   }
 
   free(block: number): void {
+    assert(this.kinds[block] !== 0, "only a block that is in use is freed");
     this.kinds[block] = 0;
     this.state[BlockState.count]--;
     this.pool.release(block * BLOCK_SIZE, BLOCK_SIZE);

@@ -4,6 +4,7 @@ import { cellSizeOf, cellsOf, KINDS, MOVABLE_KINDS } from "../../../abi/size-cla
 import { Allocator, Run } from "../../../abi/space-records.js";
 import type { VTable } from "../../../client/vtable.js";
 import type { LinearMemory } from "../../../memory/linear-memory.js";
+import { assert } from "../../../platform/assert.js";
 import type { Marks } from "../common/marks.js";
 
 const RUN_WORDS = Run.BYTES / 4;
@@ -94,6 +95,7 @@ export class CellAllocator {
   /** Takes the cell just found, which now holds a finished object. */
   take(kind: number): void {
     const run = kind * RUN_WORDS;
+    assert(!this.marks.isAllocated(this.runs[run + Run.cursor]), "a cell is taken once");
     this.marks.add(this.runs[run + Run.cursor]);
     this.addTakenBytes(this.runs[run + Run.cellSize]);
   }
@@ -107,6 +109,10 @@ export class CellAllocator {
 
   /** Lets go of every block. The next sweep lists those that have room. */
   reset(): void {
+    assert(
+      MOVABLE_KINDS.every((kind) => this.runs[kind * RUN_WORDS + Run.unrecorded] === 0),
+      "no open run is let go with its objects unrecorded",
+    );
     this.runs.fill(0, 0, KINDS * RUN_WORDS);
   }
 

@@ -4,7 +4,7 @@ import { HEADER_SIZE } from "../../../abi/object.js";
 import { cellSizeOf, cellsOf, MIXED_KIND } from "../../../abi/size-classes.js";
 import { Sweep } from "../../../abi/space-records.js";
 import type { LinearMemory } from "../../../memory/linear-memory.js";
-import { seam } from "../../../platform/assert.js";
+import { assert, seam } from "../../../platform/assert.js";
 import type { Lock } from "../../../threads/lock.js";
 import type { Registry } from "../../../threads/registry.js";
 import type { Disposal } from "../common/disposal.js";
@@ -67,6 +67,7 @@ export class Sweeper {
   /** Marking is over, and no allocator holds a block. */
   begin(epoch: number): void {
     const { blocks, state } = this;
+    assert(!this.marks.marking, "a sweep begins only when marking is over");
     if (blocks.epoch !== epoch && this.disposal.isWanted)
       blocks.forEachBlock((block) => this.disposeOfDead(block));
     this.lock.run(() => {
@@ -119,6 +120,7 @@ export class Sweeper {
     const { blocks, state } = this;
     const { epoch, epochs } = blocks;
     if (blocks.kinds[block] === 0 || epochs[block] === epoch) return;
+    assert(this.lock.isMine, "a block is swept under the space lock");
     const hadDead = epochs[block] !== epoch - 1 && this.freeWhite(block);
     if (!seam("forget the first step of a sweep")) epochs[block] = epoch - 1;
     if (this.whitens) this.marks.whiten(block * BLOCK_SIZE, BLOCK_SIZE);

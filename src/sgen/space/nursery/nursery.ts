@@ -6,6 +6,7 @@ import { alignDown, alignUp, CARD_SIZE, KIB } from "../../../abi/geometry.js";
 import { ALIGNMENT, FILLER, HEADER_SIZE, RETAINED, SURVIVOR, TYPE_WORD } from "../../../abi/object.js";
 import { Fragment, MIN_FRAGMENT_SIZE, NurseryState, SCAN_START_SHIFT } from "../../../abi/space-records.js";
 import type { LinearMemory } from "../../../memory/linear-memory.js";
+import { assert } from "../../../platform/assert.js";
 import type { Config } from "../../options/config.js";
 import type { ObjectModel } from "../../types/object-model.js";
 import type { Disposal } from "../common/disposal.js";
@@ -57,6 +58,11 @@ export class Nursery {
   get capacity(): number {
     const { minor, allocRatio } = this.config;
     return minor === "split" ? alignDown(Math.floor((this.size * allocRatio) / 100), ALIGNMENT) : this.size;
+  }
+
+  /** False under a plan that keeps its young objects among the old. */
+  get exists(): boolean {
+    return this.size > 0;
   }
 
   get retainedCount(): number {
@@ -113,6 +119,10 @@ export class Nursery {
       // No call comes before the filler, so the nursery can be walked wherever this thread is cut short.
       u32[start >>> 2] = FILLER;
       u32[(start >>> 2) + 1] = size;
+      assert(
+        start >= this.start && start + size <= this.memory.map.nurseryEnd,
+        "a buffer lies in the nursery",
+      );
       this.memory.kernels.fill(start, 0, size);
       this.noteScanStart(start);
       this.claimedEnd = start + size;
@@ -170,6 +180,7 @@ export class Nursery {
 
   /** Records an object that the caller has tagged as retained. */
   addRetained(ref: number): void {
+    assert(this.objects.isYoung(ref), "only young objects are retained");
     this.retainedObjects[Atomics.add(this.state, NurseryState.retained, 1)] = ref;
   }
 

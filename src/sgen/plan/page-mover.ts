@@ -7,23 +7,24 @@
 //
 // Steps 3 and 4 read no object, so a recovery can finish them, though the heap makes no sense in between.
 
-import { alignDown, BLOCK_SHIFT, BLOCK_SIZE, PAGE_SHIFT, PAGE_SIZE } from "../../../abi/geometry.js";
-import { Collection, Counters, Header, Phase } from "../../../abi/heap-records.js";
-import { FORWARDED, HEADER_SIZE, IMMOVABLE } from "../../../abi/object.js";
-import { PINNED_KIND } from "../../../abi/size-classes.js";
-import { Move, Owner } from "../../../abi/space-records.js";
-import type { CardTable } from "../../../memory/card-table.js";
-import type { LinearMemory } from "../../../memory/linear-memory.js";
-import type { Events } from "../../../probes/events.js";
-import { Ev } from "../../../protocol/events.js";
-import type { Lock } from "../../../threads/lock.js";
-import type { Registry } from "../../../threads/registry.js";
-import type { Roots } from "../../roots/roots.js";
-import type { Disposal } from "../../space/common/disposal.js";
-import type { Spaces } from "../../space/spaces.js";
-import type { ObjectModel } from "../../types/object-model.js";
-import type { FinalizerTable } from "../../weak/finalizer-table.js";
-import type { Pinning } from "../pinning.js";
+import { alignDown, BLOCK_SHIFT, BLOCK_SIZE, PAGE_SHIFT, PAGE_SIZE } from "../../abi/geometry.js";
+import { Collection, Counters, Header, Phase } from "../../abi/heap-records.js";
+import { FORWARDED, HEADER_SIZE, IMMOVABLE } from "../../abi/object.js";
+import { PINNED_KIND } from "../../abi/size-classes.js";
+import { Move, Owner } from "../../abi/space-records.js";
+import type { CardTable } from "../../memory/card-table.js";
+import type { LinearMemory } from "../../memory/linear-memory.js";
+import { assert } from "../../platform/assert.js";
+import type { Events } from "../../probes/events.js";
+import { Ev } from "../../protocol/events.js";
+import type { Lock } from "../../threads/lock.js";
+import type { Registry } from "../../threads/registry.js";
+import type { Roots } from "../roots/roots.js";
+import type { Disposal } from "../space/common/disposal.js";
+import type { Spaces } from "../space/spaces.js";
+import type { ObjectModel } from "../types/object-model.js";
+import type { FinalizerTable } from "../weak/finalizer-table.js";
+import type { Pinning } from "./pinning.js";
 import { Packing } from "./packing.js";
 
 /** In a page's target: the page has been copied there. */
@@ -131,6 +132,10 @@ export class PageMover {
   ): boolean {
     const { targets, events, objects } = this;
     const moved: number[] = [];
+    assert(
+      !this.spaces.major.sweeper.pending && !this.spaces.marks.marking,
+      "pages move only between a finished sweep and the next marking",
+    );
     this.forget();
     let anyMoves = false;
     chooseTargets((start, size, target) => {
@@ -247,9 +252,14 @@ export class PageMover {
     const target = targets[index];
     if (!(target & COPIED)) {
       const owner = pool.ownerOf(page);
+      const movedOwner = owner === Owner.BLOCK ? owner : owner - page + target;
+      assert(
+        [movedOwner, Owner.FREE, Owner.QUARANTINED].includes(pool.ownerOf(target)),
+        "a page is copied only to one that has been left",
+      );
       this.memory.kernels.copy(target, page, PAGE_SIZE);
       marks.copy(target, page, PAGE_SIZE);
-      pool.reassign(target, owner === Owner.BLOCK ? owner : owner - page + target);
+      pool.reassign(target, movedOwner);
       if (owner === Owner.BLOCK)
         for (const table of [kinds, epochs, liveCells]) table[target >>> BLOCK_SHIFT] = table[block];
       targets[index] = target + COPIED;

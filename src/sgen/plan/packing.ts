@@ -1,4 +1,4 @@
-import { alignDown, alignUp, BLOCK_SIZE } from "../../../abi/geometry.js";
+import { alignDown, alignUp, BLOCK_SIZE } from "../../abi/geometry.js";
 
 /** A few gaps are enough to fill most, and keep a compaction linear. */
 const MAX_GAPS = 64;
