@@ -33,7 +33,9 @@ export function requireLittleStackRoom(): void {
 /** V8 and JavaScriptCore throw a `RangeError`, and SpiderMonkey an `InternalError`. */
 export function isStackOverflow(error: unknown): boolean {
   if (error instanceof SgenError) return error.code === "STACK_OVERFLOW";
-  return error instanceof Error && /^(Maximum call stack size|too much recursion)/.test(error.message);
+  // An engine compiles a regular expression when it runs it, and with the stack full that throws a SyntaxError.
+  const message = error instanceof Error ? error.message : "";
+  return message.startsWith("Maximum call stack size") || message.startsWith("too much recursion");
 }
 
 /** Gives the engine's error for a full stack the library's code, and leaves any other as it is. */
