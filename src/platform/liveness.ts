@@ -2,7 +2,7 @@
 // it ends, and only then. A proof may come late or never, but it is never early.
 
 import { builtin, nodeProcess } from "./node.js";
-import { hasWebWorkers, hostThreadId } from "./threads.js";
+import { hasWebWorkers, hostThreadId, isWebWorker } from "./threads.js";
 
 export const ProofKind = {
   NONE: 0,
@@ -31,8 +31,7 @@ let own: Proof | undefined;
 export const proofSettled: Promise<void> = holdWebLock();
 
 export function ownProof(): Proof {
-  if (hasWebWorkers)
-    return own ?? (typeof document === "undefined" ? NO_PROOF : [ProofKind.MAIN_THREAD, 0, 0, 0]);
+  if (hasWebWorkers) return own ?? (isWebWorker ? NO_PROOF : [ProofKind.MAIN_THREAD, 0, 0, 0]);
   if (hostThreadId() === 0) return [ProofKind.MAIN_THREAD, 0, 0, 0];
   return (own ??= attempt(kernelThreadProof) ?? attempt(descriptorProof) ?? NO_PROOF);
 }
@@ -71,8 +70,7 @@ export function awaitDeath(proof: Proof): Promise<void> {
 
 /** The lock is requested as the library loads, since a worker that has attached may never return to its event loop. */
 function holdWebLock(): Promise<void> {
-  if (!hasWebWorkers || typeof document !== "undefined" || !globalThis.navigator?.locks)
-    return Promise.resolve();
+  if (!isWebWorker || !globalThis.navigator?.locks) return Promise.resolve();
   const requested: Proof = (own = [ProofKind.WEB_LOCK_REQUESTED, random(), random(), 0]);
   return new Promise((settle) => {
     const hold = (): Promise<never> => {

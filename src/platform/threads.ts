@@ -8,6 +8,8 @@ const MAX_POLL_MS = 20;
 export const hasWebWorkers: boolean =
   !nodeProcess || ["renderer", "worker"].includes(Reflect.get(nodeProcess, "type") as string);
 
+export const isWebWorker: boolean = hasWebWorkers && typeof document === "undefined";
+
 export const canShareMemory: boolean = !hasWebWorkers || globalThis.crossOriginIsolated === true;
 
 /** Waits while `words[index]` is `value`, for `timeoutMs` at most. It may return early. */
@@ -64,7 +66,5 @@ export function hostThreadName(): string {
   if (typeof name === "string" && name !== "") return name;
   const file = /[^\\/]+\.[cm]?[jt]s$/.exec(nodeProcess?.argv[1] ?? "")?.[0];
   if (file && hostThreadId() !== 0) return `worker ${hostThreadId()}, ${file}`;
-  return hasWebWorkers && typeof document === "undefined"
-    ? String(Reflect.get(globalThis, "name") ?? "")
-    : "";
+  return isWebWorker ? String(Reflect.get(globalThis, "name") ?? "") : "";
 }

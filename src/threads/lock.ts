@@ -1,5 +1,5 @@
 import { ABANDONED } from "../abi/heap-records.js";
-import { assert } from "../platform/assert.js";
+import { SgenError } from "../platform/errors.js";
 import type { Registry } from "./registry.js";
 import type { Watchdog } from "./watchdog.js";
 
@@ -97,7 +97,8 @@ export class Lock {
 
   private acquire(): boolean {
     while (!this.tryAcquire()) {
-      assert(!this.isMine, "no thread waits for a lock that it holds");
+      // Only the microtasks of a terminated worker can meet its own lock. See `Session.watchTurn`.
+      if (this.isMine) throw new SgenError("THREAD_DIED", `This thread was cut short ${this.doing}`);
       if (!this.awaitRelease() && this.takeOver()) break;
     }
     return true;

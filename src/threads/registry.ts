@@ -13,12 +13,17 @@ import {
   provesDeath,
 } from "../platform/liveness.js";
 import { readText, writeText } from "../platform/text.js";
-import { hostThreadId, hostThreadName } from "../platform/threads.js";
+import { hostThreadId, hostThreadName, sleep } from "../platform/threads.js";
 
 export const THREAD_WORDS = Thread.BYTES / 4;
 
 /** A newcomer that finds every other slot taken borrows this one, for as long as it takes to free those of the dead. */
 const SPARE_SLOT = MAX_THREADS - 1;
+
+/** A Web Lock's proof leaves this word free, and a watcher puts the thread's id there once it awaits that lock. */
+const WATCHED = Thread.proof + 3;
+/** A watcher may be slow to start, or have failed to. */
+const WATCHER_PATIENCE_MS = 1000;
 
 /** Every thread that is attached to a heap, and which of them this one is. */
 export class Registry {
@@ -182,8 +187,19 @@ export class Registry {
         this.watched.delete(id);
         if (this.idOf(slot) === id) Atomics.store(this.words, slot * THREAD_WORDS + Thread.provedDead, id);
       });
+      Atomics.store(this.words, slot * THREAD_WORDS + WATCHED, id);
+      Atomics.notify(this.words, slot * THREAD_WORDS + WATCHED);
     }
     return isWatchingAll;
+  }
+
+  /**
+   * A Web Lock that is released before anyone has seen it held cannot be told from one that is still to be granted. So a
+   * worker that has not seen its own granted waits for a watcher to, before it does anything that needs recovery.
+   */
+  awaitWatcher(): void {
+    if (this.proofOf(this.slot)[0] !== ProofKind.WEB_LOCK_REQUESTED || this.isCollector(this.slot)) return;
+    sleep(this.words, this.record + WATCHED, 0, WATCHER_PATIENCE_MS);
   }
 
   /** Tells those who wait for this thread that it is still at work. */

@@ -4,7 +4,9 @@ import { sleepAsync } from "../platform/threads.js";
 import { Registry } from "./registry.js";
 
 /** A newcomer rings the doorbell, but its Web Lock may be granted only after that. */
-const RETRY_MS = 50;
+const RETRY_MS = 10;
+/** It looks this often with no ring. */
+const IDLE_MS = 250;
 
 /**
  * The life of a watcher. A browser tells of a worker's death only through an event loop, and every thread of the heap
@@ -16,6 +18,6 @@ export async function watchForDeaths(memory: LinearMemory): Promise<never> {
   for (;;) {
     const seen = Atomics.load(signals, Signals.doorbell);
     const isWatchingAll = await registry.watchOthers();
-    await sleepAsync(signals, Signals.doorbell, seen, isWatchingAll ? Infinity : RETRY_MS);
+    await sleepAsync(signals, Signals.doorbell, seen, isWatchingAll ? IDLE_MS : RETRY_MS);
   }
 }

@@ -10,10 +10,15 @@ function expect(holds, problem) {
   if (!holds) throw new Error(problem);
 }
 
-/** Resolves to the worker once it has said that it is at its task. */
-function start(heap, task, data) {
+function launch(heap, task, data) {
   const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
   worker.postMessage({ token: heap.share(), task, ...data });
+  return worker;
+}
+
+/** Resolves to the worker once it has said that it is at its task. */
+function start(heap, task, data) {
+  const worker = launch(heap, task, data);
   return new Promise((resolve, reject) => {
     worker.onmessage = () => resolve(worker);
     worker.onerror = ({ message }) => reject(new Error(`A worker failed: ${message}`));
@@ -38,11 +43,24 @@ const CHECKS = {
   },
 
   async "a thread that is blocked recovers from a death in a pause"(heap, { m, list }) {
-    const worker = await start(heap, "stickInPause");
+    const entries = new Int32Array(new SharedArrayBuffer(4));
+    const worker = await start(heap, "stickInPause", { entries });
     worker.terminate();
     // Chromium lets a busy worker run on for two seconds, and then ends it from this thread's event loop.
     while (heap.isCollecting() && navigator.userAgent.includes("Chrome")) await delay(20);
     expect(lengthOf(m, list) === LENGTH && heap.stats().recoveries === 1, "there was no recovery");
+    expect(entries[0] === 0, "the worker used the heap after it was terminated");
+  },
+
+  async "a worker that is terminated as soon as it has attached is found dead"(heap) {
+    const entries = new Int32Array(new SharedArrayBuffer(4));
+    const worker = launch(heap, "flagAndSpin", { entries });
+    while (Atomics.load(entries, 0) === 0) await delay(0);
+    worker.terminate();
+    for (let tries = 0; heap.stats().threads.mutators > 1; tries++) {
+      expect(tries < 500, "it is still taken to be alive");
+      await delay(20);
+    }
   },
 
   async "the heap outlives workers that are terminated while it is in use"(heap, { m, list }) {

@@ -2,8 +2,8 @@
 
 import { execFileSync, spawn } from "node:child_process";
 import { on, once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { mkdtempSync, writeFileSync } from "node:fs";
+import { readFile, rm } from "node:fs/promises";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -67,7 +67,8 @@ async function inBrowser(program, flagsFor) {
     browser.kill();
     await exited;
     server.close().closeAllConnections();
-    rmSync(profile, { recursive: true, force: true, maxRetries: 5 });
+    // The browser's other processes may still be writing there.
+    await rm(profile, { recursive: true, force: true, maxRetries: 10 });
   }
 }
 

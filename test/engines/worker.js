@@ -17,13 +17,27 @@ const TASKS = {
       m.freeHandle(list);
     }
   },
-  stickInPause(heap) {
+  stickInPause(heap, m, { entries }) {
     buildList(heap, 100);
+    // Chromium runs this after it has terminated the worker.
+    queueMicrotask(() => {
+      try {
+        m.run(() => entries[0]++);
+      } catch {
+        // The page may be told of an error, even from a terminated worker.
+      }
+    });
     heap.probes.on("gc-obj-moved", () => {
       postMessage("ready");
       for (;;);
     });
     heap.collect();
+  },
+  /** It neither returns to its event loop nor tells the page, which may terminate it before a watcher has started. */
+  flagAndSpin(heap, m, { entries }) {
+    m.run(() => {
+      for (Atomics.store(entries, 0, 1); ;);
+    });
   },
   holdMutex(heap, m, { list }) {
     m.run(() => m.lock(m.deref(list), 8));

@@ -2,7 +2,7 @@ import { Header, Signals, State, Stop, Thread } from "../../abi/heap-records.js"
 import type { LinearMemory } from "../../memory/linear-memory.js";
 import { messageOf, SgenError, show } from "../../platform/errors.js";
 import { isStackOverflow, requireLittleStackRoom, requireStackRoom } from "../../platform/stack.js";
-import { sleep } from "../../platform/threads.js";
+import { isWebWorker, sleep } from "../../platform/threads.js";
 import type { ThreadStatus } from "../../threads/status.js";
 import type { Watchdog } from "../../threads/watchdog.js";
 import type { World } from "../../threads/world.js";
@@ -16,6 +16,9 @@ export class Session {
   private blockingDepth = 0;
   /** Calls of `stepIn` that found this thread inside already. */
   private extraSteps = 0;
+  /** Calls of `stepIn` that took this thread inside. Only they can keep it there from one turn to the next. */
+  private openSteps = 0;
+  private needsTurnWatched = isWebWorker;
   /** What the root stacks are to be cut down to, by scopes that ended while this thread could not touch them. */
   private owedUnwind: [rootTop: number, frameWords: number] | undefined;
   /** The limit of inline allocation when this thread last left the heap. It holds unless a collection took the buffer. */
@@ -131,12 +134,35 @@ export class Session {
 
   stepIn(): void {
     if (this.status.inside) this.extraSteps++;
-    else this.enter();
+    else {
+      this.enter();
+      this.openSteps++;
+    }
   }
 
   stepOut(): void {
     if (this.extraSteps > 0) this.extraSteps--;
-    else if (this.status.inside) this.leave(true);
+    else if (this.status.inside) {
+      this.leave(true);
+      if (this.openSteps > 0) this.openSteps--;
+    }
+  }
+
+  /**
+   * Chromium ends a busy worker by unwinding its stack, and then still runs its microtasks and its finalization
+   * registries, which would find the collector's work half done. So a microtask of ours goes ahead of those that are
+   * queued from here on. If this thread was cut short, it closes the heap to them, and leaves the rest to recovery.
+   */
+  watchTurn(): void {
+    if (!this.needsTurnWatched) return;
+    const { status } = this;
+    queueMicrotask(() => {
+      this.needsTurnWatched = true;
+      if (status.mayBlock && (!status.inside || this.openSteps > 0)) return;
+      status.closed = true;
+      status.inside = false;
+    });
+    this.needsTurnWatched = false;
   }
 
   suspending<T>(fn: () => T): T {
@@ -183,6 +209,7 @@ export class Session {
   /** Runs `task`, during which objects may move, with this thread's roots where a collector finds them. */
   private stopped<T>(task: () => T): T {
     requireStackRoom();
+    this.watchTurn();
     this.publishRoots();
     try {
       return this.status.guarded(task);
@@ -211,6 +238,7 @@ export class Session {
     const { status, words, record, thread } = this;
     let hasEntered = false;
     status.requireOpen();
+    if (this.needsTurnWatched) this.watchTurn();
     try {
       const mustPark = !this.world.enter();
       status.inside = true;

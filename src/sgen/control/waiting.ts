@@ -54,6 +54,7 @@ export class Waiting {
     const deadline = performance.now() + checkTimeout(timeoutMs);
     const isOver = this.progress(what);
     // The caller may be inside `run`, holding Refs that it does not expect to move.
+    this.session.watchTurn();
     await Promise.resolve();
     while (!isOver(Math.min(TURN_MS, deadline - performance.now()))) {
       if (performance.now() >= deadline) return false;

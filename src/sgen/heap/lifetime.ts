@@ -3,7 +3,7 @@ import { canDecommit } from "../../platform/decommit.js";
 import { SgenError } from "../../platform/errors.js";
 import { onThreadExit } from "../../platform/exit.js";
 import { requireStackRoom } from "../../platform/stack.js";
-import { canShareMemory, hasWebWorkers } from "../../platform/threads.js";
+import { canShareMemory, hasWebWorkers, isWebWorker } from "../../platform/threads.js";
 import { depart, tolerateFailure } from "./membership.js";
 import type { Parts } from "../wiring/parts.js";
 import { startCollectorWorkers, startWatcher } from "./start-workers.js";
@@ -44,9 +44,10 @@ export class Lifetime {
     this.hasOthers = true;
     this.parts.registry.identify();
     this.closeAtExit();
+    this.parts.session.watchTurn();
     this.parts.background.listen();
     // A worker's watcher would die with it, so a page that attaches has one too.
-    if (hasWebWorkers && (this.isCreator || typeof document !== "undefined"))
+    if (hasWebWorkers && (this.isCreator || !isWebWorker))
       this.stopWatcher = startWatcher(this.parts.shared, this.parts.report);
   }
 

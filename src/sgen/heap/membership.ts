@@ -48,6 +48,11 @@ export function arrive(parts: Parts): void {
   const { events, registry, client, session, roots } = parts;
   const isCollector = registry.isCollector(registry.slot);
   try {
+    if (registry.id > 1) {
+      // In a browser, this is how the watcher learns of this thread.
+      parts.workers.ring();
+      registry.awaitWatcher();
+    }
     inside(parts, () => {
       roots.threads.own.reset();
       session.status.guarded(() =>
@@ -60,8 +65,6 @@ export function arrive(parts: Parts): void {
     release(parts, false);
     throw error;
   }
-  // In a browser, this is how the watcher learns of this thread.
-  if (registry.id > 1) parts.workers.ring();
 }
 
 /** Frees this thread's slot. If the heap is broken or stuck, it only lets go. */
