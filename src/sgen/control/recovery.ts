@@ -1,4 +1,4 @@
-// Mends a heap after a thread was cut short, by its death or by a full JS stack. See docs/architecture.md for which
+// Mends a heap after a thread was cut short, by its death or by a full JS stack. See docs/recovery.md for which
 // state is the truth, and why any interruption leaves it valid. Each step here can itself be cut short and done again.
 
 import { PAGE_SIZE } from "../../abi/geometry.js";
