@@ -1,126 +1,95 @@
 // Abuses the collector: `npm run soak -- [MINUTES] [SEED]`.
-// Each round runs the threads' shared model under random options while workers come and go and probes attach and
-// detach. Some rounds are near the heap's limit, above 2 GiB, verified at each collection, or logged and replayed.
+//
+// The stages take turns until the time is up, each with a new seed and in a process of its own. A watchdog ends one
+// that passes its limit on memory, disk or time, so a leak or a hang fails the soak and spares the machine.
 
-import assert from "node:assert/strict";
-import { mkdtempSync, rmSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout as delay } from "node:timers/promises";
-import { createHeap } from "sgen-gc";
-import { replayLog } from "sgen-gc/tools";
-import { dice } from "../dist/platform/dice.js";
-import { startWorker } from "../test/threads/pool.js";
-import { runModel } from "../test/threads/scenario.js";
+import { fileURLToPath } from "node:url";
 
-const minutes = Number(process.argv[2] ?? 20);
-const firstSeed = Number(process.argv[3] ?? Math.floor(Math.random() * 1e6));
-const PROBES = [
-  "gc-*",
-  "gc-obj-moved",
-  "gc-nursery-obj-alloc",
-  "gc-end",
-  "gc-major-swept",
-  "gc-allocation-tick",
-];
+const MIB = 2 ** 20;
+const LIMITS = { "MiB of memory": 1536, "MiB of disk": 512, seconds: 300 };
+const CHECK_INTERVAL_MS = 50;
 
-function randomFrom(seed) {
-  const roll = dice(Math.imul(seed, 0x9e3779b1));
-  const below = (n) => roll() % n;
-  return { below, pick: (...choices) => choices[below(choices.length)] };
+const [minutes = 5, firstSeed = Math.floor(Math.random() * 1e4)] = process.argv.slice(2).map(Number);
+if (!(minutes > 0) || !Number.isInteger(firstSeed)) fail("Usage: npm run soak -- [MINUTES] [SEED]");
+if (process.platform !== "linux") fail("The soak's watchdog reads /proc, so it needs Linux");
+
+/** A longer soak has longer stages, in which a slow leak shows. */
+const scale = Math.min(minutes, 10);
+const STAGES = {
+  heaps: ["test/threads/soak-heaps.js"],
+  model: ["test/threads/soak-model.js", "--seconds", 15 * scale],
+  kills: ["test/kills/terminate.js", "--kills", Math.ceil(30 * scale)],
+  sweep: ["test/kills/sweep.js", "--modes", 1, "--depth", Math.ceil(scale / 2)],
+};
+
+function fail(message) {
+  console.error(message);
+  process.exit(1);
 }
 
-function randomParams({ below, pick }) {
-  const moving = [
-    `major=${pick("marksweep-conc", "marksweep-conc-par")},compaction=${pick("stop-the-world", "concurrent")},minor=${pick("simple", "simple-par", "split")}`,
-    `major=marksweep,minor=${pick("simple", "simple-par", "split")}`,
-    `mode=${pick("balanced", "throughput", "pause")},dynamic-nursery`,
-  ];
-  const sometimes = [
-    "no-cementing",
-    "no-lazy-sweep",
-    "no-concurrent-sweep",
-    "no-precleaning",
-    "gray-queue-size=256",
-    "max-heap-size=3m",
-    "reserve=2g",
-  ];
-  const kind = pick(moving[0], moving[0], moving[0], moving[1], moving[2], "minor=sticky");
-  return [
-    kind,
-    `nursery-size=${pick("16k", "64k", "512k")}`,
-    `workers=${below(3)}`,
-    ...sometimes.filter(() => below(4) === 0),
-  ].join();
+/** It is read from outside, since a stage that leaks may never reach its event loop. */
+function residentBytes(pid) {
+  return 1024 * (/^VmRSS:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0);
 }
 
-/** While the model runs: probes come and go, and so does a visitor, which leaves without a word. */
-async function meddle(heap, random) {
-  const visitor = startWorker();
-  await visitor.call("runAndStay", heap.share(), "(heap, m, Cell) => m.critical(() => m.alloc(Cell))");
-  for (let i = 0; i < 10; i++) {
-    const detach = heap.probes.on(random.pick(...PROBES), () => undefined, { allThreads: true });
-    await delay(random.below(5));
-    detach();
-    await delay(random.below(40));
-  }
-  await visitor.terminate();
+function diskBytes(folder) {
+  const sizeOf = (name) => statSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0;
+  return readdirSync(folder, { recursive: true }).reduce((sum, name) => sum + sizeOf(name), 0);
 }
 
-async function round(seed, workers, log) {
-  const random = randomFrom(seed);
-  const logged = random.below(3) === 0;
-  const options = {
-    seed,
-    steps: 1000,
-    params: randomParams(random),
-    checked: random.below(5) === 0,
-    debug: { verify: random.below(3) === 0 },
-    ...(logged && { log }),
-  };
-  const threads = 2 + random.below(workers.length - 1);
-  console.log(`seed ${seed}: ${threads} threads, ${JSON.stringify(options)}`);
-  const { stats, reachable } = await runModel(workers.slice(0, threads), {
-    ...options,
-    during: (heap) => meddle(heap, random),
+/** Resolves to what went wrong, if anything did. */
+async function runStage(name, seed) {
+  const args = [...STAGES[name], "--seed", seed].map(String);
+  console.log(`\nnode ${args.join(" ")}`);
+  const scratch = mkdtempSync(join(tmpdir(), "sgen-soak-"));
+  const cwd = fileURLToPath(new URL("..", import.meta.url));
+  const child = spawn(process.execPath, args, {
+    cwd,
+    stdio: "inherit",
+    env: { ...process.env, TMPDIR: scratch },
   });
-  if (logged) {
-    const { violations, liveObjects, truncated } = await replayLog(log);
-    assert.deepEqual(
-      { violations, liveObjects, truncated },
-      { violations: [], liveObjects: reachable, truncated: false },
-    );
-  }
-  return stats.collections.minor + stats.collections.major;
+  const start = performance.now();
+  const gauges = {
+    "MiB of memory": () => residentBytes(child.pid) / MIB,
+    "MiB of disk": () => diskBytes(scratch) / MIB,
+    seconds: () => (performance.now() - start) / 1000,
+  };
+  const peaks = {};
+  let problem;
+  const stop = (reason) => ((problem ??= reason), child.kill("SIGKILL"));
+  const interrupt = () => stop("was interrupted");
+  process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
+  const watchdog = setInterval(() => {
+    for (const [unit, read] of Object.entries(gauges)) {
+      try {
+        peaks[unit] = Math.max(peaks[unit] ?? 0, read());
+      } catch (error) {
+        // The stage may remove a folder, or end, in the middle of a reading.
+        if (error.code !== "ENOENT" && error.code !== "ESRCH") stop(`could not be watched: ${error.message}`);
+      }
+      if (peaks[unit] > LIMITS[unit]) stop(`took more than ${LIMITS[unit]} ${unit}`);
+    }
+  }, CHECK_INTERVAL_MS);
+  const [status, signal] = await once(child, "exit");
+  clearInterval(watchdog);
+  process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
+  rmSync(scratch, { recursive: true });
+  const usage = Object.entries(peaks).map(([unit, peak]) => `${Math.round(peak)} ${unit}`);
+  console.log(`The stage took ${usage.join(", ")}`);
+  return problem ?? (status === 0 ? undefined : `ended with ${signal ?? `status ${status}`}`);
 }
 
-function manyHeaps() {
-  let peak = 0;
-  for (let i = 0; i < 10_000; i++) {
-    const heap = createHeap();
-    heap.mutator.run(() => heap.mutator.push(heap.mutator.alloc(heap.defineType({ name: "Cell", size: 8 }))));
-    heap.collect();
-    heap.close();
-    if (i % 100 === 0) peak = Math.max(peak, process.memoryUsage.rss() / 2 ** 20);
-  }
-  console.log(`10,000 heaps made and closed, with a peak RSS of ${Math.round(peak)} MiB`);
-  assert(peak < 1024);
+const names = Object.keys(STAGES);
+const deadline = performance.now() + minutes * 60_000;
+let stages = 0;
+for (; stages < names.length || performance.now() < deadline; stages++) {
+  const name = names[stages % names.length];
+  const problem = await runStage(name, firstSeed + stages);
+  if (problem) fail(`The stage "${name}" ${problem}`);
 }
-
-manyHeaps();
-const folder = mkdtempSync(join(tmpdir(), "sgen-soak-"));
-const workers = Array.from({ length: 8 }, startWorker);
-const deadline = Date.now() + minutes * 60_000;
-let [seed, collections] = [firstSeed, 0];
-while (Date.now() < deadline) {
-  const log = join(folder, `${seed}.sgenlog`);
-  collections += await round(seed++, workers, log);
-  rmSync(log, { force: true });
-  await workers.shift().terminate();
-  workers.push(startWorker());
-}
-await Promise.all(workers.map((worker) => worker.terminate()));
-rmSync(folder, { recursive: true });
-console.log(
-  `${seed - firstSeed} rounds and ${collections} collections in ${minutes} minutes, with nothing wrong`,
-);
+console.log(`\n${stages} stages in ${(performance.now() / 60_000).toFixed(1)} minutes, with nothing wrong`);
