@@ -1,4 +1,4 @@
-// Runs the checks in another engine: `node test/engines/run.js chromium|firefox|bun [PROGRAM]`.
+// Runs the checks in another engine, or Node on a bundle: `node test/engines/run.js chromium|firefox|bun|esbuild [PROGRAM]`.
 
 import { execFileSync, spawn } from "node:child_process";
 import { on, once } from "node:events";
@@ -24,11 +24,22 @@ const FIREFOX_PREFERENCES = {
   "dom.max_script_run_time": 0,
 };
 
+const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
+const outputOf = (program, args, input) =>
+  execFileSync(program, args, {
+    input,
+    cwd: tmpdir(),
+    encoding: "utf8",
+    maxBuffer: Infinity,
+    timeout: TIMEOUT_MS,
+  });
+
 const ENGINES = {
-  bun: (program = "bun") =>
-    JSON.parse(
-      execFileSync(program, [fileURLToPath(new URL("bun.js", import.meta.url))], { timeout: TIMEOUT_MS }),
-    ),
+  bun: (program = "bun") => JSON.parse(outputOf(program, [beside("bun.js")])),
+  esbuild: (program = "esbuild") => ({
+    "a module keeps its collector worker": runBundle(program, "module", "--format=esm"),
+    "so does a minified script": runBundle(program, "commonjs", "--format=cjs", "--minify"),
+  }),
   chromium: (program = "chromium") =>
     inBrowser(program, (profile) => [
       ...FLAGS,
@@ -44,6 +55,11 @@ const ENGINES = {
       return ["--no-remote", "--profile", profile];
     }),
 };
+
+function runBundle(esbuild, type, ...flags) {
+  const bundle = outputOf(esbuild, [beside("bundled.js"), "--bundle", "--platform=node", ...flags]);
+  return outputOf(process.execPath, [`--input-type=${type}`], bundle).trim();
+}
 
 async function inBrowser(program, flagsFor) {
   const server = createServer(async (request, response) => {

@@ -1,5 +1,7 @@
 /* global block, raise, READY, GO, DONE, NEXT, VALUE, MUTEX */
 import { execFileSync } from "node:child_process";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { attachHeap } from "sgen-gc";
 import { replayLog } from "sgen-gc/tools";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -81,6 +83,29 @@ describe("a worker that ends inside run", () => {
       usedBytes: 48,
       triggers: { "thread-died": 1 },
     });
+  });
+
+  async function spinOffLinux(folder, options) {
+    const shared = sharedHeap(options);
+    const worker = newWorker();
+    await worker.call("leaveLinux", folder);
+    shared.start(worker, spinning);
+    await ready(shared.signals);
+    return { ...shared, worker };
+  }
+
+  test("is proved dead on any system by its scratch file, and not before", async () => {
+    const { heap, worker } = await spinOffLinux(tmpdir(), { stopTimeout: 60_000 });
+    expect(heap.stats().threads.mutators).toBe(2);
+    void worker.terminate();
+    heap.collect({ generation: 0 });
+    expect(heap.stats()).toMatchObject({ threads: { mutators: 1 }, recoveries: 1 });
+  });
+
+  test("with no proof of its death counts as stuck", async () => {
+    const { heap, worker, value } = await spinOffLinux(join(tmpdir(), "no", "such"), { stopTimeout: 50 });
+    await worker.terminate();
+    expect([codeOf(() => heap.collect()), value()]).toEqual(["THREAD_TIMEOUT", 0]);
   });
 
   test.each([

@@ -67,6 +67,12 @@ export function joinOnly(token, signals) {
   attachHeap(token);
 }
 
+/** Has this worker prove its death as it would on another system, with `folder` for its temporary files. */
+export function leaveLinux(folder) {
+  Object.defineProperty(process, "platform", { value: "darwin" });
+  process.getBuiltinModule("node:os").tmpdir = () => folder;
+}
+
 export function exit() {
   process.exit(0);
 }
