@@ -65,8 +65,15 @@ test("-O3 does not inline a short recursive function into itself until the build
   expect(exports.f(6)).toBe(63);
 });
 
+test("a project's own bounds on the memory's size do not keep the heap's from fitting", async () => {
+  for (const bound of ["--initialMemory=30000", "--maximumMemory=16"]) {
+    const { exports } = await start(await compileForSgen("app.ts", ...bound.split("=")));
+    expect(exports.f()).toBe(3);
+  }
+});
+
 test("the memory is shared only if the build asks for that", async () => {
-  const sharing = ["--sharedMemory", "--enable", "threads", "--maximumMemory", "65536"];
+  const sharing = ["--sharedMemory", "--enable", "threads"];
   const [plain, shared] = [
     await start(await compileForSgen("app.ts")),
     await start(await compileForSgen("app.ts", ...sharing)),

@@ -2,6 +2,7 @@
 
 import type { Parser, Program } from "assemblyscript";
 import type binaryen from "binaryen";
+import { WASM_PAGE_SIZE } from "../../abi/geometry.js";
 import { MANIFEST_FORMAT } from "../../assemblyscript/manifest.js";
 import { encodeManifest } from "../../compiled/module.js";
 import { Editor } from "../editor.js";
@@ -11,6 +12,8 @@ import { describeModule } from "./describe.js";
 import { deferFrames } from "./frames.js";
 import { inlineAllocation } from "./inline.js";
 import { replaceRuntime } from "./runtime.js";
+
+const MAX_PAGES = 2 ** 32 / WASM_PAGE_SIZE;
 
 export default class SgenTransform {
   // asc puts these on the prototype, and does so again for each compilation in the process.
@@ -26,6 +29,10 @@ export default class SgenTransform {
 
   afterParse(parser: Parser): void {
     replaceRuntime(parser);
+    // The heap supplies the memory and decides its size, so the module accepts any. A shared one must state a maximum.
+    const { options } = this.program;
+    options.initialMemory = 0;
+    options.maximumMemory = options.sharedMemory ? MAX_PAGES : 0;
   }
 
   async afterCompile(module: binaryen.Module): Promise<void> {
