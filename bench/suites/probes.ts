@@ -2,10 +2,11 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { Session } from "node:inspector/promises";
 import type { Socket } from "node:net";
 import { fileURLToPath } from "node:url";
 import type { Heap } from "sgen-gc";
-import type { ScriptContender, Suite } from "../harness/suite.js";
+import type { Sample, ScriptContender, Suite } from "../harness/suite.js";
 import { BINARY_TREES, onSgen } from "../workloads/contenders.js";
 
 function ignore(): void {}
@@ -55,6 +56,45 @@ async function attachTop(): Promise<void> {
   for (const pipe of [top.stdin, top.stdout, top.stderr]) (pipe as Socket).unref();
 }
 
+const SAMPLING_INTERVAL_US = 250;
+
+/**
+ * The flight recorder cannot be turned off, and 1% is below the noise of two runs. So this gives the shares of one
+ * run's samples that fall in the recorder and in the code that looks for tools, with all that they call.
+ */
+function profiled(name: string, prepare?: () => Promise<void>): ScriptContender {
+  async function run(): Promise<Sample> {
+    const session = new Session();
+    session.connect();
+    await session.post("Profiler.enable");
+    await session.post("Profiler.setSamplingInterval", { interval: SAMPLING_INTERVAL_US });
+    const start = async (): Promise<void> => {
+      await prepare?.();
+      await session.post("Profiler.start");
+    };
+    const { check, metrics } = await onSgen(BINARY_TREES, { prepare: start }).run();
+    const { nodes } = (await session.post("Profiler.stop")).profile;
+    const byId = new Map(nodes.map((node) => [node.id, node]));
+    type Frame = (typeof nodes)[number]["callFrame"];
+    const samplesIn = (isPart: (frame: Frame) => boolean, node = nodes[0], isInside = false): number => {
+      const counts = isInside || isPart(node.callFrame);
+      return (node.children ?? []).reduce(
+        (sum, id) => sum + samplesIn(isPart, byId.get(id), counts),
+        counts ? (node.hitCount ?? 0) : 0,
+      );
+    };
+    const percentIn = (part: string, isPart: (frame: Frame) => boolean): number => {
+      const samples = samplesIn(isPart);
+      if (samples === 0) throw new Error(`No sample fell in ${part}, so its code may have been renamed`);
+      return (100 * samples) / samplesIn(() => true);
+    };
+    const recorderPercent = percentIn("the flight recorder", ({ functionName }) => functionName === "record");
+    const attachPercent = percentIn("attaching", ({ url }) => url.includes("/dist/attach/"));
+    return { check, metrics: { ms: metrics.ms, recorderPercent, attachPercent } };
+  }
+  return { name, run };
+}
+
 export default {
   benchmarks: [
     {
@@ -77,6 +117,16 @@ export default {
       figures: [
         { metric: "ms", of: "unattached", over: "off", atMost: 1.01 },
         { metric: "ms", of: "top", over: "off" },
+      ],
+    },
+    {
+      name: "attach-share",
+      summary: "the shares of binary-trees' time that go on the flight recorder and on attaching",
+      contenders: [profiled("unattached"), profiled("top", attachTop)],
+      figures: [
+        { metric: "recorderPercent", of: "unattached", atMost: 1 },
+        { metric: "attachPercent", of: "unattached", atMost: 1 },
+        { metric: "attachPercent", of: "top" },
       ],
     },
   ],
