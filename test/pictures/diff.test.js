@@ -1,4 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
 import { createHeap } from "sgen-gc";
 import { BlockingQueue, ConcurrentMap, LruCache, openStore, struct } from "sgen-gc/objects";
 import { diffSnapshots, writeHeapSnapshot } from "sgen-gc/tools";
@@ -143,7 +144,11 @@ test("a snapshot that was saved again reads the same, and a broken one is named"
   const [path, other] = await rawSnapshots(({ m, Cell }) => m.createHandle(m.alloc(Cell)));
   const text = readFileSync(path, "utf8");
   const expected = await diffSnapshots(path, other);
-  for (const saved of [`\ufeff${text.replaceAll("\n", "\r\n")}`, JSON.stringify(JSON.parse(text), null, 2)]) {
+  for (const saved of [
+    `\ufeff${text.replaceAll("\n", "\r\n")}`,
+    JSON.stringify(JSON.parse(text), null, 2),
+    gzipSync(text),
+  ]) {
     writeFileSync(path, saved);
     expect(await diffSnapshots(path, other)).toEqual(expected);
   }

@@ -126,7 +126,7 @@ export class Source {
         start = Buffer.concat([start, next.value]);
       }
       const whole = prepended(start, stored);
-      yield* GZIP_MAGIC.every((byte, i) => start[i] === byte) ? this.gunzip(whole) : whole;
+      yield* isGzipped(start) ? this.gunzip(whole) : whole;
     } finally {
       await stored.return();
     }
@@ -172,4 +172,8 @@ async function* prepended(
 ): AsyncGenerator<Uint8Array, void> {
   yield first;
   yield* rest;
+}
+
+export function isGzipped(start: ArrayLike<number>): boolean {
+  return GZIP_MAGIC.every((byte, i) => start[i] === byte);
 }

@@ -1,8 +1,10 @@
 // Reads a `.heapsnapshot`. Its lists of numbers are parsed from bytes, because the file can exceed the longest string.
 
 import { readFile } from "node:fs/promises";
+import { gunzipSync } from "node:zlib";
 import { SgenError } from "../../platform/errors.js";
 import { systemMessageOf } from "../../protocol/errors.js";
+import { isGzipped } from "../input/sources.js";
 
 const [DIGIT_0, DIGIT_9] = Buffer.from("09");
 
@@ -44,10 +46,11 @@ export class Snapshot {
   }
 
   static async read(path: string): Promise<Snapshot> {
-    const bytes = await readFile(path).catch((cause: unknown) => {
+    const stored = await readFile(path).catch((cause: unknown) => {
       throw new SgenError("BAD_ARGUMENT", `Cannot read ${path}: ${systemMessageOf(cause)}`, { cause });
     });
     try {
+      const bytes = isGzipped(stored) ? gunzipSync(stored) : stored;
       const [nodesAt, edgesAt, stringsAt] = ["nodes", "edges", "strings"].map((key) =>
         bytes.indexOf(`"${key}":`),
       );
