@@ -11,4 +11,4 @@ export { openStore } from "./store.js";
 export type { Store, TypedStore } from "./store-types.js";
 export { ref, struct } from "./struct.js";
 export type { RefField, StructClass, StructValue } from "./struct.js";
-export type { Pending, Storable } from "./types.js";
+export type { NotAsync, Pending, Storable } from "./types.js";

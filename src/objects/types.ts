@@ -26,7 +26,10 @@ type Keyed<K, V> = { get(key: K): V | undefined; has(key: K): boolean };
 type Queue<T> = { readonly items: T[]; close(): void };
 type Opaque = Date | ArrayBufferView | { tryHold: Callable };
 
-/** `T`, unless it holds a function or a symbol. */
+/**
+ * `T`, unless it holds a function or a symbol. The compiler expands a mapped array type at once, which
+ * never ends for a type such as JSON's, so arrays other than tuples have a case of their own.
+ */
 export type Storable<T> = unknown extends T
   ? T
   : T extends Callable | symbol
@@ -39,7 +42,15 @@ export type Storable<T> = unknown extends T
           ? Iterable<Storable<Member>>
           : T extends Queue<infer Item>
             ? Queue<Storable<Item>>
-            : { [Key in keyof T]: Storable<T[Key]> };
+            : T extends readonly (infer Element)[]
+              ? Element[] extends T
+                ? T extends unknown[]
+                  ? Storable<Element>[]
+                  : readonly Storable<Element>[]
+                : StorableParts<T>
+              : StorableParts<T>;
+
+type StorableParts<T> = { [Key in keyof T]: Storable<T[Key]> };
 
 /** The keys that lead on from a value. */
 type KeyOf<T> = unknown extends T

@@ -2,6 +2,7 @@
 
 import { createHeap } from "sgen-gc";
 import { BlockingQueue, ConcurrentMap, Lock, LruCache, openStore, ref, struct } from "sgen-gc/objects";
+import type { NotAsync, Storable } from "sgen-gc/objects";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
 declare function typeOf<Actual>(value: Actual): { is<Expected>(proof: Same<Actual, Expected>): void };
@@ -18,7 +19,10 @@ interface Item {
   sale?: { price: number };
 }
 
+type Json = null | number | string | Json[] | { [key: string]: Json };
+
 interface Schema {
+  json: Json;
   items: Map<string, Item>;
   list: Node;
   cache: LruCache<number, Item>;
@@ -28,6 +32,7 @@ interface Schema {
 
 const store = openStore<Schema>(createHeap());
 store.set("items", new Map());
+store.set("json", { a: [1, { b: null }] });
 store.set("list", new Node({ next: new Node() }));
 store.set("cache", new LruCache<number, Item>({ maxEntries: 1 }));
 store.set("work", {
@@ -74,6 +79,15 @@ typeOf(untyped.get<Item>("a")).is<Item>(true);
 untyped.use("a", () => JSON.parse("1"));
 untyped.retain(new Node()).use((node) => node.value);
 
+const put = <T>(value: T & Storable<T>): void => untyped.set<T>("a", value);
+const within = <R>(fn: (items: Map<string, Item>) => NotAsync<R>): R => store.use("items", fn);
+put(store.get("json"));
+typeOf(within((items) => items.size)).is<number>(true);
+
+// @ts-expect-error A function cannot be stored.
+put([1, () => {}] as const);
+// @ts-expect-error The callback is async.
+void within(async () => {});
 // @ts-expect-error A function cannot be stored.
 untyped.set("a", { rows: [new Map([[1, { format() {} }]])] });
 // @ts-expect-error The callback is async.
