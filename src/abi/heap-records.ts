@@ -87,7 +87,7 @@ export const Thread = record({
   state: u32("atomic"),
   isCollector: u32("owner"),
   /** How another thread can prove that this one has died: a kind, which is written last, and its evidence. */
-  proof: u32("atomic", 4),
+  proof: u32("atomic", 5),
   /** The id of the thread in this slot, once its death has been proved. */
   provedDead: u32("atomic"),
   /** Incremented during long work, so that waiting threads can tell it from being stuck. */

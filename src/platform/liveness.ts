@@ -12,27 +12,35 @@ export const ProofKind = {
   KERNEL_THREAD: 2,
   /** Node closes a worker's file descriptors, on every system. */
   DESCRIPTOR: 3,
-  /** A browser releases a worker's Web Locks. Only a thread with a free event loop can see that. */
+  /**
+   * A browser releases a worker's Web Locks and revokes its object URLs. Only a thread with a free event loop can see
+   * that. The evidence is the UUID of one such URL, which also names the lock.
+   */
   WEB_LOCK_REQUESTED: 4,
   WEB_LOCK_HELD: 5,
 } as const;
 
 /** A kind and its evidence, each a signed 32-bit number. */
-export type Proof = readonly [kind: number, first: number, second: number, third: number];
+export type Proof = readonly [kind: number, first: number, second: number, third: number, fourth: number];
 
-const NO_PROOF: Proof = [ProofKind.NONE, 0, 0, 0];
+export const NO_PROOF: Proof = [ProofKind.NONE, 0, 0, 0, 0];
+const MAIN_THREAD: Proof = [ProofKind.MAIN_THREAD, 0, 0, 0, 0];
 
 const random = (): number => Math.floor(Math.random() * 2 ** 30);
-const lockName = ([, first, second]: Proof): string => `sgen-gc:${first}:${second}`;
+const lockName = (proof: Proof): string => `sgen-gc:${uuidOf(proof)}`;
+const UUID_LENGTH = 36;
 
 let own: Proof | undefined;
+/** An object URL of this thread's own, which lives as long as it does. */
+let ownUrl: string | undefined;
+let mayFetchObjectUrls = true;
 
 /** Resolves once `ownProof` has its final value. */
 export const proofSettled: Promise<void> = holdWebLock();
 
 export function ownProof(): Proof {
-  if (hasWebWorkers) return own ?? (isWebWorker ? NO_PROOF : [ProofKind.MAIN_THREAD, 0, 0, 0]);
-  if (hostThreadId() === 0) return [ProofKind.MAIN_THREAD, 0, 0, 0];
+  if (hasWebWorkers) return own ?? (isWebWorker ? NO_PROOF : MAIN_THREAD);
+  if (hostThreadId() === 0) return MAIN_THREAD;
   return (own ??= attempt(kernelThreadProof) ?? attempt(descriptorProof) ?? NO_PROOF);
 }
 
@@ -63,6 +71,20 @@ export async function isWatchable(proof: Proof): Promise<boolean> {
   return held.some(({ name }) => name === lockName(proof));
 }
 
+/**
+ * For a worker that is not `isWatchable`: its lock may have come and gone unseen, or be still to come. Chromium does
+ * not even send the request until the worker returns to its event loop. Its URL, though, was there from the start.
+ */
+export async function isUrlRevoked(proof: Proof): Promise<boolean> {
+  if (proof[0] !== ProofKind.WEB_LOCK_REQUESTED || !mayFetchObjectUrls) return false;
+  const control = (ownUrl ??= URL.createObjectURL(new Blob()));
+  const url = control.slice(0, -UUID_LENGTH) + uuidOf(proof);
+  if (await canFetch(url)) return false;
+  // A page's policy may forbid every such fetch, and then a failure proves nothing.
+  mayFetchObjectUrls = await canFetch(control);
+  return mayFetchObjectUrls && !(await canFetch(url));
+}
+
 /** Resolves when a worker that `isWatchable` has died. */
 export function awaitDeath(proof: Proof): Promise<void> {
   return navigator.locks.request(lockName(proof), { mode: "shared" }, () => undefined);
@@ -70,16 +92,35 @@ export function awaitDeath(proof: Proof): Promise<void> {
 
 /** The lock is requested as the library loads, since a worker that has attached may never return to its event loop. */
 function holdWebLock(): Promise<void> {
-  if (!isWebWorker || !globalThis.navigator?.locks) return Promise.resolve();
-  const requested: Proof = (own = [ProofKind.WEB_LOCK_REQUESTED, random(), random(), 0]);
+  // A service worker has no object URLs, and cannot share memory.
+  if (!isWebWorker || !globalThis.navigator?.locks || !URL.createObjectURL) return Promise.resolve();
+  ownUrl = URL.createObjectURL(new Blob());
+  const digits = ownUrl.slice(-UUID_LENGTH).replaceAll("-", "");
+  const word = (i: number): number => parseInt(digits.slice(8 * i, 8 * i + 8), 16) | 0;
+  const proofOf = (kind: number): Proof => [kind, word(0), word(1), word(2), word(3)];
+  // A URL of another form could not be found again, and its thread would be taken for dead.
+  if (!ownUrl.endsWith(uuidOf(proofOf(ProofKind.NONE)))) return Promise.resolve();
+  const requested = (own = proofOf(ProofKind.WEB_LOCK_REQUESTED));
   return new Promise((settle) => {
     const hold = (): Promise<never> => {
-      own = [ProofKind.WEB_LOCK_HELD, requested[1], requested[2], 0];
+      own = proofOf(ProofKind.WEB_LOCK_HELD);
       settle();
       return new Promise(() => undefined);
     };
     navigator.locks.request(lockName(requested), hold).catch(() => settle());
   });
+}
+
+function uuidOf([, ...words]: Proof): string {
+  const digits = words.map((word) => (word >>> 0).toString(16).padStart(8, "0")).join("");
+  return digits.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+}
+
+function canFetch(url: string): Promise<boolean> {
+  return fetch(url).then(
+    () => true,
+    () => false,
+  );
 }
 
 function attempt(make: () => Proof | undefined): Proof | undefined {
@@ -93,7 +134,7 @@ function attempt(make: () => Proof | undefined): Proof | undefined {
 function kernelThreadProof(): Proof | undefined {
   if (nodeProcess?.platform !== "linux") return undefined;
   const id = Number(builtin("node:fs")?.readlinkSync("/proc/thread-self").split("/").pop());
-  return id > 0 ? [ProofKind.KERNEL_THREAD, id, 0, 0] : undefined;
+  return id > 0 ? [ProofKind.KERNEL_THREAD, id, 0, 0, 0] : undefined;
 }
 
 function descriptorProof(): Proof | undefined {
@@ -105,6 +146,6 @@ function descriptorProof(): Proof | undefined {
   const descriptor = fs.openSync(path, "wx", 0o600);
   fs.unlinkSync(path);
   fs.futimesSync(descriptor, time, time);
-  const proof: Proof = [ProofKind.DESCRIPTOR, descriptor, fs.fstatSync(descriptor).ino | 0, time];
+  const proof: Proof = [ProofKind.DESCRIPTOR, descriptor, fs.fstatSync(descriptor).ino | 0, time, 0];
   return provesDeath(proof) ? undefined : proof;
 }

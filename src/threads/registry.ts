@@ -5,7 +5,9 @@ import { seam } from "../platform/assert.js";
 import {
   awaitDeath,
   isCheckable,
+  isUrlRevoked,
   isWatchable,
+  NO_PROOF,
   ownProof,
   type Proof,
   ProofKind,
@@ -13,17 +15,12 @@ import {
   provesDeath,
 } from "../platform/liveness.js";
 import { readText, writeText } from "../platform/text.js";
-import { hostThreadId, hostThreadName, sleep } from "../platform/threads.js";
+import { hostThreadId, hostThreadName } from "../platform/threads.js";
 
 export const THREAD_WORDS = Thread.BYTES / 4;
 
 /** A newcomer that finds every other slot taken borrows this one, for as long as it takes to free those of the dead. */
 const SPARE_SLOT = MAX_THREADS - 1;
-
-/** A Web Lock's proof leaves this word free, and a watcher puts the thread's id there once it awaits that lock. */
-const WATCHED = Thread.proof + 3;
-/** A watcher may be slow to start, or have failed to. */
-const WATCHER_PATIENCE_MS = 1000;
 
 /** Every thread that is attached to a heap, and which of them this one is. */
 export class Registry {
@@ -55,7 +52,7 @@ export class Registry {
     const { words, header } = this;
     const id = Atomics.add(header, Header.lastThreadId, 1) + 1;
     // The heap's creator is alone, so it puts off making a proof until it shares the heap.
-    const proof: Proof = id === 1 ? [ProofKind.NONE, 0, 0, 0] : ownProof();
+    const proof = id === 1 ? NO_PROOF : ownProof();
     for (let slot = 0; slot < MAX_THREADS; slot++) {
       if (slot === SPARE_SLOT && (isCollector || this.dead().length === 0)) break;
       for (let used; (used = this.slotsUsed) <= slot;)
@@ -67,6 +64,7 @@ export class Registry {
       words[record + Thread.proof + 1] = proof[1];
       words[record + Thread.proof + 2] = proof[2];
       words[record + Thread.proof + 3] = proof[3];
+      words[record + Thread.proof + 4] = proof[4];
       Atomics.store(words, record + Thread.proof, proof[0]);
       this.slot = slot;
       this.id = id;
@@ -177,29 +175,22 @@ export class Registry {
     for (const slot of this.slots()) {
       const [id, proof] = [this.idOf(slot), this.proofOf(slot)];
       if (this.watched.has(id) || isCheckable(proof) || this.isDead(slot)) continue;
+      const announceDeath = (): void => {
+        if (this.idOf(slot) === id) Atomics.store(this.words, slot * THREAD_WORDS + Thread.provedDead, id);
+      };
       if (!(await isWatchable(proof))) {
-        isWatchingAll = false;
+        if (await isUrlRevoked(proof)) announceDeath();
+        else isWatchingAll = false;
         continue;
       }
       if (this.idOf(slot) !== id) continue;
       this.watched.add(id);
       void awaitDeath(proof).then(() => {
         this.watched.delete(id);
-        if (this.idOf(slot) === id) Atomics.store(this.words, slot * THREAD_WORDS + Thread.provedDead, id);
+        announceDeath();
       });
-      Atomics.store(this.words, slot * THREAD_WORDS + WATCHED, id);
-      Atomics.notify(this.words, slot * THREAD_WORDS + WATCHED);
     }
     return isWatchingAll;
-  }
-
-  /**
-   * A Web Lock that is released before anyone has seen it held cannot be told from one that is still to be granted. So a
-   * worker that has not seen its own granted waits for a watcher to, before it does anything that needs recovery.
-   */
-  awaitWatcher(): void {
-    if (this.proofOf(this.slot)[0] !== ProofKind.WEB_LOCK_REQUESTED || this.isCollector(this.slot)) return;
-    sleep(this.words, this.record + WATCHED, 0, WATCHER_PATIENCE_MS);
   }
 
   /** Tells those who wait for this thread that it is still at work. */
@@ -225,7 +216,8 @@ export class Registry {
 
   private proofOf(slot: number): Proof {
     const at = slot * THREAD_WORDS + Thread.proof;
-    return [Atomics.load(this.words, at), this.words[at + 1], this.words[at + 2], this.words[at + 3]];
+    const { words } = this;
+    return [Atomics.load(words, at), words[at + 1], words[at + 2], words[at + 3], words[at + 4]];
   }
 
   private nameField(slot: number): Uint16Array {

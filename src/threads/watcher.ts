@@ -4,9 +4,9 @@ import { sleepAsync } from "../platform/threads.js";
 import { Registry } from "./registry.js";
 
 /** A newcomer rings the doorbell, but its Web Lock may be granted only after that. */
-const RETRY_MS = 10;
-/** It looks this often with no ring. */
-const IDLE_MS = 250;
+const RETRY_MS = 50;
+/** A newcomer may also die before it rings. */
+const IDLE_MS = 1000;
 
 /**
  * The life of a watcher. A browser tells of a worker's death only through an event loop, and every thread of the heap

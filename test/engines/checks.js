@@ -10,8 +10,8 @@ function expect(holds, problem) {
   if (!holds) throw new Error(problem);
 }
 
-function launch(heap, task, data) {
-  const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
+function launch(heap, task, data, program = "worker.js") {
+  const worker = new Worker(new URL(program, import.meta.url), { type: "module" });
   worker.postMessage({ token: heap.share(), task, ...data });
   return worker;
 }
@@ -52,15 +52,20 @@ const CHECKS = {
     expect(entries[0] === 0, "the worker used the heap after it was terminated");
   },
 
-  async "a worker that is terminated as soon as it has attached is found dead"(heap) {
+  async "a worker whose Web Lock is never granted is found dead, and not before"(heap) {
     const entries = new Int32Array(new SharedArrayBuffer(4));
-    const worker = launch(heap, "flagAndSpin", { entries });
+    const worker = launch(heap, "flagAndSpin", { entries }, "lockless-worker.js");
     while (Atomics.load(entries, 0) === 0) await delay(0);
+    await delay(300);
+    expect(heap.stats().threads.mutators === 2, "it is taken for dead");
     worker.terminate();
     for (let tries = 0; heap.stats().threads.mutators > 1; tries++) {
       expect(tries < 500, "it is still taken to be alive");
       await delay(20);
     }
+    const turns = Atomics.load(entries, 0);
+    await delay(50);
+    expect(Atomics.load(entries, 0) === turns, "it was taken for dead while it ran");
   },
 
   async "the heap outlives workers that are terminated while it is in use"(heap, { m, list }) {

@@ -33,10 +33,9 @@ const TASKS = {
     });
     heap.collect();
   },
-  /** It neither returns to its event loop nor tells the page, which may terminate it before a watcher has started. */
   flagAndSpin(heap, m, { entries }) {
     m.run(() => {
-      for (Atomics.store(entries, 0, 1); ;);
+      for (;;) Atomics.add(entries, 0, 1);
     });
   },
   holdMutex(heap, m, { list }) {

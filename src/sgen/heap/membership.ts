@@ -48,11 +48,8 @@ export function arrive(parts: Parts): void {
   const { events, registry, client, session, roots } = parts;
   const isCollector = registry.isCollector(registry.slot);
   try {
-    if (registry.id > 1) {
-      // In a browser, this is how the watcher learns of this thread.
-      parts.workers.ring();
-      registry.awaitWatcher();
-    }
+    // In a browser, this is how the watcher learns of this thread.
+    if (registry.id > 1) parts.workers.ring();
     inside(parts, () => {
       roots.threads.own.reset();
       session.status.guarded(() =>

@@ -1,0 +1,2 @@
+import "./lose-lock-requests.js";
+import "./worker.js";
