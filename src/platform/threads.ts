@@ -63,7 +63,8 @@ export function hostThreadId(): number {
 /** The name that the program gave this worker, where the host tells it. Older releases of Node tell only its file. */
 export function hostThreadName(): string {
   const name: unknown = Reflect.get(builtin("node:worker_threads") ?? {}, "threadName");
-  if (typeof name === "string" && name !== "") return name;
+  // Node gives every unnamed worker the same name.
+  if (typeof name === "string" && name !== "" && name !== "WorkerThread") return name;
   const file = /[^\\/]+\.[cm]?[jt]s$/.exec(nodeProcess?.argv[1] ?? "")?.[0];
   if (file && hostThreadId() !== 0) return `worker ${hostThreadId()}, ${file}`;
   return isWebWorker ? String(Reflect.get(globalThis, "name") ?? "") : "";
