@@ -79,3 +79,7 @@ test("a build that fails says why, and writes nothing", async () => {
     stderr: expect.stringMatching(/^sgen-cc: Cannot run .*Install clang/),
   });
 });
+
+test("-v alone gives the compiler's version, as configure scripts expect", async () => {
+  expect((await cc(["-v"])).stderr).toMatch(/clang version/);
+});

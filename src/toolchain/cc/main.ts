@@ -96,7 +96,7 @@ async function main(given: readonly string[]): Promise<void> {
   const shared = given.includes("--shared-memory");
   // A makefile that was written for Boehm's collector asks for its library.
   const args = given.filter((arg) => arg !== "--shared-memory" && arg !== "-lgc");
-  if (args.some((arg) => STOPS_BEFORE_LINKING.test(arg))) clang(args);
+  if (args.join() === "-v" || args.some((arg) => STOPS_BEFORE_LINKING.test(arg))) clang(args);
   else await link([...(shared ? SHARED_LINK_FLAGS : []), ...args]);
 }
 
