@@ -77,7 +77,8 @@ size_t GC_get_unmapped_bytes(void);
 GC_word GC_get_gc_no(void);
 
 /* Finalizers. A block has at most one, and a NULL function cancels it. The last two arguments, unless they are NULL,
- * receive the one that it had. Finalizers run in GC_gcollect and in allocation. */
+ * receive the one that it had. Finalizers run in GC_gcollect and in allocation. If the heap has no room for one, the
+ * handler of GC_set_oom_fn is called, and unless that makes room nothing changes, not even the last two arguments. */
 
 typedef void (*GC_finalization_proc)(void *block, void *data);
 
@@ -93,7 +94,7 @@ int GC_invoke_finalizers(void);
 int GC_should_invoke_finalizers(void);
 
 /* Disappearing links. `*link` becomes NULL when the block dies. A link has to lie where it is not scanned, or hold a
- * hidden pointer. */
+ * hidden pointer. Registering gives one of these three. */
 
 #define GC_SUCCESS 0
 #define GC_DUPLICATE 1

@@ -19,8 +19,8 @@ HOST("gc.disable") int host_disable(int change);
 HOST("gc.addRoots") void host_add_roots(void *start, void *end);
 HOST("gc.removeRoots") void host_remove_roots(void *start, void *end);
 HOST("gc.statistic") size_t host_statistic(enum Statistic);
-// Exchanges the block's finalizer with `*finalizer`.
-HOST("gc.swapFinalizer") void host_swap_finalizer(void *block, size_t size, enum Order, Finalizer *finalizer);
+// Exchanges the block's finalizer with `*finalizer`. Returns 0, having changed nothing, if the heap is full.
+HOST("gc.swapFinalizer") int host_swap_finalizer(void *block, size_t size, enum Order, Finalizer *finalizer);
 HOST("gc.finalizeOnDemand") void host_finalize_on_demand(int on_demand);
 HOST("gc.invokeFinalizers") int host_invoke_finalizers(void);
 HOST("gc.hasFinalizersReady") int host_has_finalizers_ready(void);
@@ -47,8 +47,12 @@ GC_word GC_get_gc_no(void) { return host_statistic(COLLECTIONS); }
 static void set_finalizer(void *block, enum Order order, Finalizer finalizer, GC_finalization_proc *old_function,
                           void **old_data) {
   // Static data never dies, so it needs no finalizer.
-  if (block && host_base(block) == block) host_swap_finalizer(block, GC_size(block), order, &finalizer);
-  else finalizer = (Finalizer){NULL, NULL};
+  if (!block || host_base(block) != block) {
+    finalizer = (Finalizer){NULL, NULL};
+  } else if (!host_swap_finalizer(block, GC_size(block), order, &finalizer)) {
+    // The handler may end the program, or let go of something.
+    if (!GC_get_oom_fn()(sizeof finalizer) || !host_swap_finalizer(block, GC_size(block), order, &finalizer)) return;
+  }
   if (old_function) *old_function = finalizer.function;
   if (old_data) *old_data = finalizer.data;
 }

@@ -20,6 +20,7 @@ export interface ModuleExports extends StackExports {
 
 const GC_SUCCESS = 0;
 const GC_DUPLICATE = 1;
+const GC_NO_MEMORY = 2;
 
 export class GcHost {
   private readonly lists: FreeLists;
@@ -81,16 +82,20 @@ export class GcHost {
       },
       "gc.statistic": (index) => (this.figures ??= this.statistics())[index],
       "gc.swapFinalizer": (block, size, order, address) =>
-        (this.mayCollect ? m.run : m.critical)(() =>
-          finalizers.swap(block >>> 0, size, order, address >>> 0),
-        ),
+        this.tryAllocating(() => (finalizers.swap(block >>> 0, size, order, address >>> 0), 1)),
       "gc.finalizeOnDemand": (onDemand) => (finalizers.onDemand = onDemand !== 0),
       "gc.invokeFinalizers": () => finalizers.invoke(),
       "gc.hasFinalizersReady": () => finalizers.hasReady(),
       "gc.addLink": (link, block, isLong) => {
         if (link === 0 || link % SLOT_SIZE !== 0)
           throw new SgenError("BAD_ARGUMENT", "A disappearing link must be an aligned address, and not NULL");
-        return m.critical(() => links[isLong].add(link >>> 0, block >>> 0)) ? GC_SUCCESS : GC_DUPLICATE;
+        let result = GC_NO_MEMORY;
+        orNull(
+          heap,
+          false,
+          () => (result = links[isLong].add(link >>> 0, block >>> 0) ? GC_SUCCESS : GC_DUPLICATE),
+        );
+        return result;
       },
       "gc.removeLink": (link, isLong) => links[isLong].remove(link >>> 0),
     };

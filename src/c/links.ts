@@ -25,10 +25,16 @@ export class Links {
   add(address: number, target: number): boolean {
     if (!this.isListening) this.heap.probes.on("gc-end", () => this.clearDead());
     this.isListening = true;
-    const link = { target: this.watch(target, this.kind), holder: this.watch(address, "weak-track") };
-    const isNew = !this.remove(address);
-    this.links.set(address, link);
-    return isNew;
+    const handle = this.watch(target, this.kind);
+    try {
+      const holder = this.watch(address, "weak-track");
+      const isNew = !this.remove(address);
+      this.links.set(address, { target: handle, holder });
+      return isNew;
+    } catch (error) {
+      if (handle !== undefined) this.heap.mutator.freeHandle(handle);
+      throw error;
+    }
   }
 
   remove(address: number): boolean {

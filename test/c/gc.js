@@ -58,6 +58,29 @@ test("a full heap gives NULL, and room again once the program lets go", async ()
   expect(exports.gc_block(1e8)).toBe(42);
 });
 
+test("a full heap refuses a finalizer through the program's handler", async () => {
+  const { exports, heap } = await program({ maxHeapSize: "8m" });
+  const count = exports.extend(1e6);
+  expect([exports.finalize_until_refused(), exports.length()]).toEqual([1, count]);
+  heap.verify();
+});
+
+test("a link for which there is no handle gives GC_NO_MEMORY, and takes none", async () => {
+  const { exports, heap } = await program();
+  const m = heap.mutator;
+  exports.extend(1);
+  const holder = exports.gc_block(4);
+  const handles = [];
+  expect(() =>
+    m.run(() => {
+      for (;;) handles.push(m.createHandle(holder - 8));
+    }),
+  ).toThrow(/at most \d+ handles/);
+  // A link in the heap needs two.
+  const results = [1, 2].map(() => (m.freeHandle(handles.pop()), exports.link_in(holder)));
+  expect(results).toEqual([2, 0]);
+});
+
 test("a heap that fills while collection is disabled gives NULL, and is not collected", async () => {
   const { exports, heap } = await program({ maxHeapSize: "8m" });
   exports.disable();

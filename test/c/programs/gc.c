@@ -347,6 +347,23 @@ size_t EXPORT(heap_size)(void) { return GC_get_heap_size(); }
 static void *answer(size_t size) { return (void *)42; }
 void EXPORT(answer_full_heap)(void) { GC_set_oom_fn(answer); }
 
+static int full_heap_calls;
+static void *count_call(size_t size) { return full_heap_calls++, NULL; }
+static void ignore(void *block, void *data) {}
+
+// Gives each node a finalizer until one is refused. Returns the calls of the handler.
+int EXPORT(finalize_until_refused)(void) {
+  GC_set_oom_fn(count_call);
+  for (Node *node = root; node; node = node->next) {
+    void *old_data = node;
+    GC_register_finalizer_no_order(node, ignore, NULL, NULL, &old_data);
+    if (old_data == node) break;
+  }
+  return full_heap_calls;
+}
+
+int EXPORT(link_in)(void **holder) { return GC_general_register_disappearing_link(holder, root); }
+
 void EXPORT(trap)(void) {
   Node *volatile held = cons(1, NULL);
   GC_gcollect();
