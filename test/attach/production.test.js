@@ -34,8 +34,9 @@ test("three commands at most name the leak, and three the late thread", async (c
   const [, firstPath] = /HELD BY.*\n(.*)/.exec(await follow("A leak"));
   expect(firstPath).toMatch(/ app\.auditTrail +app\.auditTrail\[\d+\]\.note /);
   const stall = await follow("A stall");
+  // The thread stops as it allocates inside `run`, or else one frame further out, as it leaves `run`.
   expect(stall).toMatch(
-    /^A late thread\..* Thread \d \(.*billing.*\) was late.*\n.*billing\.js.*\n.*signReceipt/m,
+    /^A late thread\..* Thread \d \(.*billing.*\) was late.*\n(.*billing\.js.*\n)?.*signReceipt.*billing\.js/m,
   );
   expect([service.exitCode, service.text.stderr]).toEqual([null, ""]);
 });

@@ -83,6 +83,23 @@ test.each([
   expect(await titlesOf(pauses(times))).toEqual(titles);
 });
 
+test("a late thread's stack is the one that cost most, and not that of one long delay", async () => {
+  const delays = [
+    [300, "start"],
+    [200, "sign"],
+    [200, "sign"],
+    [50, "other"],
+  ];
+  const log = writeLog(({ emit, collect }) => {
+    delays.forEach(([ms, stack], i) =>
+      collect({ start: 4000 * i, end: 4000 * i + 10 * ms }, () =>
+        emit("threadLate", 2, 1000 * ms, "billing", stack),
+      ),
+    );
+  });
+  expect((await gatherReport(log)).findings).toMatchObject([{ title: "A late thread", stack: ["sign"] }]);
+});
+
 test("a window is judged by its own totals, and not by the heap's", async () => {
   // The first ten majors follow heavy promotion, and the last ten none.
   const log = writeLog(({ emit, collect }) => {

@@ -57,6 +57,8 @@ export class StatsCollector implements LogListener {
   private readonly pauses = new DurationTally();
   private readonly timeToSafepoint = new DurationTally();
   private readonly lateThreads = new Map<number, LateThread>();
+  /** For each late thread, the milliseconds of delay that ended at each stack. */
+  private readonly delays = new Map<number, Map<string, number>>();
   private readonly utilisation = new UtilisationTracker();
 
   private readonly types = new Map<number, TypeTally>();
@@ -176,13 +178,17 @@ export class StatsCollector implements LogListener {
   private noteLateThread({ values: [thread, waitedUs], texts: [, , name, stack] }: LogEvent): void {
     const ms = (waitedUs * NS_PER_US) / NS_PER_MS;
     const before = this.lateThreads.get(thread) ?? { count: 0, totalMs: 0, maxMs: 0, stack };
-    const longest = ms > before.maxMs ? { maxMs: ms, stack } : { maxMs: before.maxMs, stack: before.stack };
+    // The costliest stack is named, since the one longest delay may be a thread's start or a moment off the processor.
+    const delays = this.delays.get(thread) ?? new Map<string, number>();
+    const atStack = (delays.get(stack) ?? 0) + ms;
+    this.delays.set(thread, delays.set(stack, atStack));
     this.lateThreads.set(thread, {
       thread,
       name,
       count: before.count + 1,
       totalMs: before.totalMs + ms,
-      ...longest,
+      maxMs: Math.max(before.maxMs, ms),
+      stack: atStack > (delays.get(before.stack) ?? 0) ? stack : before.stack,
     });
   }
 

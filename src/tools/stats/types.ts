@@ -58,7 +58,10 @@ export interface LogStats {
   readonly pauses: Durations;
   readonly pausesByGeneration: ByGeneration<Durations>;
   readonly timeToSafepoint: Durations;
-  /** The thread with the longest total delay comes first. The list is empty if the log does not name late threads. */
+  /**
+   * The thread with the longest total delay comes first, and each has the stack that ended most of its delay. The list
+   * is empty if the log does not name late threads.
+   */
   readonly lateThreads: readonly LateThread[];
   /** This runs from 0 to 1, as `utilisation` does. */
   readonly pausedShare: number;
