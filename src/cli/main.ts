@@ -3,9 +3,9 @@
 import { createRequire } from "node:module";
 import yargs from "yargs";
 import { messageOf, SgenError } from "../platform/errors.js";
-import { EXIT_BAD_INPUT, wordsAfterDashes, type Command } from "./command.js";
-import { clearProgress, diagnostics } from "./diagnostics.js";
-import { flushOutput } from "./output.js";
+import { EXIT_BAD_INPUT, wordsAfterDashes, type Command } from "./common/command.js";
+import { clearProgress, diagnostics } from "./common/diagnostics.js";
+import { flushOutput } from "./common/output.js";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 

@@ -12,11 +12,11 @@ export type {
   Violation,
   ViolationKind,
 } from "../protocol/replay/types.js";
-export { diffSnapshots, type Growth, type SnapshotDiff } from "./diff.js";
-export { exportLog, type ExportFormat, type ExportOptions } from "./export.js";
-export { grepLog, type GrepOptions } from "./grep.js";
+export { diffSnapshots, type Growth, type SnapshotDiff } from "./snapshot/diff.js";
+export { exportLog, type ExportFormat, type ExportOptions } from "./export/export.js";
+export { grepLog, type GrepOptions } from "./grep/grep.js";
 export type { GrepMatch } from "./grep/match.js";
-export { readLog } from "./input.js";
+export { readLog } from "./input/input.js";
 export type {
   LogCondition,
   LogInfo,
@@ -25,15 +25,15 @@ export type {
   LogSummary,
   ReadOptions,
   WindowOptions,
-} from "./input.js";
-export { recordLog, type RecordOptions, type RecordResult } from "./record.js";
-export { replayLog, type ReplayOptions, type ReplayResult } from "./replay.js";
-export { writeHeapSnapshot } from "./snapshot.js";
-export { logStats, type StatsOptions } from "./stats.js";
+} from "./input/input.js";
+export { recordLog, type RecordOptions, type RecordResult } from "./record/record.js";
+export { replayLog, type ReplayOptions, type ReplayResult } from "./replay/replay.js";
+export { writeHeapSnapshot } from "./snapshot/snapshot.js";
+export { logStats, type StatsOptions } from "./stats/stats.js";
 export type { ByGeneration, Durations, Flow, LateThread, LogStats, TypeStats } from "./stats/types.js";
 export { traceHeap, type HeapTrace } from "./trace/live.js";
 export { traceLog } from "./trace/log.js";
 export { traceProcess } from "./trace/process.js";
 export type { TraceOptions, TraceResult } from "./trace/tracer.js";
-export { tuneLog, type TuneOptions, type TuneResult } from "./tune.js";
+export { tuneLog, type TuneOptions, type TuneResult } from "./tune/tune.js";
 export type { TuneCandidate, TuneGoal } from "./tune/ranking.js";

@@ -3,7 +3,7 @@ import { exactValue, exportLog, logStats, readLog } from "sgen-gc/tools";
 import { describe, expect, test } from "vitest";
 import { Ev } from "../../dist/protocol/events.js";
 import { entrySize, MONO_ENTRIES } from "../../dist/protocol/mono/entries.js";
-import { readPauses } from "../../dist/tools/pauses.js";
+import { readPauses } from "../../dist/tools/input/pauses.js";
 import { grep, inPieces, monoBytes, monoFixture, writeLog, writeMono } from "./support.js";
 
 const EXPECTED = readdirSync(monoFixture("")).filter((name) => name.endsWith(".expected.json"));

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { attachHeap, createHeap } from "sgen-gc";
 import { readLog, tuneLog } from "sgen-gc/tools";
 import { describe, expect, test } from "vitest";
-import { ScratchFile } from "../../dist/tools/scratch-file.js";
+import { ScratchFile } from "../../dist/tools/common/scratch-file.js";
 import { Compiler } from "../../dist/tools/tune/compiler.js";
 import { Interpreter } from "../../dist/tools/tune/interpreter.js";
 import { rank } from "../../dist/tools/tune/ranking.js";

@@ -283,3 +283,13 @@ describe("a thread's options", () => {
     expect(() => checkThreadOptions(options)).toThrow(refusal(message)),
   );
 });
+
+test.each([
+  ["0", false],
+  ["false", false],
+  ["Off", false],
+  ["", true],
+  ["1", true],
+])("SGEN_GC_ATTACH=%s makes attachable %s", (value, attachable) => {
+  expect(resolveOptions({}, { SGEN_GC_ATTACH: value }).config.attachable).toBe(attachable);
+});

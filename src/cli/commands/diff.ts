@@ -1,7 +1,7 @@
-import { diffSnapshots, type Growth, type SnapshotDiff } from "../../tools/diff.js";
-import { formatBytes, formatCount, formatTable } from "../../tools/text.js";
-import { defineCommand, SWITCH, wholeNumber } from "../command.js";
-import { printJson, printLines } from "../output.js";
+import { diffSnapshots, type Growth, type SnapshotDiff } from "../../tools/snapshot/diff.js";
+import { formatBytes, formatCount, formatTable } from "../../tools/common/text.js";
+import { defineCommand, SWITCH, wholeNumber } from "../common/command.js";
+import { printJson, printLines } from "../common/output.js";
 
 function signed(change: number, format: (size: number) => string): string {
   return (change < 0 ? "-" : "+") + format(Math.abs(change));

@@ -1,8 +1,8 @@
-import { EXPORT_FORMATS, exportLog, type ExportFormat } from "../../tools/export.js";
-import { defineCommand, forceOption, outputOption, single, wholeNumber } from "../command.js";
-import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../logs.js";
-import { printBytes } from "../output.js";
-import { exitOnSignal } from "../signals.js";
+import { EXPORT_FORMATS, exportLog, type ExportFormat } from "../../tools/export/export.js";
+import { defineCommand, forceOption, outputOption, single, wholeNumber } from "../common/command.js";
+import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../common/logs.js";
+import { printBytes } from "../common/output.js";
+import { exitOnSignal } from "../common/signals.js";
 
 export const exportCommand = defineCommand({
   command: "export [logs..]",

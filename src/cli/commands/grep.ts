@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { ticksOf } from "../../protocol/mono/entries.js";
 import { NS_PER_MS } from "../../protocol/time.js";
-import { grepLog } from "../../tools/grep.js";
+import { grepLog } from "../../tools/grep/grep.js";
 import { formatMatch, type GrepMatch } from "../../tools/grep/match.js";
-import { readPauses, type Pause } from "../../tools/pauses.js";
-import { plain } from "../../tools/text.js";
-import { defineCommand, single, SWITCH, wholeNumber } from "../command.js";
-import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../logs.js";
-import { print } from "../output.js";
+import { readPauses, type Pause } from "../../tools/input/pauses.js";
+import { plain } from "../../tools/common/text.js";
+import { defineCommand, single, SWITCH, wholeNumber } from "../common/command.js";
+import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../common/logs.js";
+import { print } from "../common/output.js";
 
 const LIST = { type: "string", array: true, requiresArg: true } as const;
 

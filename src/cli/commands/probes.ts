@@ -1,10 +1,10 @@
 import { COLLECTOR_PROBES, describe } from "../../probes/catalog.js";
 import { select } from "../../probes/patterns.js";
 import type { ProbeInfo } from "../../probes/probes.js";
-import { formatTable } from "../../tools/text.js";
+import { formatTable } from "../../tools/common/text.js";
 import { needsFullLog } from "../../tools/trace/feed.js";
-import { defineCommand, SWITCH } from "../command.js";
-import { printJson, printLines } from "../output.js";
+import { defineCommand, SWITCH } from "../common/command.js";
+import { printJson, printLines } from "../common/output.js";
 
 function signature({ parameters }: ProbeInfo): string {
   const each = Object.entries(parameters).map(([name, kind]) =>

@@ -4,12 +4,12 @@ import {
   type Profile,
   type ProfiledSite,
 } from "../../tools/attach/profile.js";
-import { writeOutputFile, type Write } from "../../tools/output-file.js";
-import { formatBytes, formatFrame, formatTable } from "../../tools/text.js";
-import { DURATION_OPTION, PID_OPTION, untilStopped } from "../attaching.js";
-import { defineCommand, forceOption, outputOption, SWITCH, wholeNumber } from "../command.js";
-import { reportWarnings } from "../logs.js";
-import { printJson, printLines } from "../output.js";
+import { writeOutputFile, type Write } from "../../tools/output/output-file.js";
+import { formatBytes, formatFrame, formatTable } from "../../tools/common/text.js";
+import { DURATION_OPTION, PID_OPTION, untilStopped } from "../common/attaching.js";
+import { defineCommand, forceOption, outputOption, SWITCH, wholeNumber } from "../common/command.js";
+import { reportWarnings } from "../common/logs.js";
+import { printJson, printLines } from "../common/output.js";
 
 const FRAMES_SHOWN = 3;
 

@@ -1,10 +1,10 @@
 import { NS_PER_MS } from "../../protocol/time.js";
 import { listHeaps } from "../../tools/attach/find.js";
-import { formatBytes, formatTable } from "../../tools/text.js";
-import { defineCommand, SWITCH } from "../command.js";
-import { reportWarnings } from "../logs.js";
-import { printJson, printLines } from "../output.js";
-import { exitOnSignal } from "../signals.js";
+import { formatBytes, formatTable } from "../../tools/common/text.js";
+import { defineCommand, SWITCH } from "../common/command.js";
+import { reportWarnings } from "../common/logs.js";
+import { printJson, printLines } from "../common/output.js";
+import { exitOnSignal } from "../common/signals.js";
 
 export const psCommand = defineCommand({
   command: "ps",

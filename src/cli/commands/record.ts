@@ -1,12 +1,19 @@
 import type { LogLevel } from "../../protocol/log-writer.js";
 import { isStream } from "../../protocol/write/claim.js";
 import { recordAttached } from "../../tools/attach/record.js";
-import { recordLog } from "../../tools/record.js";
-import { DURATION_OPTION, HEAP_OPTION, PID_OPTION, untilStopped } from "../attaching.js";
-import { defineCommand, forceOption, outputOption, single, SWITCH, wordsAfterDashes } from "../command.js";
-import { diagnostics } from "../diagnostics.js";
-import { reportWarnings } from "../logs.js";
-import { passSignalsOn } from "../signals.js";
+import { recordLog } from "../../tools/record/record.js";
+import { DURATION_OPTION, HEAP_OPTION, PID_OPTION, untilStopped } from "../common/attaching.js";
+import {
+  defineCommand,
+  forceOption,
+  outputOption,
+  single,
+  SWITCH,
+  wordsAfterDashes,
+} from "../common/command.js";
+import { diagnostics } from "../common/diagnostics.js";
+import { reportWarnings } from "../common/logs.js";
+import { passSignalsOn } from "../common/signals.js";
 
 const NO_COMMAND = "Put the command to record after --, or give -p PID";
 

@@ -1,12 +1,12 @@
 import { SgenError, show } from "../../platform/errors.js";
 import type { ReplayStop } from "../../protocol/replay/types.js";
-import { replayLog, type ReplayResult } from "../../tools/replay.js";
+import { replayLog, type ReplayResult } from "../../tools/replay/replay.js";
 import { heapByType, typeLines } from "../../tools/replay/by-type.js";
 import { explain, whyLines } from "../../tools/replay/why.js";
-import { formatBytes, formatCount, formatTable, plain } from "../../tools/text.js";
-import { defineCommand, EXIT_BAD_INPUT, EXIT_VIOLATION, single, SWITCH } from "../command.js";
-import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../logs.js";
-import { printJson, printLines } from "../output.js";
+import { formatBytes, formatCount, formatTable, plain } from "../../tools/common/text.js";
+import { defineCommand, EXIT_BAD_INPUT, EXIT_VIOLATION, single, SWITCH } from "../common/command.js";
+import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../common/logs.js";
+import { printJson, printLines } from "../common/output.js";
 
 export const replayCommand = defineCommand({
   command: "replay [logs..]",

@@ -1,12 +1,12 @@
-import { writeOutputFile, type Write } from "../../tools/output-file.js";
+import { writeOutputFile, type Write } from "../../tools/output/output-file.js";
 import { gatherReport } from "../../tools/report/gather.js";
 import { renderReport } from "../../tools/report/html.js";
 import type { Report } from "../../tools/report/model.js";
-import { plain } from "../../tools/text.js";
-import { defineCommand, forceOption, single } from "../command.js";
-import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../logs.js";
-import { printBytes, printLines } from "../output.js";
-import { exitOnSignal } from "../signals.js";
+import { plain } from "../../tools/common/text.js";
+import { defineCommand, forceOption, single } from "../common/command.js";
+import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../common/logs.js";
+import { printBytes, printLines } from "../common/output.js";
+import { exitOnSignal } from "../common/signals.js";
 
 export const reportCommand = defineCommand({
   command: "report [logs..]",

@@ -1,9 +1,9 @@
 import { snapshotAttached } from "../../tools/attach/snapshot.js";
-import { HEAP_OPTION, PID_OPTION } from "../attaching.js";
-import { defineCommand, forceOption, outputOption } from "../command.js";
-import { diagnostics } from "../diagnostics.js";
-import { reportWarnings } from "../logs.js";
-import { exitOnSignal } from "../signals.js";
+import { HEAP_OPTION, PID_OPTION } from "../common/attaching.js";
+import { defineCommand, forceOption, outputOption } from "../common/command.js";
+import { diagnostics } from "../common/diagnostics.js";
+import { reportWarnings } from "../common/logs.js";
+import { exitOnSignal } from "../common/signals.js";
 
 export const snapshotCommand = defineCommand({
   command: "snapshot",

@@ -1,8 +1,8 @@
-import { logStats } from "../../tools/stats.js";
+import { logStats } from "../../tools/stats/stats.js";
 import { formatStats } from "../../tools/stats/table.js";
-import { defineCommand, SWITCH, wholeNumber } from "../command.js";
-import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../logs.js";
-import { printJson, printLines } from "../output.js";
+import { defineCommand, SWITCH, wholeNumber } from "../common/command.js";
+import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../common/logs.js";
+import { printJson, printLines } from "../common/output.js";
 
 export const statsCommand = defineCommand({
   command: "stats [logs..]",

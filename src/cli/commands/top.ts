@@ -1,10 +1,10 @@
 import { watchCounters, type TopLine } from "../../tools/attach/top.js";
-import { formatBytes, formatMs, formatPercent, formatThread, plain } from "../../tools/text.js";
-import { PID_OPTION } from "../attaching.js";
-import { defineCommand, duration, SWITCH, wholeNumber } from "../command.js";
-import { reportWarnings } from "../logs.js";
-import { printLines } from "../output.js";
-import { abortOnSignal } from "../signals.js";
+import { formatBytes, formatMs, formatPercent, formatThread, plain } from "../../tools/common/text.js";
+import { PID_OPTION } from "../common/attaching.js";
+import { defineCommand, duration, SWITCH, wholeNumber } from "../common/command.js";
+import { reportWarnings } from "../common/logs.js";
+import { printLines } from "../common/output.js";
+import { abortOnSignal } from "../common/signals.js";
 
 const MIN_INTERVAL_MS = 100;
 const LINES_PER_HEADING = 20;

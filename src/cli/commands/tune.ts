@@ -1,10 +1,10 @@
-import { formatBytes, formatCount, formatMs, formatTable, plain } from "../../tools/text.js";
-import { tuneLog, type TuneResult } from "../../tools/tune.js";
+import { formatBytes, formatCount, formatMs, formatTable, plain } from "../../tools/common/text.js";
+import { tuneLog, type TuneResult } from "../../tools/tune/tune.js";
 import { TUNE_GOALS, type TuneGoal } from "../../tools/tune/ranking.js";
-import { defineCommand, single, SWITCH, wholeNumber } from "../command.js";
-import { showProgress } from "../diagnostics.js";
-import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../logs.js";
-import { printJson, printLines } from "../output.js";
+import { defineCommand, single, SWITCH, wholeNumber } from "../common/command.js";
+import { showProgress } from "../common/diagnostics.js";
+import { logFiles, LOGS_POSITIONAL, reportWarnings, WINDOW_FLAGS, WITH_PROGRESS } from "../common/logs.js";
+import { printJson, printLines } from "../common/output.js";
 
 export const tuneCommand = defineCommand({
   command: "tune [logs..]",

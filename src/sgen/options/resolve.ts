@@ -43,7 +43,7 @@ export function resolveOptions(
     config: {
       ...collector,
       checked: checked || debugging.checkDomains,
-      attachable: collector.attachable && env.SGEN_GC_ATTACH !== "0",
+      attachable: collector.attachable && /^(|1|true|on|yes)$/i.test(env.SGEN_GC_ATTACH ?? ""),
       values: valueFormatOf(options?.values),
       hunts: checked && debugging.poison && debugging.collectEvery === 1,
       debug: debugging,

@@ -7,7 +7,7 @@ import { writing } from "../../protocol/errors.js";
 import { ChunkKind } from "../../protocol/format.js";
 import { claim, isStream } from "../../protocol/write/claim.js";
 import { plainChunk } from "../../protocol/write/framing.js";
-import { checkRecording, protectOtherData, watchLogs, type RecordOptions } from "../record.js";
+import { checkRecording, protectOtherData, watchLogs, type RecordOptions } from "../record/record.js";
 import { findHeap } from "./find.js";
 import { Session } from "./session.js";
 

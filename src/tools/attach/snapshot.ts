@@ -1,4 +1,4 @@
-import { writeGraphFile } from "../snapshot.js";
+import { writeGraphFile } from "../snapshot/snapshot.js";
 import { ObjectGraph } from "../snapshot/graph.js";
 import { addBatch } from "../snapshot/sources.js";
 import { findHeap } from "./find.js";

@@ -6,7 +6,7 @@ import { Ev } from "../../protocol/events.js";
 import { MonoEncoder } from "../../protocol/mono/encoder.js";
 import { ticksOf, type MonoEntryName } from "../../protocol/mono/entries.js";
 import type { LogEvent } from "../../protocol/read/types.js";
-import { isRef } from "../event-fields.js";
+import { isRef } from "../common/event-fields.js";
 import {
   feedLog,
   type LogCondition,
@@ -14,8 +14,8 @@ import {
   type LogInput,
   type LogListener,
   type ReadOptions,
-} from "../input.js";
-import type { Write } from "../output-file.js";
+} from "../input/input.js";
+import type { Write } from "../output/output-file.js";
 
 /** What a stock Mono logs for its four counts of cards. */
 const NO_CARDS = [-1, -1, -1, -1];

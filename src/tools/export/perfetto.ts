@@ -7,7 +7,7 @@ import { fieldOf, type MonoEntry } from "../../protocol/mono/decoder.js";
 import { NS_PER_TICK } from "../../protocol/mono/entries.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
 import { NS_PER_US } from "../../protocol/time.js";
-import { nameAt, typeName } from "../event-fields.js";
+import { nameAt, typeName } from "../common/event-fields.js";
 import {
   feedLog,
   type LogCondition,
@@ -15,9 +15,9 @@ import {
   type LogInput,
   type LogListener,
   type ReadOptions,
-} from "../input.js";
-import type { Write } from "../output-file.js";
-import { TextBatch } from "../text-batch.js";
+} from "../input/input.js";
+import type { Write } from "../output/output-file.js";
+import { TextBatch } from "../output/text-batch.js";
 
 const COMPACTION = "Compaction";
 const PAUSE = "Pause";

@@ -3,8 +3,8 @@
 import { SgenError, show } from "../../platform/errors.js";
 import { Ev } from "../../protocol/events.js";
 import type { LogEvent } from "../../protocol/read/types.js";
-import { generationName } from "../event-fields.js";
-import type { LogInput, ReadOptions } from "../input.js";
+import { generationName } from "../common/event-fields.js";
+import type { LogInput, ReadOptions } from "../input/input.js";
 import { fieldIndex, perSpec, readEntries } from "./entries.js";
 import type { Filter } from "./filters.js";
 

@@ -5,7 +5,7 @@ import { fieldOf, type MonoEntry } from "../../protocol/mono/decoder.js";
 import { MONO_ENTRIES, NS_PER_TICK, type MonoEntrySpec } from "../../protocol/mono/entries.js";
 import { exactValue, MonoEvent } from "../../protocol/mono/to-events.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
-import { typeName } from "../event-fields.js";
+import { typeName } from "../common/event-fields.js";
 import {
   feedLog,
   type LogInfo,
@@ -13,7 +13,7 @@ import {
   type LogListener,
   type LogSummary,
   type WindowOptions,
-} from "../input.js";
+} from "../input/input.js";
 
 /** The ids of these specs are Mono's entry type numbers. A `type` field holds the address of a vtable. */
 export const MONO_SPECS: readonly EventSpec[] = MONO_ENTRIES.map(({ type, name, fields }) => ({

@@ -5,8 +5,8 @@
 import { SgenError } from "../../platform/errors.js";
 import { Ev, type EventSpec } from "../../protocol/events.js";
 import type { LogEvent } from "../../protocol/read/types.js";
-import { isAllocation } from "../event-fields.js";
-import type { LogInfo, LogInput, ReadOptions } from "../input.js";
+import { isAllocation } from "../common/event-fields.js";
+import type { LogInfo, LogInput, ReadOptions } from "../input/input.js";
 import { MONO_SPECS, perSpec, readEntries } from "./entries.js";
 import { extentsOf, Range, type Extent } from "./extents.js";
 

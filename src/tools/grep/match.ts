@@ -2,8 +2,8 @@ import type { FieldKind } from "../../protocol/events.js";
 import { exactValue } from "../../protocol/mono/to-events.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
 import { NS_PER_MS } from "../../protocol/time.js";
-import { nameAt } from "../event-fields.js";
-import { plain } from "../text.js";
+import { nameAt } from "../common/event-fields.js";
+import { plain } from "../common/text.js";
 import { exactHex, typeAt } from "./entries.js";
 
 export interface GrepMatch {

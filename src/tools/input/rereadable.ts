@@ -1,5 +1,5 @@
 import { createReadStream, existsSync, statSync } from "node:fs";
-import { ScratchFile } from "../scratch-file.js";
+import { ScratchFile } from "../common/scratch-file.js";
 import type { LogInput } from "./listener.js";
 import { filesOf, type LogFile } from "./sources.js";
 

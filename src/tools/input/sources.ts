@@ -5,7 +5,7 @@ import { basename, dirname } from "node:path";
 import { createGunzip } from "node:zlib";
 import { SgenError } from "../../platform/errors.js";
 import { systemMessageOf } from "../../protocol/errors.js";
-import { checkArgument } from "../arguments.js";
+import { checkArgument } from "../common/arguments.js";
 
 /** A path, bytes, or a stream of bytes such as `process.stdin`. */
 export type LogFile = string | Uint8Array | AsyncIterable<Uint8Array>;

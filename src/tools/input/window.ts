@@ -5,7 +5,7 @@ import { fieldOf, type MonoEntry } from "../../protocol/mono/decoder.js";
 import { NS_PER_TICK } from "../../protocol/mono/entries.js";
 import type { LogEvent } from "../../protocol/read/types.js";
 import { NS_PER_MS } from "../../protocol/time.js";
-import { checkArgument } from "../arguments.js";
+import { checkArgument } from "../common/arguments.js";
 import type { LogInfo, LogListener } from "./listener.js";
 
 /** A time on the log's own clock. `name` is that of the option, for errors. */

@@ -1,8 +1,8 @@
 // A replayed heap, summed by type.
 
 import type { ReplayedHeap } from "../../protocol/replay/types.js";
-import { typeName } from "../event-fields.js";
-import { formatBytes, formatCount, formatTable } from "../text.js";
+import { typeName } from "../common/event-fields.js";
+import { formatBytes, formatCount, formatTable } from "../common/text.js";
 
 interface TypeRow {
   readonly name: string;

@@ -3,8 +3,8 @@
 import { hex } from "../../platform/errors.js";
 import { describeRoot } from "../../protocol/replay/model.js";
 import type { ReplayedHeap, ReplayedReference } from "../../protocol/replay/types.js";
-import { typeName } from "../event-fields.js";
-import { plain } from "../text.js";
+import { typeName } from "../common/event-fields.js";
+import { plain } from "../common/text.js";
 
 interface Explanation {
   readonly address: number;

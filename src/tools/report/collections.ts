@@ -3,7 +3,7 @@
 import { Ev, OUTCOMES, TRIGGERS } from "../../protocol/events.js";
 import type { LogEvent } from "../../protocol/read/types.js";
 import { NS_PER_MS } from "../../protocol/time.js";
-import { nameAt } from "../event-fields.js";
+import { nameAt } from "../common/event-fields.js";
 import type { Collections, Pins, Sizes } from "./model.js";
 
 /** Rounds to the microsecond, which keeps the page small. */

@@ -1,7 +1,7 @@
 // The headline figures, and the pause histogram.
 
 import type { Flow, LogStats } from "../stats/types.js";
-import { formatBytes, formatCount, formatPercent } from "../text.js";
+import { formatBytes, formatCount, formatPercent } from "../common/text.js";
 import type { Figure, Histogram, Pauses } from "./model.js";
 import { shortTime } from "./short-time.js";
 

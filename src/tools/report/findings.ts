@@ -4,7 +4,7 @@ import { GIB, MIB } from "../../abi/geometry.js";
 import type { Config } from "../../sgen/options/config.js";
 import { formatSize } from "../../sgen/options/values.js";
 import type { LogStats } from "../stats/types.js";
-import { formatBytes, formatCount, formatPercent, formatThread } from "../text.js";
+import { formatBytes, formatCount, formatPercent, formatThread } from "../common/text.js";
 import { configOf } from "../tune/sweep.js";
 import type { CollectionRecorder } from "./collections.js";
 import type { Finding } from "./model.js";

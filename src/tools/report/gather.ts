@@ -3,7 +3,7 @@
 import { Ev } from "../../protocol/events.js";
 import type { LogEvent } from "../../protocol/read/types.js";
 import { NS_PER_MS } from "../../protocol/time.js";
-import { typeName } from "../event-fields.js";
+import { typeName } from "../common/event-fields.js";
 import {
   feedLog,
   type LogInfo,
@@ -11,8 +11,8 @@ import {
   type LogListener,
   type LogSummary,
   type WindowOptions,
-} from "../input.js";
-import { PauseTracker } from "../pauses.js";
+} from "../input/input.js";
+import { PauseTracker } from "../input/pauses.js";
 import { StatsCollector } from "../stats/collector.js";
 import type { LogStats } from "../stats/types.js";
 import { CollectionRecorder, roundMs } from "./collections.js";

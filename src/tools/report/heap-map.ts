@@ -4,7 +4,7 @@ import { HEADER_SIZE } from "../../abi/object.js";
 import { Ev } from "../../protocol/events.js";
 import type { HeapInfo } from "../../protocol/log-writer.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
-import { isAllocation, typeName } from "../event-fields.js";
+import { isAllocation, typeName } from "../common/event-fields.js";
 import { FULL_CELL, PINNED_CELL, type HeapMap } from "./model.js";
 import { MAX_TYPE, Occupancy, type Grid } from "./occupancy.js";
 

@@ -10,7 +10,7 @@ import {
 } from "../../attach/heap-graph.js";
 import type { HandleKind } from "../../protocol/events.js";
 import type { ReplayedHeap, ReplayedRoot } from "../../protocol/replay/types.js";
-import { isRef } from "../event-fields.js";
+import { isRef } from "../common/event-fields.js";
 import { ObjectGraph } from "./graph.js";
 
 export const NAMED_ROOTS = "(Named handles)";

@@ -1,5 +1,12 @@
 import { Ev } from "../../protocol/events.js";
-import { formatBytes, formatCount, formatMs, formatPercent, formatTable, formatThread } from "../text.js";
+import {
+  formatBytes,
+  formatCount,
+  formatMs,
+  formatPercent,
+  formatTable,
+  formatThread,
+} from "../common/text.js";
 import type { Durations, Flow, LogStats } from "./types.js";
 
 type Row = string[];

@@ -7,7 +7,7 @@ import type { ProbeInfo } from "../../probes/probes.js";
 import { Ev, EVENTS, type EventSpec } from "../../protocol/events.js";
 import { exactValue } from "../../protocol/mono/to-events.js";
 import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
-import { isAllocation } from "../event-fields.js";
+import { isAllocation } from "../common/event-fields.js";
 import type { Firing } from "./compile/code.js";
 import type { Tracer } from "./tracer.js";
 

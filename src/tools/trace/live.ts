@@ -6,7 +6,7 @@ import { checkOptions } from "../../platform/options.js";
 import { fullName } from "../../probes/catalog.js";
 import { NS_PER_MS } from "../../protocol/time.js";
 import type { Heap } from "../../sgen/api/heap.js";
-import { checkArgument } from "../arguments.js";
+import { checkArgument } from "../common/arguments.js";
 import { TRACE_OPTIONS, Tracer, type TraceOptions, type TraceResult } from "./tracer.js";
 
 const TICK_POLL_MS = 10;

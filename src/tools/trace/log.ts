@@ -3,7 +3,7 @@
 import { once } from "node:events";
 import { checkOptions } from "../../platform/options.js";
 import { OWN_PROVIDER } from "../../probes/catalog.js";
-import { feedLog, WINDOW_OPTIONS, type LogInfo, type LogInput, type WindowOptions } from "../input.js";
+import { feedLog, WINDOW_OPTIONS, type LogInfo, type LogInput, type WindowOptions } from "../input/input.js";
 import { Feed, needsFullLog } from "./feed.js";
 import { TRACE_OPTIONS, Tracer, type TraceOptions, type TraceResult } from "./tracer.js";
 

@@ -2,7 +2,7 @@
 
 import { SgenError, show } from "../../platform/errors.js";
 import type { ProbeInfo } from "../../probes/probes.js";
-import { checkArgument } from "../arguments.js";
+import { checkArgument } from "../common/arguments.js";
 import { Fault, type Firing, type Machine, type Target } from "./compile/code.js";
 import { Program, type CompiledClause } from "./compile/program.js";
 import {

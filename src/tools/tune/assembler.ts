@@ -1,4 +1,4 @@
-import type { ScratchFile } from "../scratch-file.js";
+import type { ScratchFile } from "../common/scratch-file.js";
 import {
   REGISTER_COUNT,
   IN_REGISTER,

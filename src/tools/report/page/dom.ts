@@ -1,6 +1,6 @@
 // The only way that the page makes elements. A string is always a text node, never markup.
 
-import { plain } from "../../text.js";
+import { plain } from "../../common/text.js";
 import type { Absent } from "../model.js";
 
 export type Child = Node | string;

@@ -1,6 +1,6 @@
 // Draws the report from the JSON block that precedes this script.
 
-import { plain } from "../../text.js";
+import { plain } from "../../common/text.js";
 import type { Figure, Finding, Report } from "../model.js";
 import { element, orAbsent, type Child } from "./dom.js";
 import { heapMap } from "./map.js";

@@ -1,8 +1,8 @@
 // The map of the heap: a grid of cells for each space, and a slider that steps through collections.
 
 import { hex } from "../../../platform/errors.js";
-import { generationName } from "../../event-fields.js";
-import { formatBytes, formatCount, formatMs, formatPercent } from "../../text.js";
+import { generationName } from "../../common/event-fields.js";
+import { formatBytes, formatCount, formatMs, formatPercent } from "../../common/text.js";
 import { FULL_CELL, PINNED_CELL, type Collections, type HeapMap, type MapStrip } from "../model.js";
 import { button, colour, element, fill } from "./dom.js";
 

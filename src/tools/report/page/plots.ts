@@ -1,6 +1,6 @@
 // The charts.
 
-import { formatBytes, formatCount, formatMs, formatPercent } from "../../text.js";
+import { formatBytes, formatCount, formatMs, formatPercent } from "../../common/text.js";
 import type { Histogram, Pauses, Pins, Run, Sizes, Utilisation } from "../model.js";
 import { shortTime } from "../short-time.js";
 import { bars, chart, dots, type Line, type Scale } from "./chart.js";

@@ -1,7 +1,7 @@
 // The tables. A long one shows a page at a time, so its length costs nothing.
 
-import { generationName } from "../../event-fields.js";
-import { formatBytes, formatCount, formatMs, formatPercent } from "../../text.js";
+import { generationName } from "../../common/event-fields.js";
+import { formatBytes, formatCount, formatMs, formatPercent } from "../../common/text.js";
 import type { Collections, PinRow, TypeRow } from "../model.js";
 import { button, element, fill, meter, table, type Child } from "./dom.js";
 

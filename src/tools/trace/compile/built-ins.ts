@@ -1,7 +1,7 @@
 // The variables and functions that every script has.
 
 import { NS_PER_MS } from "../../../protocol/time.js";
-import { formatFrame, plain } from "../../text.js";
+import { formatFrame, plain } from "../../common/text.js";
 import type { Description } from "../language/descriptions.js";
 import type { Position } from "../language/scanner.js";
 import { INT, INT64, UINT64, type Type, type Value } from "../language/types.js";

@@ -1,6 +1,6 @@
 // Compiles a whole script: its clauses, their statements and the actions in them.
 
-import { plain } from "../../text.js";
+import { plain } from "../../common/text.js";
 import { Description } from "../language/descriptions.js";
 import type { Position } from "../language/scanner.js";
 import type { Call, Clause, Expression, Script, Statement } from "../language/syntax.js";

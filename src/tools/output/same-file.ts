@@ -1,5 +1,5 @@
 import { fstatSync, statSync, type BigIntStats } from "node:fs";
-import type { LogFile } from "./input.js";
+import type { LogFile } from "../input/input.js";
 
 /** Compares device and inode, because one file can have several names, and stdin has none. */
 export function isSameFile(file: LogFile, other: BigIntStats): boolean {

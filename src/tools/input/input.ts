@@ -1,12 +1,12 @@
 // Streams a log, ours or Mono's, to a listener.
 
-import { checkOptions } from "../platform/options.js";
-import { HEADER_SIZE, type MonoFormat } from "../protocol/mono/entries.js";
-import { MonoReader } from "../protocol/mono/reader.js";
-import { LogReader } from "../protocol/read/reader.js";
-import type { LogEvent, LogHeader, LogVisitor, TypeTable } from "../protocol/read/types.js";
-import { checkArgument } from "./arguments.js";
-import { naming, planReading, type Part } from "./input/identify.js";
+import { checkOptions } from "../../platform/options.js";
+import { HEADER_SIZE, type MonoFormat } from "../../protocol/mono/entries.js";
+import { MonoReader } from "../../protocol/mono/reader.js";
+import { LogReader } from "../../protocol/read/reader.js";
+import type { LogEvent, LogHeader, LogVisitor, TypeTable } from "../../protocol/read/types.js";
+import { checkArgument } from "../common/arguments.js";
+import { naming, planReading, type Part } from "./identify.js";
 import type {
   LogCondition,
   LogInfo,
@@ -15,9 +15,9 @@ import type {
   LogSummary,
   ReadOptions,
   WindowOptions,
-} from "./input/listener.js";
-import { expandRotated, filesOf, Source, warnOfNewerRotated, type LogFile } from "./input/sources.js";
-import { TimeWindow } from "./input/window.js";
+} from "./listener.js";
+import { expandRotated, filesOf, Source, warnOfNewerRotated, type LogFile } from "./sources.js";
+import { TimeWindow } from "./window.js";
 
 export type { LogCondition, LogFile, LogInfo, LogInput, LogListener, LogSummary, ReadOptions, WindowOptions };
 

@@ -3,10 +3,10 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { SgenError } from "../platform/errors.js";
-import { systemMessageOf } from "../protocol/errors.js";
+import { SgenError } from "../../platform/errors.js";
+import { systemMessageOf } from "../../protocol/errors.js";
 
-const SHIPPED = fileURLToPath(new URL("../../probes", import.meta.url));
+const SHIPPED = fileURLToPath(new URL("../../../probes", import.meta.url));
 
 /** Reads the file with this name, or the shipped script with this name if there is no such file. */
 export function readScript(name: string): string {

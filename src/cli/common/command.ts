@@ -1,5 +1,5 @@
 import type { CommandModule } from "yargs";
-import { SgenError, show } from "../platform/errors.js";
+import { SgenError, show } from "../../platform/errors.js";
 
 /** A command reports a violation by setting `process.exitCode`, and reports bad input by throwing. */
 export const EXIT_VIOLATION = 1;

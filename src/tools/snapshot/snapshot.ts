@@ -1,16 +1,16 @@
 // Snapshots for Chrome DevTools, of a live heap and of a logged one.
 
 import { setImmediate } from "node:timers/promises";
-import { walkGraph } from "../attach/heap-graph.js";
-import { SgenError, show } from "../platform/errors.js";
-import type { Heap } from "../sgen/api/heap.js";
-import type { LogCondition, LogInput, WindowOptions } from "./input.js";
-import { writeOutputFile, type Write } from "./output-file.js";
-import { replayLog } from "./replay.js";
-import { ObjectGraph } from "./snapshot/graph.js";
-import { serializeSnapshot } from "./snapshot/serialize.js";
-import { addBatch, graphOfReplay } from "./snapshot/sources.js";
-import { TextBatch } from "./text-batch.js";
+import { walkGraph } from "../../attach/heap-graph.js";
+import { SgenError, show } from "../../platform/errors.js";
+import type { Heap } from "../../sgen/api/heap.js";
+import type { LogCondition, LogInput, WindowOptions } from "../input/input.js";
+import { writeOutputFile, type Write } from "../output/output-file.js";
+import { replayLog } from "../replay/replay.js";
+import { ObjectGraph } from "./graph.js";
+import { serializeSnapshot } from "./serialize.js";
+import { addBatch, graphOfReplay } from "./sources.js";
+import { TextBatch } from "../output/text-batch.js";
 
 const PIECES_PER_TURN = 1 << 16;
 

@@ -1,6 +1,6 @@
 // Argument checks for JavaScript callers, which the type checker does not protect.
 
-import { SgenError, show } from "../platform/errors.js";
+import { SgenError, show } from "../../platform/errors.js";
 
 export function checkArgument(isSound: boolean, rule: string, value: unknown): void {
   if (!isSound) throw new SgenError("BAD_ARGUMENT", `${rule}, not ${show(value)}`);

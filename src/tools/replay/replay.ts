@@ -1,10 +1,10 @@
 // Replays a log from any source.
 
-import { checkOptions } from "../platform/options.js";
-import { badLog } from "../protocol/errors.js";
-import { Replay } from "../protocol/replay/replay.js";
-import type { ReplayStop, Verdict } from "../protocol/replay/types.js";
-import { checkArgument } from "./arguments.js";
+import { checkOptions } from "../../platform/options.js";
+import { badLog } from "../../protocol/errors.js";
+import { Replay } from "../../protocol/replay/replay.js";
+import type { ReplayStop, Verdict } from "../../protocol/replay/types.js";
+import { checkArgument } from "../common/arguments.js";
 import {
   feedLog,
   type LogCondition,
@@ -12,8 +12,8 @@ import {
   type LogInput,
   type LogListener,
   type ReadOptions,
-} from "./input.js";
-import { nanosecondsOf } from "./input/window.js";
+} from "../input/input.js";
+import { nanosecondsOf } from "../input/window.js";
 
 export interface ReplayOptions extends ReadOptions {
   /** A stop that falls inside a collection's pause is put off until the heap is whole again. */

@@ -1,8 +1,8 @@
 // What the commands that read a log have in common.
 
-import { SgenError, show } from "../platform/errors.js";
-import type { LogCondition, LogFile, ReadOptions } from "../tools/input.js";
-import { formatBytes } from "../tools/text.js";
+import { SgenError, show } from "../../platform/errors.js";
+import type { LogCondition, LogFile, ReadOptions } from "../../tools/input/input.js";
+import { formatBytes } from "../../tools/common/text.js";
 import { millisecondsOf, single } from "./command.js";
 import { clearProgress, diagnostics, showProgress } from "./diagnostics.js";
 import { flushOutput } from "./output.js";

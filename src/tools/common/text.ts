@@ -1,7 +1,7 @@
 // Text for people. Whatever comes from a log or a command line goes through `plain` before it reaches a terminal.
 
 import stringWidth from "string-width";
-import type { StackFrame } from "../attach/call-stack.js";
+import type { StackFrame } from "../../attach/call-stack.js";
 
 /** Control characters, line separators, and the marks that reorder the text around them. */
 const UNSAFE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;

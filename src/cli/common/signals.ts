@@ -2,7 +2,7 @@
 
 import { spawn } from "node:child_process";
 import { constants } from "node:os";
-import { signalStatus, type RunningCommand } from "../tools/record.js";
+import { signalStatus, type RunningCommand } from "../../tools/record/record.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 

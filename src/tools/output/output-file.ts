@@ -9,12 +9,12 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
-import { SgenError } from "../platform/errors.js";
-import { writing } from "../protocol/errors.js";
-import { checkArgument } from "./arguments.js";
-import type { LogInput } from "./input.js";
-import { isLogFile } from "./input/identify.js";
-import { expandRotated, filesOf } from "./input/sources.js";
+import { SgenError } from "../../platform/errors.js";
+import { writing } from "../../protocol/errors.js";
+import { checkArgument } from "../common/arguments.js";
+import type { LogInput } from "../input/input.js";
+import { isLogFile } from "../input/identify.js";
+import { expandRotated, filesOf } from "../input/sources.js";
 import { isSameFile } from "./same-file.js";
 
 const PERMISSIONS = 0o777;

@@ -1,15 +1,15 @@
 // Re-executes a recorded program under other options, and ranks them.
 
-import { checkOptions } from "../platform/options.js";
-import { checkArgument } from "./arguments.js";
-import { feedLog, type LogInput, type ReadOptions } from "./input.js";
-import { ScratchFile } from "./scratch-file.js";
-import { formatCount } from "./text.js";
-import { Compiler } from "./tune/compiler.js";
-import type { Program } from "./tune/program.js";
-import { medianOf, rank, TUNE_GOALS, type TuneCandidate, type TuneGoal } from "./tune/ranking.js";
-import { runInWorker, type Measurement } from "./tune/run.js";
-import { configOf, defaultSweep, overriding } from "./tune/sweep.js";
+import { checkOptions } from "../../platform/options.js";
+import { checkArgument } from "../common/arguments.js";
+import { feedLog, type LogInput, type ReadOptions } from "../input/input.js";
+import { ScratchFile } from "../common/scratch-file.js";
+import { formatCount } from "../common/text.js";
+import { Compiler } from "./compiler.js";
+import type { Program } from "./program.js";
+import { medianOf, rank, TUNE_GOALS, type TuneCandidate, type TuneGoal } from "./ranking.js";
+import { runInWorker, type Measurement } from "./run.js";
+import { configOf, defaultSweep, overriding } from "./sweep.js";
 
 /** From this count up, the weak handles that re-execution adds lengthen pauses noticeably. */
 const MANY_HANDLES = 10_000;

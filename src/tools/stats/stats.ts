@@ -1,8 +1,8 @@
-import { checkOptions } from "../platform/options.js";
-import { checkArgument } from "./arguments.js";
-import { feedLog, type LogInput, WINDOW_OPTIONS, type WindowOptions } from "./input.js";
-import { StatsCollector } from "./stats/collector.js";
-import type { LogStats } from "./stats/types.js";
+import { checkOptions } from "../../platform/options.js";
+import { checkArgument } from "../common/arguments.js";
+import { feedLog, type LogInput, WINDOW_OPTIONS, type WindowOptions } from "../input/input.js";
+import { StatsCollector } from "./collector.js";
+import type { LogStats } from "./types.js";
 
 export interface StatsOptions extends WindowOptions {
   /** How many types to list. The default is 10. */

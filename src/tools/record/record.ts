@@ -6,16 +6,16 @@ import { accessSync, constants, readdirSync, statSync, truncateSync } from "node
 import { constants as os } from "node:os";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import spawn from "cross-spawn";
-import { messageOf, SgenError, show } from "../platform/errors.js";
-import { checkOptions } from "../platform/options.js";
-import { writing } from "../protocol/errors.js";
-import type { LogLevel } from "../protocol/log-writer.js";
-import { holdsOtherData, rotatedName } from "../protocol/write/claim.js";
-import type { Size } from "../sgen/api/options.js";
-import { parseDebug } from "../sgen/options/debug.js";
-import { checkLogOption } from "../sgen/options/logs.js";
-import { checkArgument, checkCommand } from "./arguments.js";
-import { isSameFile } from "./same-file.js";
+import { messageOf, SgenError, show } from "../../platform/errors.js";
+import { checkOptions } from "../../platform/options.js";
+import { writing } from "../../protocol/errors.js";
+import type { LogLevel } from "../../protocol/log-writer.js";
+import { holdsOtherData, rotatedName } from "../../protocol/write/claim.js";
+import type { Size } from "../../sgen/api/options.js";
+import { parseDebug } from "../../sgen/options/debug.js";
+import { checkLogOption } from "../../sgen/options/logs.js";
+import { checkArgument, checkCommand } from "../common/arguments.js";
+import { isSameFile } from "../output/same-file.js";
 
 export interface RunningCommand {
   readonly pid: number;

@@ -2,8 +2,8 @@
 
 import { writeSync } from "node:fs";
 import { isatty } from "node:tty";
-import { messageOf, SgenError } from "../platform/errors.js";
-import { plain } from "../tools/text.js";
+import { messageOf, SgenError } from "../../platform/errors.js";
+import { plain } from "../../tools/common/text.js";
 import { clearProgress } from "./diagnostics.js";
 
 const STDOUT = 1;

@@ -1,11 +1,11 @@
-import { SgenError } from "../platform/errors.js";
-import { checkOptions } from "../platform/options.js";
-import { checkArgument } from "./arguments.js";
-import { exportMono } from "./export/mono.js";
-import { exportPerfetto } from "./export/perfetto.js";
-import { WINDOW_OPTIONS, type LogCondition, type LogInput, type WindowOptions } from "./input.js";
-import { writeOutputFile, type Write } from "./output-file.js";
-import { exportHeapSnapshot } from "./snapshot.js";
+import { SgenError } from "../../platform/errors.js";
+import { checkOptions } from "../../platform/options.js";
+import { checkArgument } from "../common/arguments.js";
+import { exportMono } from "./mono.js";
+import { exportPerfetto } from "./perfetto.js";
+import { WINDOW_OPTIONS, type LogCondition, type LogInput, type WindowOptions } from "../input/input.js";
+import { writeOutputFile, type Write } from "../output/output-file.js";
+import { exportHeapSnapshot } from "../snapshot/snapshot.js";
 
 type Exporter = (input: LogInput, write: Write, options: ExportOptions) => Promise<LogCondition>;
 

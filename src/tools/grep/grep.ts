@@ -1,19 +1,13 @@
-import { SgenError } from "../platform/errors.js";
-import { checkOptions } from "../platform/options.js";
-import type { LogEvent, TypeTable } from "../protocol/read/types.js";
-import { checkArgument } from "./arguments.js";
-import { parseAddress, type Address } from "./grep/address.js";
-import {
-  Collections,
-  isNumber,
-  nameCollections,
-  parseCollection,
-  type CollectionId,
-} from "./grep/collections.js";
-import { readEntries } from "./grep/entries.js";
-import { addressFilter, eventFilter, typeFilter, type Filter } from "./grep/filters.js";
-import { findOrigin, Follower } from "./grep/follow.js";
-import { matchOf, type GrepMatch } from "./grep/match.js";
+import { SgenError } from "../../platform/errors.js";
+import { checkOptions } from "../../platform/options.js";
+import type { LogEvent, TypeTable } from "../../protocol/read/types.js";
+import { checkArgument } from "../common/arguments.js";
+import { parseAddress, type Address } from "./address.js";
+import { Collections, isNumber, nameCollections, parseCollection, type CollectionId } from "./collections.js";
+import { readEntries } from "./entries.js";
+import { addressFilter, eventFilter, typeFilter, type Filter } from "./filters.js";
+import { findOrigin, Follower } from "./follow.js";
+import { matchOf, type GrepMatch } from "./match.js";
 import {
   WINDOW_OPTIONS,
   type LogCondition,
@@ -21,8 +15,8 @@ import {
   type LogInput,
   type LogListener,
   type WindowOptions,
-} from "./input.js";
-import { withRereadable } from "./input/rereadable.js";
+} from "../input/input.js";
+import { withRereadable } from "../input/rereadable.js";
 
 /** An event must match every list that is given. It matches a list if it matches any item of the list. */
 export interface GrepOptions extends WindowOptions {

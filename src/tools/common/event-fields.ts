@@ -1,9 +1,9 @@
 // What several tools need to know about events.
 
-import { qualifiedName } from "../client/definition.js";
-import { IMMEDIATE_BITS } from "../abi/object.js";
-import { Ev, EVENTS, type EventSpec } from "../protocol/events.js";
-import type { TypeTable } from "../protocol/read/types.js";
+import { qualifiedName } from "../../client/definition.js";
+import { IMMEDIATE_BITS } from "../../abi/object.js";
+import { Ev, EVENTS, type EventSpec } from "../../protocol/events.js";
+import type { TypeTable } from "../../protocol/read/types.js";
 
 /** Every allocation event has the fields address, size and type. */
 const ALLOCATIONS: readonly EventSpec[] = [

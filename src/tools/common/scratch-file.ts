@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync, unlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { writing } from "../protocol/errors.js";
+import { writing } from "../../protocol/errors.js";
 
 const READ_SIZE = 1 << 18;
 

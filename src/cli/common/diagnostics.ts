@@ -1,6 +1,6 @@
 // Writes to stderr: one-line messages, and a progress line that is erased before each message.
 
-import { plain } from "../tools/text.js";
+import { plain } from "../../tools/common/text.js";
 
 const ERASE_LINE = "\r\x1b[K";
 const PROGRESS_DELAY_MS = 500;

@@ -1,5 +1,5 @@
-import { Ev } from "../protocol/events.js";
-import type { LogEvent } from "../protocol/read/types.js";
+import { Ev } from "../../protocol/events.js";
+import type { LogEvent } from "../../protocol/read/types.js";
 import { feedLog, type LogCondition, type LogInput, type WindowOptions } from "./input.js";
 
 /** Times are in nanoseconds. */

@@ -4,10 +4,10 @@
 // with all of a collection's members taken as one step, and the walk follows the growth down until it reaches the
 // collection that has gained members.
 
-import { checkArgument } from "./arguments.js";
-import { HolderTree, type Member } from "./snapshot/holders.js";
-import { Snapshot } from "./snapshot/parse.js";
-import { NAMED_ROOTS } from "./snapshot/sources.js";
+import { checkArgument } from "../common/arguments.js";
+import { HolderTree, type Member } from "./holders.js";
+import { Snapshot } from "./parse.js";
+import { NAMED_ROOTS } from "./sources.js";
 
 /** A path is followed if it has at least this share of the growth of the path above it. */
 const SIGNIFICANT_SHARE = 0.05;
