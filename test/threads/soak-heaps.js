@@ -3,14 +3,22 @@
 import { setImmediate } from "node:timers/promises";
 import { createHeap } from "sgen-gc";
 
-const HEAPS = 3000;
+const HEAPS = 5000;
 
-for (let i = 0; i < HEAPS; i++) {
+function useHeap(isShared) {
   const heap = createHeap();
+  if (isShared) heap.share();
   heap.mutator.run(() => heap.mutator.push(heap.mutator.alloc(heap.defineType({ name: "Cell", size: 8 }))));
   heap.collect();
   heap.close();
-  // V8 frees a shared memory only from the event loop.
+}
+
+for (let i = 0; i < HEAPS; i++) useHeap(false);
+for (let i = 0; i < HEAPS; i++) {
+  useHeap(true);
+  // V8 frees the memory of a heap that was shared only from the event loop.
   await setImmediate();
 }
-console.log(`${HEAPS} heaps made and closed`);
+console.log(
+  `${2 * HEAPS} heaps made and closed, with ${Math.round(process.memoryUsage.rss() / 2 ** 20)} MiB resident`,
+);
