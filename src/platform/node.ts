@@ -25,6 +25,12 @@ export function later(task: () => void, delayMs: number): () => void {
   return () => clearTimeout(timer);
 }
 
+/** Runs `task` as a microtask. Returns the function that cancels it, and lets go of all that it holds. */
+export function soon(task: (() => void) | undefined): () => void {
+  void Promise.resolve().then(() => task?.());
+  return () => (task = undefined);
+}
+
 export function warn(error: Error): void {
   // A warning is printed in a later tick, which a process that is exiting never has.
   if (nodeProcess && !Reflect.get(nodeProcess, "_exiting")) nodeProcess.emitWarning(error);

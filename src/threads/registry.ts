@@ -88,7 +88,7 @@ export class Registry {
       Atomics.store(words, record + Thread.proof, kind);
     };
     publishProof();
-    void proofSettled.then(publishProof);
+    if (ownProof()[0] === ProofKind.WEB_LOCK_REQUESTED) void proofSettled.then(publishProof);
     words[record + Thread.hostId] = hostThreadId();
     writeText(this.nameField(this.slot), this.givenName ?? hostThreadName());
   }

@@ -1,5 +1,5 @@
 /* global block, raise, READY, GO */
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { newWorker, sharedHeap } from "./fixture.js";
 import { VALUE } from "./jobs.js";
 import { until } from "./pool.js";
@@ -46,4 +46,14 @@ test("collection resumes when a worker is killed while it has it suspended", asy
   });
   expect(heap.stats().collections.minor).toBeGreaterThan(0);
   expect(heap.stats().committedBytes).toBeLessThan(12 * 2 ** 20);
+});
+
+test("a heap that is shared and closed in one turn starts no wait, which would keep its memory", async () => {
+  const waitAsync = vi.spyOn(Atomics, "waitAsync");
+  onTestFinished(() => waitAsync.mockRestore());
+  const { heap } = sharedHeap();
+  const { buffer } = heap.memory.u32;
+  heap.close();
+  await Promise.resolve();
+  expect(waitAsync.mock.calls.filter(([words]) => words.buffer === buffer)).toHaveLength(0);
 });

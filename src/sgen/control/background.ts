@@ -1,4 +1,5 @@
 import { type ErrorReporter, messageOf, SgenError } from "../../platform/errors.js";
+import { soon } from "../../platform/node.js";
 import type { Watchdog } from "../../threads/watchdog.js";
 import type { Workers } from "../../threads/workers.js";
 import type { Sweeper } from "../space/major/sweeper.js";
@@ -23,7 +24,7 @@ const SWEEP_STEP = 2048;
  * heap's creator it starts the collector workers. None of it keeps the process alive.
  */
 export class Background {
-  private isListening = false;
+  private cancelListening: (() => void) | undefined;
 
   constructor(
     private readonly report: ErrorReporter,
@@ -51,15 +52,16 @@ export class Background {
       this.alarm.ring(true);
       return true;
     };
-    this.isListening = true;
     this.trimmer.setAnswering(true);
-    void this.workers.listen(answer);
+    // A wait cannot be taken back, and would keep a heap that is closed in this same turn until the event loop runs.
+    this.cancelListening = soon(() => void this.workers.listen(answer));
   }
 
   /** Called before the thread detaches. */
   stop(): void {
     this.alarm.close();
-    if (!this.isListening) return;
+    if (!this.cancelListening) return;
+    this.cancelListening();
     this.trimmer.setAnswering(false);
     // The ring is answered from the event loop, when the heap has been closed.
     this.workers.ring();
