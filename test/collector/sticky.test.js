@@ -50,3 +50,16 @@ test("a tracer may report references by value", () => {
     expect(count()).toBe(1);
   });
 });
+
+test.each([0, 3, 32])("an old conservative slot keeps a young object by a pointer %d bytes into it", (into) =>
+  inHeap(sticky, ({ heap, m, minor, major }) => {
+    const Holder = heap.defineType({ name: "Holder", size: 8, refs: [0], conservative: true });
+    const holder = m.getRoot(m.push(m.alloc(Holder)));
+    major();
+    const target = m.alloc(heap.defineType({ name: "Target", size: 64 }));
+    const weak = m.createHandle(target, "weak");
+    m.setRef(holder, 0, target + into);
+    minor();
+    expect(m.deref(weak)).toBe(target);
+  }),
+);

@@ -1,13 +1,12 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { attachHeap } from "sgen-gc";
 import { writeHeapSnapshot } from "sgen-gc/tools";
-import ts from "typescript";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { failure, open } from "../collector/fixture.js";
 import { NAN_BOX, scratchFolder } from "./support.js";
+import { typeErrorsOf } from "../support/type-errors.js";
 
 const NUMBERS = {
   u8: 255,
@@ -235,14 +234,5 @@ test("accessors need no code generated from text", () => {
 });
 
 test("the type checker knows each Ref's type and each field's kind", () => {
-  const program = ts.createProgram([fileURLToPath(new URL("typed-fields.ts", import.meta.url))], {
-    strict: true,
-    noEmit: true,
-    skipLibCheck: true,
-    module: ts.ModuleKind.NodeNext,
-    lib: ["lib.es2023.d.ts"],
-    types: [],
-  });
-  const problems = ts.getPreEmitDiagnostics(program);
-  expect(problems.map(({ messageText }) => ts.flattenDiagnosticMessageText(messageText, "\n"))).toEqual([]);
+  expect(typeErrorsOf(new URL("typed-fields.ts", import.meta.url))).toEqual([]);
 });

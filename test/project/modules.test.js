@@ -1,9 +1,13 @@
 import { execFileSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { readFileSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { createHeap } from "sgen-gc";
 import ts from "typescript";
 import { expect, test } from "vitest";
+import { CONSTANTS } from "../../dist/abi/constants.js";
+import { SCHEMA_VERSION } from "../../dist/abi/heap-records.js";
 
 const dist = fileURLToPath(new URL("../../dist", import.meta.url));
 
@@ -61,4 +65,15 @@ test("closed heaps give their memory back, even in a loop that never yields", ()
     execFileSync(process.execPath, ["--input-type=module", "-e", program], { encoding: "utf8" }),
   );
   expect(growth).toBeLessThan(100 * perHeap);
+});
+
+test("the schema's version changes whenever its layout does", () => {
+  const heap = createHeap({ maxHeapSize: "64m", workers: 0 });
+  const { map } = heap.share().sgenHeap;
+  heap.close();
+  const layout = JSON.stringify([CONSTANTS, Object.keys(map)]);
+  expect([SCHEMA_VERSION, createHash("sha256").update(layout).digest("hex").slice(0, 12)]).toEqual([
+    1,
+    "d4d544687ca4",
+  ]);
 });

@@ -35,8 +35,8 @@ export interface CollectRequest {
   skipConservativeRoots?: boolean;
   /** Runs pending finalizers before returning. */
   allowFinalizers?: boolean;
-/** Gives every free page back to the system before returning. */
-decommit?: boolean;
+  /** Gives every free page back to the system before returning. */
+  decommit?: boolean;
 }
 
 export interface CollectResult {

@@ -1,6 +1,14 @@
 import type { RawMemory } from "../../client/client.js";
 import type { FieldedType, Fields, NoFields } from "../../client/fields.js";
-import type { ArrayTypeDefinition, ElementsDefinition, FieldsDefinition, HeapType, StringFieldsDefinition, StringTypeDefinition, TypeDefinition } from "../../client/types.js";
+import type {
+  ArrayTypeDefinition,
+  ElementsDefinition,
+  FieldsDefinition,
+  HeapType,
+  StringFieldsDefinition,
+  StringTypeDefinition,
+  TypeDefinition,
+} from "../../client/types.js";
 import type { Probes } from "../../probes/probes.js";
 import type { RangeKind } from "../../protocol/events.js";
 import type { LogSink } from "../../protocol/log-writer.js";
@@ -16,22 +24,28 @@ export interface HeapToken {
 
 /** Where types are defined, by named fields or by offsets: a heap, or one of its domains. */
 export interface TypeDefiner {
-defineType<Name extends string, const Own extends Fields>(definition: FieldsDefinition<Name, Own>): FieldedType<Name, Own>;
-defineType(definition: TypeDefinition): HeapType;
-defineArrayType<Name extends string, const Elements extends Fields, const Own extends Fields = NoFields>(definition: ElementsDefinition<Name, Own, Elements>): FieldedType<Name, Own, Elements>;
-defineArrayType(definition: ArrayTypeDefinition): HeapType;
-defineStringType<Name extends string, const Own extends Fields>(definition: StringFieldsDefinition<Name, Own>): FieldedType<Name, Own>;
-defineStringType(definition: StringTypeDefinition): HeapType;
+  defineType<Name extends string, const Own extends Fields>(
+    definition: FieldsDefinition<Name, Own>,
+  ): FieldedType<Name, Own>;
+  defineType(definition: TypeDefinition): HeapType;
+  defineArrayType<Name extends string, const Elements extends Fields, const Own extends Fields = NoFields>(
+    definition: ElementsDefinition<Name, Own, Elements>,
+  ): FieldedType<Name, Own, Elements>;
+  defineArrayType(definition: ArrayTypeDefinition): HeapType;
+  defineStringType<Name extends string, const Own extends Fields>(
+    definition: StringFieldsDefinition<Name, Own>,
+  ): FieldedType<Name, Own>;
+  defineStringType(definition: StringTypeDefinition): HeapType;
 }
 
 /** A group of types that can be unloaded together. The same name gives the same domain on every thread. */
 export interface Domain extends TypeDefiner {
-readonly name: string;
-/**
- * Finalizes and frees its objects, and frees its types' names and ids. If one of its objects is still reachable,
- * this throws `DOMAIN_IN_USE` with the path, and changes nothing.
- */
-unload(): void;
+  readonly name: string;
+  /**
+   * Finalizes and frees its objects, and frees its types' names and ids. If one of its objects is still reachable,
+   * this throws `DOMAIN_IN_USE` with the path, and changes nothing.
+   */
+  unload(): void;
 }
 
 /** One thread's attachment to a heap. Every call works inside or outside `run`. */
@@ -49,16 +63,16 @@ export interface Heap extends TypeDefiner {
   readonly traits: {
     readonly checked: boolean;
     readonly moving: boolean;
-/** It relies on the write barrier. */
-readonly generational: boolean;
-/** Compiled code may store references and push roots by itself, since the heap neither checks nor logs those. */
-readonly inlineAccess: boolean;
+    /** It relies on the write barrier. */
+    readonly generational: boolean;
+    /** Compiled code may store references and push roots by itself, since the heap neither checks nor logs those. */
+    readonly inlineAccess: boolean;
     readonly concurrentCompaction: boolean;
   };
 
   /** A type that any thread defined, by `Namespace.Name` if it has a namespace. */
   findType(name: string): HeapType | undefined;
-createDomain(name: string): Domain;
+  createDomain(name: string): Domain;
 
   /** With `address`, the range lies in the `reserve`d prefix; without, the heap provides zeroed memory. */
   addRootRange(range: { kind: RangeKind; slots: number; address?: number }): RootRange;
@@ -90,13 +104,13 @@ createDomain(name: string): Domain;
   stats(): HeapStats;
   segments(): Segment[];
   walk(visitor: HeapVisitor): void;
-/** Lets a client name its objects and references in the snapshots that this thread takes. */
-addNamer(namer: Namer): void;
-readonly namers: readonly Namer[];
-/** Starts a log now. A full one begins with all that is in the heap. Returns the function that ends it. */
-startLog(options: string | LogOptions): () => void;
-/** Writes the last few thousand collections as a light log, to a path or a sink. */
-writeRecent(target: string | LogSink): void;
+  /** Lets a client name its objects and references in the snapshots that this thread takes. */
+  addNamer(namer: Namer): void;
+  readonly namers: readonly Namer[];
+  /** Starts a log now. A full one begins with all that is in the heap. Returns the function that ends it. */
+  startLog(options: string | LogOptions): () => void;
+  /** Writes the last few thousand collections as a light log, to a path or a sink. */
+  writeRecent(target: string | LogSink): void;
 
   share(): HeapToken;
   /** Detaches this thread and flushes its log. Handles belong to the heap and stay. */

@@ -26,8 +26,8 @@ export interface HeapStats {
   readonly usedBytes: number;
   /** The nursery and every page in use: what `maxHeapSize` limits. */
   readonly committedBytes: number;
-/** The nursery and the pages that the system may be holding for the heap, be they in use or free. */
-readonly residentBytes: number;
+  /** The nursery and the pages that the system may be holding for the heap, be they in use or free. */
+  readonly residentBytes: number;
   /** The whole linear memory, side tables included. Untouched pages of it cost nothing. */
   readonly reservedBytes: number;
   readonly maxHeapSize: number;
@@ -54,12 +54,12 @@ readonly residentBytes: number;
     readonly survivorBytes: number;
   };
   readonly threads: { readonly mutators: number; readonly collectors: number };
-/** The threads that have kept a pause waiting for 10 ms or more, the worst first. */
-readonly lateThreads: readonly LateThread[];
-/** How often the heap has been mended after a thread was cut short. */
-readonly recoveries: number;
-/** How often blocks and large objects have been moved together to make room. */
-readonly pageCompactions: number;
+  /** The threads that have kept a pause waiting for 10 ms or more, the worst first. */
+  readonly lateThreads: readonly LateThread[];
+  /** How often the heap has been mended after a thread was cut short. */
+  readonly recoveries: number;
+  /** How often blocks and large objects have been moved together to make room. */
+  readonly pageCompactions: number;
   /** How tracing went: cycles marked concurrently, their precleaning rounds, and the rarer paths taken. */
   readonly marking: {
     readonly concurrentCycles: number;
@@ -112,8 +112,8 @@ export interface HeapVisitor {
 
 /** Names a client's objects and references in a snapshot. Each call runs with the world stopped, and may read objects. */
 export interface Namer {
-/** A name for the object, or its text if it is a string. */
-node?(ref: Ref, type: HeapType): string | { text: string } | undefined;
-/** The property name or the index of the reference at this offset. */
-edge?(ref: Ref, type: HeapType, offset: number): string | number | undefined;
+  /** A name for the object, or its text if it is a string. */
+  node?(ref: Ref, type: HeapType): string | { text: string } | undefined;
+  /** The property name or the index of the reference at this offset. */
+  edge?(ref: Ref, type: HeapType, offset: number): string | number | undefined;
 }

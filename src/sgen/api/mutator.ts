@@ -68,8 +68,8 @@ export interface Allocation {
    * Those that nothing refers to at the next collection are garbage, so the client must then drop the batch.
    */
   allocBatch(type: HeapType, maxCount: number): Batch;
-/** As `allocBatch`, but the objects lie anywhere, and each one's first word is the next one's Ref, or 0. */
-allocList(type: HeapType, maxCount: number): Ref;
+  /** As `allocBatch`, but the objects lie anywhere, and each one's first word is the next one's Ref, or 0. */
+  allocList(type: HeapType, maxCount: number): Ref;
   /** A shallow copy with an identity of its own. */
   clone(ref: Ref): Ref;
   /** Copies all that `ref` reaches into a new frozen segment. What is frozen already is shared. */
@@ -80,10 +80,10 @@ allocList(type: HeapType, maxCount: number): Ref;
 export interface Accessors {
   getRef(ref: Ref, offset: number): Ref;
   setRef(ref: Ref, offset: number, value: Ref): void;
-/** The object that an encoded value points to, or 0 if it is no pointer. Its bits can be read with any getter. */
-getValueRef(ref: Ref, offset: number): Ref;
-/** Stores an encoded value, given as its low word and, if it is NaN-boxed, its high word. */
-setValue(ref: Ref, offset: number, low: number, high?: number): void;
+  /** The object that an encoded value points to, or 0 if it is no pointer. Its bits can be read with any getter. */
+  getValueRef(ref: Ref, offset: number): Ref;
+  /** Stores an encoded value, given as its low word and, if it is NaN-boxed, its high word. */
+  setValue(ref: Ref, offset: number, low: number, high?: number): void;
   getI8(ref: Ref, offset: number): number;
   setI8(ref: Ref, offset: number, value: number): void;
   getU8(ref: Ref, offset: number): number;
@@ -148,8 +148,8 @@ export interface Bulk {
   /** A nonzero 31-bit identity hash that survives moves. */
   hash(ref: Ref): number;
   isFrozen(ref: Ref): boolean;
-/** The object that this word would keep alive in a conservative slot, or 0. Only for a heap where nothing moves. */
-objectAt(word: number): Ref;
+  /** The object that this word would keep alive in a conservative slot, or 0. Only for a heap where nothing moves. */
+  objectAt(word: number): Ref;
   suppressFinalize(ref: Ref): void;
   reRegisterFinalize(ref: Ref): void;
 }
@@ -200,8 +200,8 @@ export interface Synchronization {
    * caller then runs its `repair` first, or without one gets `THREAD_DIED`.
    */
   withLock<T>(ref: Ref, offset: number, body: () => T, repair?: () => void): T;
-/** As `withLock`, unless another thread holds the mutex. Returns whether `body` ran. */
-tryWithLock(ref: Ref, offset: number, body: () => void, repair?: () => void): boolean;
+  /** As `withLock`, unless another thread holds the mutex. Returns whether `body` ran. */
+  tryWithLock(ref: Ref, offset: number, body: () => void, repair?: () => void): boolean;
   /** Takes an abandoned mutex, runs `repair`, and frees it. Returns false if the mutex was not abandoned. */
   recoverLock(ref: Ref, offset: number, repair: () => void): boolean;
   /** Gives up a mutex of the same object, waits for a signal, and takes it again. False on a timeout. It may wake early. */

@@ -25,8 +25,8 @@ export interface DebugOptions {
   checkRemset?: boolean;
   /** Checks each major's marks against a second, stop-the-world trace. */
   checkMarks?: boolean;
-/** Refuses a store that lets an object outside a domain keep one of its objects. It implies `checked`. */
-checkDomains?: boolean;
+  /** Refuses a store that lets an object outside a domain keep one of its objects. It implies `checked`. */
+  checkDomains?: boolean;
   /** Makes threads sleep at random, from this seed, at each handshake. */
   yieldSeed?: number;
 }
@@ -38,8 +38,8 @@ export interface ThreadOptions {
   onError?: ErrorReporter;
   /** Milliseconds, for the time heuristics of `collect`. */
   clock?: () => number;
-/** What errors, statistics and logs call this thread. The default is its worker's name, where the host tells that. */
-name?: string;
+  /** What errors, statistics and logs call this thread. The default is its worker's name, where the host tells that. */
+  name?: string;
 }
 
 export interface HeapOptions extends ThreadOptions {
@@ -94,12 +94,12 @@ export interface HeapOptions extends ThreadOptions {
 
   /** Makes misuse throw, at a cost in speed. */
   checked?: boolean;
-/** False gives the heap an ordinary memory, for a Wasm module without threads. No other thread can then use it. */
-sharedMemory?: boolean;
-/** False keeps the `sgen-gc` command from attaching to this heap. So does `SGEN_GC_ATTACH=0`. */
-attachable?: boolean;
-/** How the slots that types declare as `values` are encoded. */
-values?: ValueEncoding;
+  /** False gives the heap an ordinary memory, for a Wasm module without threads. No other thread can then use it. */
+  sharedMemory?: boolean;
+  /** False keeps the `sgen-gc` command from attaching to this heap. So does `SGEN_GC_ATTACH=0`. */
+  attachable?: boolean;
+  /** How the slots that types declare as `values` are encoded. */
+  values?: ValueEncoding;
   /** The options above in Mono's syntax: `"nursery-size=4m,major=marksweep"`. They override typed ones. */
   params?: string;
   /** As options, or in the syntax of `SGEN_GC_DEBUG`. */

@@ -47,6 +47,8 @@ export function inlinePaths(
   var blockMoves = memory.bytes("blockMoves");
   var { cards, summary } = dirty;
   var { nurseryStart, nurseryEnd } = memory.map;
+  // Where nothing moves, a slot may be conservative, and so hold any address inside its target.
+  var isExact = nurseryEnd > nurseryStart;
   var { alloc: allocSlowly, allocArray: allocArraySlowly, poll, pushFailed, popFailed } = slow;
   var stopAddress = memory.map.header.start + 4 * Header.stop;
   var watchOldStores = memory.map.header.start / 4 + Header.watchOldStores;
@@ -66,8 +68,8 @@ export function inlinePaths(
    * stack overflow nor the thread's death can leave a store without it.
    */
   var remember = (slot: number, value: number): void => {
-    if (value >= nurseryEnd ? isSettled(value) : value < nurseryStart) return;
-    if ((value & IMMEDIATE_BITS) !== 0) return;
+    if (value < nurseryStart) return;
+    if (isExact && ((value & IMMEDIATE_BITS) !== 0 || (value >= nurseryEnd && isSettled(value)))) return;
     cards[slot >>> CARD_SHIFT] = 1;
     summary[slot >>> SUMMARY_SHIFT] = 1;
   };
