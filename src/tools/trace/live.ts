@@ -42,9 +42,9 @@ export function traceHeap(heap: Heap, script: string, options?: TraceOptions): H
   tracer.reach(probes.now());
   const startTime = Date.now() - probes.now() / NS_PER_MS;
   tracer.begin({ pid: process.pid, name: basename(process.argv0), startTime }, threadId);
-  const timer = tracer.hasTicks
-    ? setInterval(() => tracer.reach(probes.now()), TICK_POLL_MS).unref()
-    : undefined;
+  const timer = tracer.hasTicks ? setInterval(() => tracer.reach(probes.now()), TICK_POLL_MS) : undefined;
+  // A browser's timer is a number, and keeps nothing alive.
+  timer?.unref?.();
 
   let result: TraceResult | undefined;
   return {
