@@ -184,7 +184,6 @@ export class Collector {
   /** Does the least that empties the nursery and keeps the old generation in bounds. */
   step(trigger: Trigger, requested: number): Outcome {
     const { policy } = this;
-    if (this.mustFinishCycle(requested)) return this.finishCycle(false);
     // A plan with no nursery has no cycle either. It always takes the minor first, since only that tells what is old.
     const isSerialMajorDue =
       this.cycle?.isRunning === false && policy.isMajorDue(requested) && !policy.marksConcurrently;
@@ -197,11 +196,13 @@ export class Collector {
   collectMinor(trigger: Trigger, requested = 0): Outcome {
     const { cycle, policy, plan } = this;
     if (!plan.minor) return this.collectMajor(trigger, true);
+    // A minor promotes several times faster than the pause that finishes a cycle would, so it comes before that too.
+    const finishes = this.mustFinishCycle(requested);
     const advances = cycle?.awaitsPause;
     plan.minor(trigger);
     if (this.collection[Collection.promotionFailed] !== 0) return this.collectMajor("promotion-failed", true);
     if (cycle?.isRunning) {
-      if (this.mustFinishCycle(requested)) return this.finishCycle(false);
+      if (finishes || this.mustFinishCycle(requested)) return this.finishCycle(false);
       if (advances) cycle.advance();
     } else if (this.mayCollect && policy.isMajorDue(requested)) {
       return policy.marksConcurrently

@@ -218,6 +218,7 @@ export class ObjectAllocator {
     const { thread, memory } = this;
     if (thread.bufferRoom >= size || !this.mayInline || this.events.logsStores) return false;
     if (thread.pretenureCredit < size) {
+      if (this.spaces.nursery.pretenureBudget < CREDIT) return false;
       this.passSafepoint();
       if (!this.spaces.nursery.spendPretenureBudget(CREDIT)) return false;
       // Credit can be spent only while `allocLimit` is not 0. An empty buffer sets that, and gives no room in the nursery.

@@ -82,6 +82,10 @@ export class Nursery {
     return this.state[NurseryState.degraded] !== 0;
   }
 
+  get pretenureBudget(): number {
+    return this.state[NurseryState.pretenureBudget];
+  }
+
   get survivalStreak(): number {
     return this.state[NurseryState.survivalStreak];
   }
@@ -145,7 +149,7 @@ export class Nursery {
 
   /** Returns false if there is not that much left. Threads that race here only pretenure a little more. */
   spendPretenureBudget(size: number): boolean {
-    const left = this.state[NurseryState.pretenureBudget] - size;
+    const left = this.pretenureBudget - size;
     if (left >= 0) this.state[NurseryState.pretenureBudget] = left;
     return left >= 0;
   }
