@@ -29,11 +29,16 @@ export class Numeric {
   /** One element, and the same bytes as the integer that atomics work on. */
   private readonly element: Scalars;
   private readonly bits: Scalars;
+  /** The names of the mutator's accessors. A name that is joined at each access has to be hashed at each, too. */
+  private readonly getter: `get${Width}`;
+  private readonly setter: `set${Width}`;
 
   constructor(
     readonly array: ScalarsConstructor,
-    private readonly width: Width,
+    width: Width,
   ) {
+    this.getter = `get${width}`;
+    this.setter = `set${width}`;
     this.size = array.BYTES_PER_ELEMENT;
     this.element = new array(8);
     this.bits = new (this.size === 8 ? BigInt64Array : Int32Array)(this.element.buffer as ArrayBuffer);
@@ -48,13 +53,13 @@ export class Numeric {
 
   // Only atomics promise that a 64-bit integer is accessed in one piece.
   reader(m: Mutator): (ref: Ref, offset: number) => Scalar {
-    return this.typeName === "bigint" ? (ref, offset) => this.load(m, ref, offset) : m[`get${this.width}`];
+    return this.typeName === "bigint" ? (ref, offset) => this.load(m, ref, offset) : m[this.getter];
   }
 
   writer(m: Mutator): (ref: Ref, offset: number, value: Scalar) => void {
     if (this.typeName === "bigint")
       return (ref, offset, value) => m.storeI64(ref, offset, this.toBits(value) as bigint);
-    return m[`set${this.width}`] as (ref: Ref, offset: number, value: Scalar) => void;
+    return m[this.setter] as (ref: Ref, offset: number, value: Scalar) => void;
   }
 
   load(m: Mutator, ref: Ref, offset: number): Scalar {
