@@ -92,14 +92,13 @@ static inline void sgen_safepoint(void);
 
 // The rest is private: the inline paths.
 
-// The host fills this in before the program starts.
-__attribute__((weak)) struct sgen_heap_ {
-  // The addresses of the schema's Header and of this thread's Thread record.
-  char *header, *thread;
-  // Stores into objects below this address need no barrier. It is 0 if the host has to see every store and every
-  // change of the root stack, to check or log it.
-  uintptr_t barrier_from;
-} sgen_heap_;
+// sgen-cc turns each call of these into a read of an immutable global, which an engine can keep in a register.
+// The first two are the addresses of the schema's Header and of this thread's Thread record.
+SGEN_HOST_("global.header") __attribute__((const)) char *sgen_header_(void);
+SGEN_HOST_("global.thread") __attribute__((const)) char *sgen_thread_(void);
+// Stores into objects below this address need no barrier. It is 0 if the host has to see every store and every change
+// of the root stack, to check or log it.
+SGEN_HOST_("global.barrierFrom") __attribute__((const)) uintptr_t sgen_barrier_from_(void);
 
 #define SGEN_CHECK_(type, field, offset) _Static_assert(offsetof(type, field) == (offset), #field " follows the schema")
 SGEN_CHECK_(sgen_type, size, SGEN_CTYPE_SIZE);
@@ -108,8 +107,6 @@ SGEN_CHECK_(sgen_type, element_size, SGEN_CTYPE_ELEMENT_SIZE);
 SGEN_CHECK_(sgen_type, element_refs, SGEN_CTYPE_ELEMENT_REFS);
 SGEN_CHECK_(sgen_type, vtable_, SGEN_CTYPE_VTABLE);
 SGEN_CHECK_(sgen_type, inline_size_, SGEN_CTYPE_INLINE_SIZE);
-SGEN_CHECK_(struct sgen_heap_, thread, SGEN_CHEAP_THREAD);
-SGEN_CHECK_(struct sgen_heap_, barrier_from, SGEN_CHEAP_BARRIER_FROM);
 
 SGEN_HOST_("alloc") void *sgen_alloc_slowly_(sgen_type *type);
 SGEN_HOST_("allocArray") void *sgen_alloc_array_slowly_(sgen_type *type, uint32_t length);
@@ -125,10 +122,10 @@ SGEN_HOST_("atomicLoad") uint32_t sgen_atomic_load_(const void *word);
 // The collector's words are accessed through this type, whatever type the program gave the same memory.
 typedef uint32_t __attribute__((may_alias)) sgen_word_;
 
-#define SGEN_HEADER_(field) (*(sgen_word_ *)(sgen_heap_.header + SGEN_HEADER_##field))
-#define SGEN_THREAD_(field) (*(sgen_word_ *)(sgen_heap_.thread + SGEN_THREAD_##field))
+#define SGEN_HEADER_(field) (*(sgen_word_ *)(sgen_header_() + SGEN_HEADER_##field))
+#define SGEN_THREAD_(field) (*(sgen_word_ *)(sgen_thread_() + SGEN_THREAD_##field))
 #define SGEN_ROOT_(index) (*(sgen_word_ *)((index) * SGEN_SLOT_SIZE))
-#define SGEN_IS_WATCHED_ (sgen_heap_.barrier_from == 0)
+#define SGEN_IS_WATCHED_ (sgen_barrier_from_() == 0)
 #define SGEN_UNLIKELY_(condition) __builtin_expect(!!(condition), 0)
 
 // Returns NULL if the allocation buffer is shut or has no room, or the type is not yet defined.
@@ -159,7 +156,7 @@ static inline void *sgen_alloc_array(sgen_type *type, uint32_t length) {
 
 static inline void sgen_store(void *object, void *slot, const void *value) {
   uintptr_t address = (uintptr_t)slot, target = (uintptr_t)value;
-  if ((uintptr_t)object >= sgen_heap_.barrier_from) {
+  if ((uintptr_t)object >= sgen_barrier_from_()) {
     if (SGEN_UNLIKELY_(SGEN_IS_WATCHED_)) {
       sgen_store_slowly_(object, slot, value);
       return;

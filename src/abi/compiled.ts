@@ -19,10 +19,3 @@ export const CType = record({
   vtable: u32("owner"),
   inlineSize: u32("owner"),
 });
-
-/** sgen.h's `sgen_heap_`. */
-export const CHeap = record({
-  header: u32("constant"),
-  thread: u32("constant"),
-  barrierFrom: u32("constant"),
-});

@@ -12,7 +12,12 @@ export function orNull(heap: Heap, mayCollect: boolean, allocate: () => number):
   try {
     return mayCollect ? m.run(allocate) : m.critical(allocate);
   } catch (error) {
-    if (error instanceof SgenError && SHORTAGES.includes(error.code)) return 0;
-    throw error;
+    return nullIfFull(error);
   }
+}
+
+/** Throws any other error again. */
+export function nullIfFull(error: unknown): 0 {
+  if (error instanceof SgenError && SHORTAGES.includes(error.code)) return 0;
+  throw error;
 }

@@ -28,7 +28,6 @@ export async function instantiate<Exports = Record<string, unknown>>(
 ): Promise<Instance<Exports>> {
   const module = await compile(bytes);
   const manifest = readManifest<Manifest>(module, MANIFEST_FORMAT, NOT_SPILLED);
-  const isPrecise = manifest.sgenState !== 0;
   let gc: GcHost | undefined;
   const options = optionsFor(manifest, heapOptions ?? {}, (visitor) => gc?.traceRoots(visitor));
 
@@ -40,7 +39,7 @@ export async function instantiate<Exports = Record<string, unknown>>(
     if (manifest.conservative) gc = new GcHost(heap, manifest.dataEnd);
     // A program that holds precise pointers does not expect malloc to collect.
     const allocateArena = arenaAllocator(heap, (allocate) =>
-      gc ? gc.tryAllocating(allocate, !isPrecise && gc.mayCollect) : orNull(heap, false, allocate),
+      gc ? gc.tryAllocating(allocate, !manifest.precise && gc.mayCollect) : orNull(heap, false, allocate),
     );
     const host = { ...gc?.imports(), ...sgenImports(heap), allocateArena };
     const defaults = { env: { memory: heap.memory.wasm }, [HOST_MODULE]: host };
@@ -48,7 +47,7 @@ export async function instantiate<Exports = Record<string, unknown>>(
     const runtime = all as unknown as ModuleExports;
     gc?.attach(runtime);
 
-    const inside = isPrecise ? insideHeap(heap, manifest.sgenState) : (call: Call) => call;
+    const inside = manifest.precise ? insideHeap(heap) : (call: Call) => call;
     const exports = publicExports(all, (call) => unwinding(inside(call), runtime));
     exports.memory = heap.memory.wasm;
     return { exports: Object.freeze(exports) as Exports, heap };

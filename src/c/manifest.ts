@@ -16,6 +16,6 @@ export interface Manifest {
   readonly shared: boolean;
   /** Its stack and static data are scanned conservatively, as gc.h needs. */
   readonly conservative: boolean;
-  /** The address of sgen.h's `sgen_heap_`, or 0 if the program does not use that header. */
-  readonly sgenState: number;
+  /** It uses sgen.h. */
+  readonly precise: boolean;
 }

@@ -2,28 +2,40 @@
 //
 // The module runs inside `run`. Wasm passes an address as a signed number, so whoever receives one makes it unsigned.
 
-import { CHeap, CType } from "../abi/compiled.js";
+import { CType } from "../abi/compiled.js";
 import { Header } from "../abi/heap-records.js";
 import { MAX_SMALL_SIZE, Vtable } from "../abi/object.js";
 import type { Call } from "../compiled/exports.js";
 import { SgenError } from "../index.js";
 import type { Handle, Heap, HeapType, Ref, RootSlot } from "../index.js";
-import { orNull } from "./full-heap.js";
+import { nullIfFull } from "./full-heap.js";
 
 const ref = (address: number): Ref => (address >>> 0) as Ref;
 
-export function sgenImports(heap: Heap): Record<string, Call> {
-  const m = heap.mutator;
+export function sgenImports(heap: Heap): Record<string, Call | number> {
+  const { memory, mutator: m, traits } = heap;
   const types = new Map<number, HeapType>();
-  const allocate = (address: number, allocator: (type: HeapType) => Ref): number => {
-    if (!types.has(address)) types.set(address, defineType(heap, address >>> 2));
-    return orNull(heap, true, () => allocator(types.get(address) as HeapType));
-  };
+  // While the heap pretenures, every object comes this way, so a call makes no closure and opens no scope.
+  const allocating =
+    (allocate: (type: HeapType, length: number) => Ref): Call =>
+    (address, length) => {
+      let type = types.get(address);
+      if (!type) types.set(address, (type = defineType(heap, address >>> 2)));
+      try {
+        return allocate(type, length >>> 0);
+      } catch (error) {
+        return nullIfFull(error);
+      }
+    };
   return {
-    "sgen.alloc": (address) => allocate(address, m.alloc),
-    "sgen.allocArray": (address, length) => allocate(address, (type) => m.allocArray(type, length >>> 0)),
-    "sgen.allocPinned": (address, length) =>
-      allocate(address, (type) => m.allocPinned(type, type.elementSize === 0 ? undefined : length >>> 0)),
+    "sgen.global.header": memory.header,
+    "sgen.global.thread": memory.thread,
+    "sgen.global.barrierFrom": traits.inlineAccess ? memory.u32[memory.header / 4 + Header.nurseryEnd] : 0,
+    "sgen.alloc": allocating((type) => m.alloc(type)),
+    "sgen.allocArray": allocating(m.allocArray),
+    "sgen.allocPinned": allocating((type, length) =>
+      m.allocPinned(type, type.elementSize ? length : undefined),
+    ),
     "sgen.store": (object, slot, value) => m.setRef(ref(object), (slot - object) | 0, ref(value)),
     "sgen.hash": (object) => m.hash(ref(object)),
     "sgen.push": (object) => m.push(ref(object)),
@@ -40,17 +52,11 @@ export function sgenImports(heap: Heap): Record<string, Call> {
   };
 }
 
-/** Returns what wraps an export, so that it runs inside the heap with `sgen_heap_`, at `address`, filled in. */
-export function insideHeap({ memory, mutator, traits }: Heap, address: number): (call: Call) => Call {
+/** Returns what wraps an export, so that it runs inside the heap. */
+export function insideHeap({ mutator, traits }: Heap): (call: Call) => Call {
   if (traits.concurrentCompaction) {
     throw new SgenError("BAD_OPTION", "sgen.h reads objects directly, so compaction cannot be concurrent");
   }
-  const words = memory.u32;
-  const at = address / 4;
-  const nurseryEnd = words[memory.header / 4 + Header.nurseryEnd];
-  words[at + CHeap.header] = memory.header;
-  words[at + CHeap.thread] = memory.thread;
-  words[at + CHeap.barrierFrom] = traits.inlineAccess ? nurseryEnd : 0;
   return (call) =>
     (...args) =>
       mutator.run(() => call(...args));

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { messageOf } from "../../platform/errors.js";
-import { DATA_END, SGEN_STATE, finishModule } from "./finish.js";
+import { DATA_END, finishModule } from "./finish.js";
 
 const USAGE = `Usage: sgen-cc [--shared-memory] CLANG-ARGUMENTS...
 
@@ -30,7 +30,7 @@ const COMPILE_FLAGS = [
 /** With the stack first, overflowing it traps, and the roots are one range: from the stack pointer to the data's end. */
 const LINK_FLAGS = [
   "-Wl,--import-memory,--export-table,--stack-first,-z,stack-size=1048576",
-  `-Wl,--export=${DATA_END},--export-if-defined=${SGEN_STATE}`,
+  `-Wl,--export=${DATA_END}`,
 ];
 /** wasi-libc is built for one thread, which is all that runs the module. */
 const SHARED_LINK_FLAGS = [
