@@ -32,7 +32,7 @@ export type {
 } from "./client/types.js";
 export { OutOfMemoryError, SgenError } from "./platform/errors.js";
 export type { ErrorCode } from "./platform/errors.js";
-export type * from "./platform/wasm-types.js";
+export type * from "./platform/host-types.js";
 export { logCollections } from "./probes/collection-log.js";
 export type * from "./probes/firings.js";
 export type * from "./probes/probes.js";

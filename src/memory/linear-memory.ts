@@ -66,7 +66,7 @@ export class LinearMemory {
     ballast.set(this.wasm, new ArrayBuffer(Math.min(touchedBytes, MAX_BALLAST)));
   }
 
-  instantiate<Exports>(code: KernelCode, imports: WebAssembly.ModuleImports): Exports {
+  instantiate<Exports>(code: KernelCode, imports: object): Exports {
     const env = { memory: this.wasm, ...imports };
     return new WebAssembly.Instance(compileKernel(code, this.isShared), { env }).exports as Exports;
   }

@@ -26,6 +26,15 @@ for (const deadline = Date.now() + 60_000; concurrent.stats().marking.workerObje
 assert.deepEqual(openStore(concurrent).get("rows"), rows);
 concurrent.close();
 
+// This needs the optional dependency, at whichever version the install chose.
+const spiked = createHeap();
+const Bytes = spiked.defineArrayType({ name: "Bytes", elementSize: 1 });
+spiked.mutator.run(() => spiked.mutator.allocArray(Bytes, 2 ** 26));
+const { residentBytes } = spiked.stats();
+spiked.collect({ decommit: true });
+assert.ok(spiked.stats().residentBytes < residentBytes / 2, "no memory was given back");
+spiked.close();
+
 filledHeap({ major: "marksweep", log: "app.sgenlog" }).close();
 assert.deepEqual((await replayLog("app.sgenlog")).violations, []);
 const tuned = await tuneLog("app.sgenlog", { params: ["nursery-size=1m"], runs: 1 });

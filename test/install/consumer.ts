@@ -3,6 +3,7 @@
 import { createHeap } from "sgen-gc";
 import type { HeapOptions, MajorKind } from "sgen-gc";
 import { instantiate } from "sgen-gc/assemblyscript";
+import { instantiate as instantiateC } from "sgen-gc/c";
 import { openStore, ref, struct } from "sgen-gc/objects";
 import { logStats } from "sgen-gc/tools";
 
@@ -33,4 +34,5 @@ export const { nursery, compaction, lastCollection } = heap.stats();
 export const Row = struct("Row", { id: "i32", tags: ref<string[]>() });
 export const row = openStore(heap).retain(new Row({ id: 1 }));
 export const program = await instantiate(new Uint8Array(), { env: { now: () => 0 } });
+export const programInC = await instantiateC(new Uint8Array());
 export const { pauses, allocation, topTypes, damaged, collections } = await logStats("app.sgenlog");

@@ -1,4 +1,4 @@
-// Only the "dom" lib declares WebAssembly. These merge with it, and let our declarations compile without it.
+// Only the "dom" lib declares all of these. They merge with it, and let our declarations compile without it.
 
 interface Growable {
   readonly buffer: ArrayBufferLike;
@@ -10,6 +10,9 @@ declare global {
   namespace WebAssembly {
     interface Memory extends Growable {}
     interface Module {}
+  }
+  interface AbortSignal {
+    readonly aborted: boolean;
   }
 }
 
