@@ -7,10 +7,24 @@ delete process.env.NODE_EXTRA_CA_CERTS;
 const CONDITION = "sgen-gc-assertions";
 process.env.NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ""} --conditions=${CONDITION}`;
 
+// These files spend their time in compilers, browsers and whole programs. They run apart, as `npm run test:slow`,
+// so that `npm test` stays under three minutes on two cores. CI runs both.
+const SLOW = [
+  "test/{assemblyscript,attach,kills,project}/*.test.js",
+  "test/collector/memory.test.js",
+  "test/objects/{browser,examples}.test.js",
+  "test/pictures/page.test.js",
+  "test/scheme/programs.test.js",
+  "test/threads/mutators.test.js",
+];
+
 export default defineConfig({
   ssr: { resolve: { conditions: [CONDITION] } },
   test: {
-    include: ["test/**/*.test.js"],
+    projects: [
+      { extends: true, test: { name: "quick", include: ["test/**/*.test.js"], exclude: SLOW } },
+      { extends: true, test: { name: "slow", include: SLOW } },
+    ],
     testTimeout: 120_000,
     hookTimeout: 120_000,
     maxWorkers: 2,
