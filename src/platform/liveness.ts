@@ -29,6 +29,7 @@ const MAIN_THREAD: Proof = [ProofKind.MAIN_THREAD, 0, 0, 0, 0];
 const random = (): number => Math.floor(Math.random() * 2 ** 30);
 const lockName = (proof: Proof): string => `sgen-gc:${uuidOf(proof)}`;
 const UUID_LENGTH = 36;
+const PF_EXITING = 4;
 
 let own: Proof | undefined;
 /** An object URL of this thread's own, which lives as long as it does. */
@@ -53,14 +54,18 @@ export function provesDeath([kind, first, second, third]: Proof): boolean {
   const fs = builtin("node:fs");
   if (!fs) return false;
   try {
-    if (kind === ProofKind.KERNEL_THREAD)
-      return fs.statSync(`/proc/self/task/${first}`, { throwIfNoEntry: false }) === undefined;
+    if (kind === ProofKind.KERNEL_THREAD) {
+      const path = `/proc/self/task/${first}/stat`;
+      // The first check needs no file descriptor, so it also works in a process that has run out of them.
+      return !fs.statSync(path, { throwIfNoEntry: false }) || isExiting(fs.readFileSync(path, "utf8"));
+    }
     if (kind !== ProofKind.DESCRIPTOR) return false;
     // Both the descriptor's number and the inode's are soon given to another file, which the random time tells apart.
     const { ino, mtimeMs } = fs.fstatSync(first);
     return (ino | 0) !== second || mtimeMs !== third * 1000;
   } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EBADF";
+    const { code } = error as NodeJS.ErrnoException;
+    return kind === ProofKind.DESCRIPTOR ? code === "EBADF" : code === "ENOENT" || code === "ESRCH";
   }
 }
 
@@ -135,6 +140,12 @@ function kernelThreadProof(): Proof | undefined {
   if (nodeProcess?.platform !== "linux") return undefined;
   const id = Number(builtin("node:fs")?.readlinkSync("/proc/thread-self").split("/").pop());
   return id > 0 ? [ProofKind.KERNEL_THREAD, id, 0, 0, 0] : undefined;
+}
+
+/** Linux can list a thread for milliseconds after `terminate()` has resolved, but it is flagged as exiting by then. */
+function isExiting(stat: string): boolean {
+  const flags = stat.slice(stat.lastIndexOf(")") + 2).split(" ")[6];
+  return (Number(flags) & PF_EXITING) !== 0;
 }
 
 function descriptorProof(): Proof | undefined {
