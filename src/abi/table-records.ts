@@ -10,7 +10,7 @@ import { f64, record, u32, u8 } from "./record.js";
 export const DirectoryState = record({ generation: u32("atomic"), used: u32("atomic", 2) });
 
 export const MAX_RANGES = 21844;
-export const RangeState = record({ count: u32("tables lock"), version: u32("atomic") });
+export const RangeState = record({ count: u32("tables lock"), version: u32("tables lock") });
 export const RangeEntry = record(
   { address: u32("tables lock"), slots: u32("tables lock"), kind: u32("tables lock") },
   4,
@@ -65,9 +65,9 @@ export const Inbox = record(
   {
     first: u32("probes lock"),
     last: u32("probes lock"),
-    chunks: u32("atomic"),
+    chunks: u32("probes lock"),
     lost: u32("atomic"),
-    /** Incremented when the inbox stops being empty. */
+    /** Incremented before the first record goes into each chunk. */
     signal: u32("atomic"),
   },
   4,

@@ -12,6 +12,10 @@ interface Kernels {
   atomicLoad(address: number): number;
   storeThenLoad(address: number, value: number, other: number): number;
   compareExchange(address: number, expected: number, value: number): number;
+  exchangeAndCount(address: number, expected: number, value: number, counter: number): number;
+  takeThread(thread: number, id: number, isCollector: number, ...proof: number[]): number;
+  freeThread(thread: number): void;
+  listFinalizable(ref: number, table: number, count: number): void;
   findNonZero(table: number, index: number, end: number): number;
   freeWhite(allocated: number, white: number, size: number): number;
   openRun(run: number, allocatedBits: number): void;

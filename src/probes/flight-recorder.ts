@@ -10,6 +10,8 @@ import { decodeRecords, encodeRecord } from "./records.js";
 
 /** Each record is followed by its length, and by the low byte of the number of its lap round the ring. */
 const TRAILER_SIZE = 3;
+/** Flips a bit of the lap's byte for as long as the record has not been filled in. */
+const UNFILLED = 0x80;
 const MAX_RECORD_SIZE = Recorder.FIELDS.ring.count - RECORDER_RING_SIZE;
 
 type Entry = [id: number, values: ProbeValue[], thread: number, timestamp: number];
@@ -29,15 +31,17 @@ export class FlightRecorder {
     const record = encodeRecord(id, values, this.host.threadId, this.host.now());
     const size = record.length + TRAILER_SIZE;
     if (size > MAX_RECORD_SIZE) return;
-    // No call or loop comes between taking the room and filling it.
+    // No call or loop comes between taking the room and its trailer, so a thread that dies hides no earlier record.
     const start = Atomics.add(this.state, Recorder.written, size);
     const at = start % RECORDER_RING_SIZE;
-    ring.set(record, at);
     const end = (start + size) >>> 0;
     ring[(end - 3) & (RECORDER_RING_SIZE - 1)] = size;
     ring[(end - 2) & (RECORDER_RING_SIZE - 1)] = size >> 8;
-    ring[(end - 1) & (RECORDER_RING_SIZE - 1)] = start / RECORDER_RING_SIZE + 1;
+    const lap = (end - 1) & (RECORDER_RING_SIZE - 1);
+    ring[lap] = (start / RECORDER_RING_SIZE + 1) ^ UNFILLED;
     if (at + size >= RECORDER_RING_SIZE) this.state[Recorder.wrapped] = 1;
+    ring.set(record, at);
+    ring[lap] ^= UNFILLED;
   }
 
   /** Writes an ordinary light log. It stops no thread, so it works when the heap is stalled or broken too. */
@@ -70,14 +74,11 @@ export class FlightRecorder {
       const byteAt = (back: number): number => ring[(end - back) & (RECORDER_RING_SIZE - 1)];
       const size = byteAt(3) | (byteAt(2) << 8);
       const start = (end - size) >>> 0;
-      if (
-        size <= TRAILER_SIZE ||
-        (left -= size) < 0 ||
-        byteAt(1) !== ((start / RECORDER_RING_SIZE + 1) & 0xff)
-      )
-        return entries.reverse();
+      const flipped = byteAt(1) ^ ((start / RECORDER_RING_SIZE + 1) & 0xff);
+      if (size <= TRAILER_SIZE || (left -= size) < 0 || (flipped & ~UNFILLED) !== 0) return entries.reverse();
       const at = start % RECORDER_RING_SIZE;
-      decodeRecords(ring.subarray(at, at + size - TRAILER_SIZE), (...entry) => entries.push(entry));
+      if (flipped === 0)
+        decodeRecords(ring.subarray(at, at + size - TRAILER_SIZE), (...entry) => entries.push(entry));
       end = start;
     }
   }

@@ -78,8 +78,7 @@ export class Mailroom {
   }
 
   interrupt(): void {
-    Atomics.add(this.inboxes, this.ownInbox + Inbox.signal, 1);
-    Atomics.notify(this.inboxes, this.ownInbox + Inbox.signal);
+    this.wake(this.ownInbox);
   }
 
   /** Takes a thread out of every audience and empties its inbox. Returns whether it was in any. */
@@ -119,7 +118,7 @@ export class Mailroom {
   private setMember(id: number, slot: number, member: boolean): void {
     if (this.isMember(id, slot) === member) return;
     this.audiences[id * SLOT_SET_WORDS + (slot >> 5)] ^= 1 << slot;
-    Atomics.add(this.audienceSizes, id, member ? 1 : -1);
+    this.audienceSizes[id] += member ? 1 : -1;
   }
 
   private append(inbox: number, record: Uint8Array): void {
@@ -133,6 +132,8 @@ export class Mailroom {
       return;
     }
     const used = chunk * CHUNK_WORDS + ProbeChunk.used;
+    // The signal comes before a chunk's first record, so a sender that dies leaves none for a reader that is asleep.
+    if (chunks[used] === 0) this.wake(inbox);
     pool.set(record, (chunk - 1) * PROBE_CHUNK_SIZE + chunks[used]);
     chunks[used] += record.length;
   }
@@ -152,11 +153,13 @@ export class Mailroom {
     if (last === 0) inboxes[inbox + Inbox.first] = chunk;
     else chunks[last * CHUNK_WORDS + ProbeChunk.next] = chunk;
     inboxes[inbox + Inbox.last] = chunk;
-    if (Atomics.add(inboxes, inbox + Inbox.chunks, 1) > 0) return chunk;
-    // No call comes before the signal, so a sender that dies leaves no reader asleep.
-    Atomics.add(inboxes, inbox + Inbox.signal, 1);
-    Atomics.notify(inboxes, inbox + Inbox.signal);
+    inboxes[inbox + Inbox.chunks]++;
     return chunk;
+  }
+
+  private wake(inbox: number): void {
+    Atomics.add(this.inboxes, inbox + Inbox.signal, 1);
+    Atomics.notify(this.inboxes, inbox + Inbox.signal);
   }
 
   private freeFirstChunk(inbox: number): void {
@@ -165,7 +168,7 @@ export class Mailroom {
     const next = chunk * CHUNK_WORDS + ProbeChunk.next;
     inboxes[inbox + Inbox.first] = chunks[next];
     if (chunks[next] === 0) inboxes[inbox + Inbox.last] = 0;
-    Atomics.sub(inboxes, inbox + Inbox.chunks, 1);
+    inboxes[inbox + Inbox.chunks]--;
     chunks[next] = header[ProbeState.freeChunk];
     header[ProbeState.freeChunk] = chunk;
     header[ProbeState.chunksInUse]--;

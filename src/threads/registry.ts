@@ -58,14 +58,8 @@ export class Registry {
       for (let used; (used = this.slotsUsed) <= slot;)
         Atomics.compareExchange(header, Header.slotsUsed, used, slot + 1);
       const record = slot * THREAD_WORDS;
-      if (Atomics.compareExchange(words, record + Thread.id, 0, id) !== 0) continue;
-      // No call or loop comes before the proof is in place, so no thread can be stopped with a slot and no proof.
-      words[record + Thread.isCollector] = isCollector ? 1 : 0;
-      words[record + Thread.proof + 1] = proof[1];
-      words[record + Thread.proof + 2] = proof[2];
-      words[record + Thread.proof + 3] = proof[3];
-      words[record + Thread.proof + 4] = proof[4];
-      Atomics.store(words, record + Thread.proof, proof[0]);
+      // The slot and the proof come in one step, or a thread could die in a slot that no other would ever free.
+      if (!this.memory.kernels.takeThread(this.addressOf(slot), id, Number(isCollector), ...proof)) continue;
       this.slot = slot;
       this.id = id;
       this.record = record;
@@ -93,13 +87,11 @@ export class Registry {
     writeText(this.nameField(this.slot), this.givenName ?? hostThreadName());
   }
 
-  /** The id goes last, so that the next thread in the slot is never judged by this one's proof. */
   free(slot: number): void {
     const { words } = this;
     const record = slot * THREAD_WORDS;
     Atomics.store(words, record + Thread.state, State.OUTSIDE);
-    Atomics.store(words, record + Thread.proof, ProofKind.NONE);
-    Atomics.store(words, record + Thread.id, 0);
+    this.memory.kernels.freeThread(this.addressOf(slot));
     Atomics.notify(words, record + Thread.state);
   }
 
@@ -212,6 +204,10 @@ export class Registry {
     const name = this.nameOf(slot);
     const kind = this.isCollector(slot) ? "collector thread" : "thread";
     return `${kind} ${this.idOf(slot)}${name && ` (${name})`}`;
+  }
+
+  private addressOf(slot: number): number {
+    return this.words.byteOffset + slot * Thread.BYTES;
   }
 
   private proofOf(slot: number): Proof {

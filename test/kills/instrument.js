@@ -1,5 +1,6 @@
 // Builds a copy of the library that reports each place where an engine can stop a thread: the entry of a function, and
-// each turn of a loop, in JS and in Wasm. It also reports each write that may be to shared memory.
+// each turn of a loop, in JS and in Wasm. Built-in functions count, such as `Atomics.store` and a typed array's `length`.
+// It also reports each write that may be to shared memory.
 //
 //   node test/kills/instrument.js OUTPUT.json
 
@@ -18,6 +19,7 @@ const ENTRY = `
   export { serve } from "${DIST}sgen/heap/collector-work.js";`;
 
 const WRITING_METHOD = /^(fill|set|copyWithin|sort|set(Uint|Int|Float)\d+|\w+Sync)$/;
+const GETTER = /^(length|byteLength|byteOffset)$/;
 const STEP = "$life.step()";
 const LOOPS = ["ForStatement", "WhileStatement", "DoWhileStatement", "ForOfStatement", "ForInStatement"];
 
@@ -58,6 +60,7 @@ function instrumentScript(code, program, file) {
   const siteOf = ({ start }) => sites.push(`${file}:${code.slice(0, start).split("\n").length}`) - 1;
 
   function visit(node, parent) {
+    if (node.type === "CallExpression" && /^(assert|seam)$/.test(node.callee.name)) return;
     if (/Function(Declaration|Expression)$/.test(node.type)) {
       if (node.body.type === "BlockStatement") prepend(node.body, `${STEP};`);
       else wrap(node.body, `(${STEP}, `, ")");
@@ -71,6 +74,8 @@ function instrumentScript(code, program, file) {
         if (block) prepend(block, "$life.requireAlive();");
     } else if (isWrite(node)) wrap(node, `$life.wrote(${siteOf(node)}, `, ")");
 
+    const last = lastBeforeBuiltIn(node, parent);
+    if (last) wrap(last, "$life.stepAfter(", ")");
     for (const child of Object.values(node).flat()) if (child?.type) visit(child, node);
   }
 
@@ -86,6 +91,21 @@ function instrumentScript(code, program, file) {
     insertions.map(([at, , text], i) => code.slice(insertions[i - 1]?.[0] ?? 0, at) + text).join("") +
     code.slice(insertions.at(-1)?.[0] ?? 0)
   );
+}
+
+/** If `node` may enter a built-in function, the last expression that is evaluated before it does. */
+function lastBeforeBuiltIn(node, parent) {
+  if (node.type === "SpreadElement") return node.argument;
+  if (node.type === "VariableDeclarator") return node.id.type === "ArrayPattern" && node.init;
+  if (node.type === "MemberExpression") {
+    const isWritten =
+      parent.type === "UpdateExpression" || (parent.type === "AssignmentExpression" && parent.left === node);
+    return !isWritten && parent.callee !== node && GETTER.test(node.property.name) && node;
+  }
+  // V8 runs `Atomics.notify` as C++, which it enters without a check for interrupts.
+  if (!/^(Call|New)Expression$/.test(node.type) || node.callee.property?.name === "notify") return undefined;
+  const last = node.arguments.at(-1);
+  return last?.type !== "SpreadElement" && last;
 }
 
 function isWrite({ type, left, argument, callee }) {

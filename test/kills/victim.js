@@ -98,7 +98,9 @@ export class Victim {
     const { threads } = survivor.share().sgenHeap.map;
     for (let slot = 0; slot < u32[header / 4 + Header.slotsUsed]; slot++) {
       const record = (threads.start + slot * Thread.BYTES) / 4;
-      if (u32[record + Thread.id] === threadId) u32[record + Thread.provedDead] = threadId;
+      // A thread that has published no proof is never found dead.
+      if (u32[record + Thread.id] === threadId && u32[record + Thread.proof] !== 0)
+        u32[record + Thread.provedDead] = threadId;
     }
   }
 
@@ -107,7 +109,7 @@ export class Victim {
     throw DEATH;
   }
 
-  // The instrumented library calls these three.
+  // The instrumented library calls these four.
 
   requireAlive() {
     if (this.isDead) throw DEATH;
@@ -115,6 +117,11 @@ export class Victim {
 
   wrote(site, value) {
     this.#lastWrite = site;
+    return value;
+  }
+
+  stepAfter(value) {
+    this.step();
     return value;
   }
 

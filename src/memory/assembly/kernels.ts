@@ -1,4 +1,7 @@
 // Bulk operations and atomics, which Wasm does two to four times faster than JS on shared memory.
+//
+// A thread can be terminated as it enters any function of `Atomics`, but not within a kernel that has no call or loop.
+// So atomic writes that must be made all together or not at all are kernels too.
 
 import * as A from "../../../assemblyscript/runtime/abi";
 
@@ -52,6 +55,46 @@ export function storeThenLoad(address: usize, value: u32, other: usize): u32 {
 
 export function compareExchange(address: usize, expected: u32, value: u32): u32 {
   return atomic.cmpxchg<u32>(address, expected, value);
+}
+
+/** As `compareExchange`, and if that succeeds it adds one to `counter`. */
+export function exchangeAndCount(address: usize, expected: u32, value: u32, counter: usize): bool {
+  if (atomic.cmpxchg<u32>(address, expected, value) != expected) return false;
+  atomic.add<u32>(counter, 1);
+  return true;
+}
+
+/** Takes a thread's record if it is free. The kind of proof goes last, since it makes the evidence count. */
+export function takeThread(
+  thread: usize,
+  id: u32,
+  isCollector: u32,
+  kind: u32,
+  first: u32,
+  second: u32,
+  third: u32,
+  fourth: u32,
+): bool {
+  if (atomic.cmpxchg<u32>(thread, 0, id, A.THREAD_ID) != 0) return false;
+  store<u32>(thread, isCollector, A.THREAD_IS_COLLECTOR);
+  store<u32>(thread + 4, first, A.THREAD_PROOF);
+  store<u32>(thread + 8, second, A.THREAD_PROOF);
+  store<u32>(thread + 12, third, A.THREAD_PROOF);
+  store<u32>(thread + 16, fourth, A.THREAD_PROOF);
+  atomic.store<u32>(thread, kind, A.THREAD_PROOF);
+  return true;
+}
+
+/** The id goes last, so that the next thread in the record is never judged by this one's proof. */
+export function freeThread(thread: usize): void {
+  atomic.store<u32>(thread, 0, A.THREAD_PROOF);
+  atomic.store<u32>(thread, 0, A.THREAD_ID);
+}
+
+/** Flags an object as wanting its finalizer, and appends it to `table` unless it is flagged as listed already. */
+export function listFinalizable(ref: u32, table: usize, count: usize): void {
+  const before = atomic.or<u32>(ref + 4 * A.TYPE_WORD, A.FINALIZE_WANTED | A.FINALIZE_LISTED);
+  if (!(before & A.FINALIZE_LISTED)) store<u32>(table + 4 * atomic.add<u32>(count, 1), ref);
 }
 
 /** The index of the first nonzero byte of `table` in [index, end), or `end`. It reads up to 15 bytes past that. */

@@ -57,8 +57,9 @@ export class Area {
 
   /** No call or loop comes between the two writes, so a thread that dies leaves the old contents or the new. */
   replace(contents: Uint8Array): void {
+    const { length } = contents;
     this.bytes.set(contents);
-    this.length[0] = contents.length;
+    this.length[0] = length;
   }
 }
 

@@ -208,19 +208,12 @@ export class Mutexes implements Synchronization {
       this.swapAndWake(ref, offset, mine | WAITERS, word);
   }
 
-  /** No call comes between the change and the waking, so a thread cannot be stopped with waiters left asleep. */
+  /** No thread is stopped as it enters `Atomics.notify`, so none makes the change and leaves waiters asleep. */
   private swapAndWake(ref: Ref, offset: number, expected: number, word: number): boolean {
     const spot = this.spotOf(ref, offset);
-    if (
-      Atomics.compareExchange(
-        this.memory.i32,
-        (this.objects.resolveForWrite(ref) + offset) >>> 2,
-        expected,
-        word,
-      ) !== expected
-    )
-      return false;
-    Atomics.add(this.parking, spot, 1);
+    const address = this.objects.resolveForWrite(ref) + offset;
+    const ticket = this.parking.byteOffset + 4 * spot;
+    if (!this.memory.kernels.exchangeAndCount(address, expected, word, ticket)) return false;
     Atomics.notify(this.parking, spot);
     return true;
   }

@@ -111,7 +111,7 @@ export class RootRanges {
       table[entry + RangeEntry.address] = address;
       table[entry + RangeEntry.slots] = slots;
       table[entry + RangeEntry.kind] = kind;
-      Atomics.add(state, RangeState.version, 1);
+      state[RangeState.version]++;
     });
     events.emit(Ev.rangeAdd, address, (this.endOf(range) - address) / SLOT_SIZE, kind);
     if (events.full) events.logs.flush();
@@ -135,8 +135,9 @@ export class RootRanges {
     const { address } = this.find(range);
     this.tablesLock.run(() => {
       const entry = this.all.findIndex((each) => each.address === address) * ENTRY_WORDS;
-      table.copyWithin(entry, entry + ENTRY_WORDS, state[RangeState.count]-- * ENTRY_WORDS);
-      Atomics.add(state, RangeState.version, 1);
+      table.copyWithin(entry, entry + ENTRY_WORDS, state[RangeState.count] * ENTRY_WORDS);
+      state[RangeState.count]--;
+      state[RangeState.version]++;
     });
     this.events.emit(Ev.rangeRemove, address);
     this.releasePages(range);

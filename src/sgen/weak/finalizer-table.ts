@@ -65,9 +65,8 @@ export class FinalizerTable {
 
   /** However often an object is registered, its finalizer runs once. `ref` is resolved for writing. */
   register(ref: number): void {
-    const word = Atomics.or(this.memory.u32, (ref >>> 2) + TYPE_WORD, FINALIZE_WANTED | FINALIZE_LISTED);
-    if ((word & FINALIZE_LISTED) === 0)
-      this.registered[Atomics.add(this.state, FinalizerState.registered, 1)] = ref;
+    const count = this.state.byteOffset + 4 * FinalizerState.registered;
+    this.memory.kernels.listFinalizable(ref, this.registered.byteOffset, count);
   }
 
   suppress(ref: number): void {
@@ -111,6 +110,13 @@ export class FinalizerTable {
     this.registered.subarray(0, this.state[FinalizerState.registered]).forEach((ref, index) => {
       if (ref !== 0) visit(ref, this.registered.byteOffset + 4 * index);
     });
+  }
+
+  /** A thread that was cut short may have changed the queue and not its counts. */
+  recount(): void {
+    const counts = [0, 0];
+    this.forEachQueued((_, critical) => counts[critical ? CRITICAL : ORDINARY]++);
+    counts.forEach((count, kind) => Atomics.store(this.state, FinalizerState.pending + kind, count));
   }
 
   /** The queue is a root. This traces it from `start` on, and closes up its gaps. */

@@ -76,8 +76,10 @@ export class WeakSlots {
       for (const ephemeron of ephemerons) {
         const key = ephemeron - (ephemeron & 1);
         const dependent = this.dependentOf(ephemeron);
-        u32.fill(TOMBSTONE, key >>> 2, dependent >>> 2);
-        u32.fill(0, dependent >>> 2, (2 * dependent - key) >>> 2);
+        // Each half is one word or two. No call comes between the stores, so a tombstone never keeps its value.
+        const lastWord = (dependent - key - SLOT_SIZE) >>> 2;
+        u32[key >>> 2] = u32[(key >>> 2) + lastWord] = TOMBSTONE;
+        u32[dependent >>> 2] = u32[(dependent >>> 2) + lastWord] = 0;
         if (!this.events.full) continue;
         this.events.emit(Ev.slotUpdate, key, TOMBSTONE);
         this.events.emit(Ev.slotUpdate, dependent, 0);

@@ -38,6 +38,7 @@ export function wireControl(below: PlanParts, epitaphOf: Stress["epitaphOf"]) {
     cards.dirty,
     spaces,
     roots,
+    finalizerTable,
     parallel,
     mover,
     plan,
