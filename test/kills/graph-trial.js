@@ -62,7 +62,7 @@ function trial(scenario, mode, points, scratch) {
     m.run(() => {
       const graph = new Graph(heap, mode);
       const survivor = { heap, m, graph, client };
-      scenario.prepare?.(survivor);
+      const prepared = scenario.prepare?.(survivor);
       const expected = graph.describe().lines;
       const before = holdingsOf(heap);
 
@@ -87,6 +87,7 @@ function trial(scenario, mode, points, scratch) {
       if (spare === 0) FIRST_MOVES[variant % FIRST_MOVES.length](survivor);
       heap.verify();
       assert.deepEqual(graph.describe().lines, expected);
+      scenario.check?.(survivor, prepared);
 
       graph.pointAtTheDead(false);
       m.setRef(m.deref(graph.root), slotAt(SPARE), 0);

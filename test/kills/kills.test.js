@@ -22,6 +22,18 @@ test(`the heap survives a death after one in five of the library's writes (seed 
 });
 
 test.each([
+  ["attach", "registry|Thread"],
+  ["finalizers", "finalizer-table"],
+  ["flight recorder", "flight-recorder"],
+])("no death parts the writes that belong together in: %s", (scenario, file) => {
+  const only = ["--scenario", `^${scenario}$`, "--mode", "^default$", "--write", file, "--depth", "2"];
+  expect(run("sweep.js", ...only)).toEqual({
+    status: 0,
+    output: expect.stringMatching(/^[1-9]\d* deaths .* 0 failed\n$/),
+  });
+});
+
+test.each([
   ["reclaim before saying so", "eager sweep", "nursery"],
   ["forget the first step of a sweep", "default", "sweeper"],
 ])("the sweep finds the fault: %s", (seam, mode, file) => {

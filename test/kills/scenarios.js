@@ -1,5 +1,6 @@
 // What victims do to the graph, and in which modes.
 
+import assert from "node:assert/strict";
 import { LEAVES, LEFT, replaceLeaves, RIGHT, slotAt, SPARE } from "./types.js";
 
 const CYCLES = "major=marksweep-conc,concurrent-threshold=0";
@@ -42,9 +43,16 @@ function crowd({ heap, m, graph }, freeBytes, keeps) {
   m.setRef(m.deref(graph.root), slotAt(SPARE), m.pop());
 }
 
+function recentBytes(heap) {
+  let length = 0;
+  heap.writeRecent({ write: (bytes) => void (length += bytes.length) });
+  return length;
+}
+
 /**
  * - `run` is the victim's. Unless it `attaches` for itself, that comes before its first point.
  * - `prepare` is the survivor's, before that.
+ * - `check` is the survivor's too, after the death. It gets what `prepare` returned.
  * - `shows` says from the statistics whether a victim that was not stopped did what the scenario is for.
  * - `after` names a scenario in which an earlier victim dies.
  */
@@ -163,6 +171,15 @@ export const SCENARIOS = {
       heap.collect({ generation: 0 });
       stop();
     },
+  },
+  "flight recorder": {
+    modes: (mode) => mode === MODES.default,
+    prepare({ heap }) {
+      for (let i = 0; i < 20; i++) heap.collect({ generation: 0 });
+      return recentBytes(heap);
+    },
+    run: ({ heap }) => heap.collect({ generation: 0 }),
+    check: ({ heap }, before) => assert.ok(recentBytes(heap) > before, "the recorder has lost its past"),
   },
   "late log": {
     modes: ({ log }) => !log,

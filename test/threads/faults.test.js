@@ -40,6 +40,25 @@ describe("a worker that ends outside run costs nothing", () => {
     expect(heap.stats().threads.mutators).toBe(1);
   });
 
+  test.runIf(process.platform === "linux")("even while Linux still lists it, as exiting", async () => {
+    const { heap, runAndStay } = sharedHeap();
+    const worker = newWorker();
+    await runAndStay(worker, () => 0);
+    await worker.terminate();
+    // The real window is a few milliseconds at most, so it is imitated. A thread's name may hold any character.
+    const fs = process.getBuiltinModule("node:fs");
+    const mutatorsWith = (flags) => {
+      const spies = [
+        vi.spyOn(fs, "statSync").mockReturnValue({}),
+        vi.spyOn(fs, "readFileSync").mockReturnValue(`71 (a) b) R 1 70 70 0 -1 ${flags} 9 0 0`),
+      ];
+      const { mutators } = heap.stats().threads;
+      for (const spy of spies) spy.mockRestore();
+      return mutators;
+    };
+    expect([mutatorsWith(0x400040), mutatorsWith(0x400044)]).toEqual([2, 1]);
+  });
+
   test("and its slots are reused", async () => {
     const { token, signals } = sharedHeap();
     for (let round = 0; round < 2; round++) {
