@@ -12,7 +12,8 @@ interface Kernels {
   atomicLoad(address: number): number;
   storeThenLoad(address: number, value: number, other: number): number;
   compareExchange(address: number, expected: number, value: number): number;
-  exchangeAndCount(address: number, expected: number, value: number, counter: number): number;
+  exchangeAndWake(address: number, expected: number, value: number, signal: number): number;
+  takeEntry(entry: number, count: number): number;
   takeThread(thread: number, id: number, isCollector: number, ...proof: number[]): number;
   freeThread(thread: number): void;
   listFinalizable(ref: number, table: number, count: number): void;

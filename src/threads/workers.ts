@@ -34,7 +34,7 @@ export class Workers {
   }
 
   want(): void {
-    if (Atomics.exchange(this.header, Header.workersWanted, 1) === 0) this.ring();
+    this.raise(Header.workersWanted);
   }
 
   wake(): void {
@@ -60,6 +60,12 @@ export class Workers {
 
   ring(): void {
     this.signal(Signals.doorbell);
+  }
+
+  /** Sets a flag of the header and rings, in one step. Returns false if it was set already. */
+  raise(flag: number): boolean {
+    const doorbell = this.signals.byteOffset + 4 * Signals.doorbell;
+    return this.memory.kernels.exchangeAndWake(this.header.byteOffset + 4 * flag, 0, 1, doorbell) !== 0;
   }
 
   /** Calls `answer` from the event loop after each `ring`, for as long as it returns true. */

@@ -70,7 +70,7 @@ function trial(scenario, mode, points, scratch) {
         const scenarios = scenario.after ? [SCENARIOS[scenario.after], scenario] : [scenario];
         // The last victim attaches first, so that it is the one to recover from the other's death.
         const tasks = victims.map((victim, i) =>
-          enlist(victim, scenarios[i], { token, graph, finalized, scratch, onError }),
+          enlist(victim, scenarios[i], { token, graph, finalized, scratch, onError, prepared }),
         );
         let threadId = heap.threadId;
         victims.forEach((victim, i) => {
@@ -122,7 +122,7 @@ function trial(scenario, mode, points, scratch) {
 }
 
 /** Attaches a victim, unless that is its task, which this returns. */
-function enlist(victim, scenario, { token, graph, finalized, scratch, onError }) {
+function enlist(victim, scenario, { token, graph, finalized, scratch, onError, prepared }) {
   const { library } = victim;
   const client = clientOf(finalized, () => heap.mutator);
   const heap = scenario.attaches ? undefined : library.attachHeap(token, { client, onError });
@@ -132,6 +132,7 @@ function enlist(victim, scenario, { token, graph, finalized, scratch, onError })
     token,
     client,
     scratch,
+    prepared,
     root,
     ranges,
     heap,

@@ -1,6 +1,6 @@
 // Builds a copy of the library that reports each place where an engine can stop a thread: the entry of a function, and
-// each turn of a loop, in JS and in Wasm. Built-in functions count, such as `Atomics.store` and a typed array's `length`.
-// It also reports each write that may be to shared memory.
+// each turn of a loop, in JS and in Wasm. Built-in functions count, such as `Atomics.store` and a typed array's `length`,
+// and so does the return from a Wasm function. It also reports each write that may be to shared memory.
 //
 //   node test/kills/instrument.js OUTPUT.json
 
@@ -131,7 +131,11 @@ function instrumentKernel(bytes) {
       if (line.startsWith(" (func ")) {
         name = line.split(" ")[2].split("/").at(-1);
         isAtEntry = true;
-        return line;
+        // The function's name goes to a wrapper, which takes a step once the body has returned.
+        const [, label] = line.trim().split(" ");
+        const args = [...line.matchAll(/\(param (\S+)/g)].map(([, param]) => `(local.get ${param})`);
+        const wrapper = `${line} (call ${label}.body ${args.join(" ")}) (call $life.step))`;
+        return `${wrapper}\n${line.replace(label, () => `${label}.body`)}`;
       }
       if (isAtEntry && !line.startsWith("  (local ")) {
         isAtEntry = false;

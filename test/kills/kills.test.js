@@ -23,8 +23,9 @@ test(`the heap survives a death after one in five of the library's writes (seed 
 
 test.each([
   ["attach", "registry|Thread"],
-  ["finalizers", "finalizer-table"],
+  ["finalizers", "finalizer-table|takeEntry"],
   ["flight recorder", "flight-recorder"],
+  ["freeze", "frozen-space"],
 ])("no death parts the writes that belong together in: %s", (scenario, file) => {
   const only = ["--scenario", `^${scenario}$`, "--mode", "^default$", "--write", file, "--depth", "2"];
   expect(run("sweep.js", ...only)).toEqual({

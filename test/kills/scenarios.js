@@ -52,7 +52,7 @@ function recentBytes(heap) {
 /**
  * - `run` is the victim's. Unless it `attaches` for itself, that comes before its first point.
  * - `prepare` is the survivor's, before that.
- * - `check` is the survivor's too, after the death. It gets what `prepare` returned.
+ * - `check` is the survivor's too, after the death. It gets what `prepare` returned, as `run` does in `prepared`.
  * - `shows` says from the statistics whether a victim that was not stopped did what the scenario is for.
  * - `after` names a scenario in which an earlier victim dies.
  */
@@ -142,10 +142,17 @@ export const SCENARIOS = {
     shows: ({ pageCompactions }) => pageCompactions > 0,
   },
   freeze: {
-    run({ heap, m, root }) {
+    prepare: () => [],
+    run({ heap, m, root, prepared: frozen }) {
       const segments = m.run(() => [0, 1].map((i) => m.freeze(m.getRef(m.deref(root), slotAt(LEAVES + i)))));
+      frozen.push(segments[1]);
       heap.unregisterFrozen(segments[0]);
     },
+    check: ({ m }, frozen) =>
+      assert.ok(
+        frozen.every(({ root }) => m.isFrozen(root)),
+        "a segment is lost",
+      ),
   },
   finalizers: {
     prepare: ({ heap }) => heap.collect(),

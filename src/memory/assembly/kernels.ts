@@ -57,10 +57,18 @@ export function compareExchange(address: usize, expected: u32, value: u32): u32 
   return atomic.cmpxchg<u32>(address, expected, value);
 }
 
-/** As `compareExchange`, and if that succeeds it adds one to `counter`. */
-export function exchangeAndCount(address: usize, expected: u32, value: u32, counter: usize): bool {
+/** As `compareExchange`, and if that succeeds it adds one to `signal` and wakes those who sleep on that. */
+export function exchangeAndWake(address: usize, expected: u32, value: u32, signal: usize): bool {
   if (atomic.cmpxchg<u32>(address, expected, value) != expected) return false;
-  atomic.add<u32>(counter, 1);
+  atomic.add<u32>(signal, 1);
+  atomic.notify(signal, -1);
+  return true;
+}
+
+/** Clears an entry of a table, and if it was not clear already takes one from `count`. */
+export function takeEntry(entry: usize, count: usize): bool {
+  if (atomic.xchg<u32>(entry, 0) == 0) return false;
+  atomic.sub<u32>(count, 1);
   return true;
 }
 

@@ -80,6 +80,8 @@ export class FileOutput implements Output {
     const start = [headerOf(plan, this.heap, next)];
     if (plan.level === "full") start.push(plainChunk(ChunkKind.types, this.types.compact()));
     const bytes = Buffer.concat(start);
+    // However big its start is, a file gives half of its limit to events.
+    const counted = Math.min(bytes.length, (plan.limit ?? 0) / 2);
     // A file takes its name only once its header is whole, or a full disk would leave one that nothing can read.
     const draft = `${this.nameOf(next)}.new`;
     try {
@@ -89,10 +91,10 @@ export class FileOutput implements Output {
     } finally {
       fs.rmSync(draft, { force: true });
     }
+    // No call comes between these, or a thread that died here would leave the new file counted as full.
     words[LogState.fileInode] = 0;
     words[LogState.fileNumber] = next;
-    // However big its start is, a file gives half of its limit to events.
-    words[LogState.fileBytes] = Math.min(bytes.length, (plan.limit ?? 0) / 2);
+    words[LogState.fileBytes] = counted;
     if (next >= KEPT_FILES) fs.rmSync(this.nameOf(next - KEPT_FILES), { force: true });
   }
 

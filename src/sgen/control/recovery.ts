@@ -18,7 +18,6 @@ import type { Roots } from "../roots/roots.js";
 import type { Spaces } from "../space/spaces.js";
 import type { ParallelDrain } from "../trace/parallel.js";
 import type { TypeTable } from "../types/type-table.js";
-import type { FinalizerTable } from "../weak/finalizer-table.js";
 
 export class Recovery {
   private readonly header = this.memory.words("header");
@@ -34,7 +33,6 @@ export class Recovery {
     private readonly cards: CardTable,
     private readonly spaces: Spaces,
     private readonly roots: Roots,
-    private readonly finalizers: FinalizerTable,
     private readonly parallel: ParallelDrain,
     private readonly mover: PageMover,
     private readonly plan: Plan,
@@ -91,7 +89,6 @@ export class Recovery {
     spaces.frozen.removeIncomplete();
     this.freeOrphanPages();
     this.roots.handles.rebuild();
-    this.finalizers.recount();
     this.cards.clear(spaces.pool.top);
     // 4. Collect the whole heap, which needs neither cards nor marks, and follows every forwarding word.
     spaces.nursery.untagAll();

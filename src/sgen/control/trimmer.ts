@@ -73,8 +73,7 @@ export class Trimmer {
     if (!this.leavesItToMainThread) {
       if (hasSpare) while (this.giveBack(STEP) > 0);
       if (Atomics.exchange(header, Header.trimWanted, 0) !== 0) Atomics.notify(header, Header.trimWanted);
-    } else if (hasSpare && Atomics.exchange(header, Header.trimWanted, 1) === 0) {
-      this.workers.ring();
+    } else if (hasSpare && this.workers.raise(Header.trimWanted)) {
       session.blocking(() => sleep(header, Header.trimWanted, 1, MAIN_THREAD_WAIT_MS));
     }
   }

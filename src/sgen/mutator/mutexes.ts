@@ -208,14 +208,12 @@ export class Mutexes implements Synchronization {
       this.swapAndWake(ref, offset, mine | WAITERS, word);
   }
 
-  /** No thread is stopped as it enters `Atomics.notify`, so none makes the change and leaves waiters asleep. */
+  /** The change and the waking are one step, so a thread cannot be stopped with waiters left asleep. */
   private swapAndWake(ref: Ref, offset: number, expected: number, word: number): boolean {
     const spot = this.spotOf(ref, offset);
     const address = this.objects.resolveForWrite(ref) + offset;
     const ticket = this.parking.byteOffset + 4 * spot;
-    if (!this.memory.kernels.exchangeAndCount(address, expected, word, ticket)) return false;
-    Atomics.notify(this.parking, spot);
-    return true;
+    return this.memory.kernels.exchangeAndWake(address, expected, word, ticket) !== 0;
   }
 
   private swap(ref: number, offset: number, expected: number, word: number): number {

@@ -80,12 +80,11 @@ export class FinalizerTable {
     canRun: (ref: number) => boolean,
   ): { ref: number; index: number } | undefined {
     const { queue, state } = this;
+    const pending = state.byteOffset + 4 * (FinalizerState.pending + kind);
     for (let index = start; index < state[FinalizerState.queued]; index++) {
       const ref = queue[index] - kind;
-      if (ref <= 0 || ref & CRITICAL || !canRun(ref) || Atomics.exchange(queue, index, 0) === 0) continue;
-
-      Atomics.sub(state, FinalizerState.pending + kind, 1);
-      return { ref, index };
+      if (ref <= 0 || ref & CRITICAL || !canRun(ref)) continue;
+      if (this.memory.kernels.takeEntry(queue.byteOffset + 4 * index, pending)) return { ref, index };
     }
     return undefined;
   }
@@ -110,13 +109,6 @@ export class FinalizerTable {
     this.registered.subarray(0, this.state[FinalizerState.registered]).forEach((ref, index) => {
       if (ref !== 0) visit(ref, this.registered.byteOffset + 4 * index);
     });
-  }
-
-  /** A thread that was cut short may have changed the queue and not its counts. */
-  recount(): void {
-    const counts = [0, 0];
-    this.forEachQueued((_, critical) => counts[critical ? CRITICAL : ORDINARY]++);
-    counts.forEach((count, kind) => Atomics.store(this.state, FinalizerState.pending + kind, count));
   }
 
   /** The queue is a root. This traces it from `start` on, and closes up its gaps. */
@@ -165,7 +157,7 @@ export class FinalizerTable {
     const kind = (this.client.isCritical?.(ref as Ref, type) ?? type.layout.critical) ? CRITICAL : ORDINARY;
     this.registered[index] = 0;
     this.queue[state[FinalizerState.queued]++] = ref + kind;
-    Atomics.add(state, FinalizerState.pending + kind, 1);
+    state[FinalizerState.pending + kind]++;
     counters[Counters.finalizationSurvivors]++;
     counters[Counters.finalizationSurvivorBytes] += size;
     this.events.emit(Ev.finalizeEnqueue, ref, size, type.id, objects.isYoung(ref) ? 0 : 1, kind);

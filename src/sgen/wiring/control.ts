@@ -38,7 +38,6 @@ export function wireControl(below: PlanParts, epitaphOf: Stress["epitaphOf"]) {
     cards.dirty,
     spaces,
     roots,
-    finalizerTable,
     parallel,
     mover,
     plan,

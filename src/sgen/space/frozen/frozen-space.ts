@@ -91,8 +91,9 @@ export class FrozenSpace {
     this.disposal.dispose(address, address + bytes);
     this.lock.run(() => {
       const entry = this.entryOf(address);
-      const last = --state[FrozenState.count] * ENTRY_WORDS;
+      const last = (state[FrozenState.count] - 1) * ENTRY_WORDS;
       table.copyWithin(entry, last, last + ENTRY_WORDS);
+      state[FrozenState.count]--;
       this.pool.release(address, bytes);
     });
   }
