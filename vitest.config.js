@@ -11,6 +11,7 @@ process.env.NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ""} --conditions=${CON
 // so that `npm test` stays under three minutes on two cores. CI runs both.
 const SLOW = [
   "test/{assemblyscript,attach,kills,project}/*.test.js",
+  "test/{cli,log,trace}/command.test.js",
   "test/collector/memory.test.js",
   "test/objects/{browser,examples}.test.js",
   "test/pictures/page.test.js",
