@@ -86,7 +86,7 @@ describe("a fragmented heap", () => {
     }));
 
   test.each([5, 6, 9])("packs blocks that alternate with objects of %d pages", (pages) =>
-    inHeap({ ...UNSIZED, maxHeapSize: "16m" }, ({ heap, m, Vector }) => {
+    inHeap({ ...UNSIZED, maxHeapSize: "32m" }, ({ heap, m, Vector }) => {
       const list = m.push(0);
       let count = 0;
       expect(() => {
@@ -96,7 +96,7 @@ describe("a fragmented heap", () => {
           m.setRoot(list, ref);
         }
       }).toThrow(OutOfMemoryError);
-      expect(heap.stats().usedBytes).toBeGreaterThan(0.9 * 16 * MIB);
+      expect(heap.stats().usedBytes).toBeGreaterThan(0.9 * 32 * MIB);
       for (let ref = m.getRoot(list); ref !== 0; ref = m.getRef(ref, 0)) count--;
       expect(count).toBe(0);
     }),

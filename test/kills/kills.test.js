@@ -15,9 +15,9 @@ function run(program, ...args) {
   return { status, output: stdout + stderr };
 }
 
-test(`the heap survives a death after one in five of the library's writes (seed ${SEED})`, () => {
-  const { status, output } = run("sweep.js", "--modes", "1", "--stride", "5");
-  expect(output).toMatch(/^\d{2,} deaths .* 0 failed\n$/);
+test(`the heap survives a death after every other one of the library's writes (seed ${SEED})`, () => {
+  const { status, output } = run("sweep.js", "--modes", "1", "--stride", "2");
+  expect(output).toMatch(/^\d{3} deaths .* 0 failed\n$/);
   expect(status).toBe(0);
 });
 
