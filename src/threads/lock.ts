@@ -80,7 +80,7 @@ export class Lock {
       if (before === (mine | CONTENDED)) Atomics.compareExchange(words, index, before, 0);
       return result;
     } catch (error) {
-      // The error may be a full JS stack, so giving up takes no call.
+      // The error may be a full JS stack, so giving up calls only built-ins, which need no more than taking did.
       if ((Atomics.load(words, index) & ~CONTENDED) === mine)
         before = Atomics.exchange(words, index, ABANDONED);
       throw error;

@@ -102,8 +102,7 @@ function lastBeforeBuiltIn(node, parent) {
       parent.type === "UpdateExpression" || (parent.type === "AssignmentExpression" && parent.left === node);
     return !isWritten && parent.callee !== node && GETTER.test(node.property.name) && node;
   }
-  // V8 runs `Atomics.notify` as C++, which it enters without a check for interrupts.
-  if (!/^(Call|New)Expression$/.test(node.type) || node.callee.property?.name === "notify") return undefined;
+  if (!/^(Call|New)Expression$/.test(node.type)) return undefined;
   const last = node.arguments.at(-1);
   return last?.type !== "SpreadElement" && last;
 }

@@ -60,7 +60,7 @@ export class Session {
       try {
         if (status.inside) this.leave(true);
       } catch (error) {
-        // A thread that stayed inside would hold up every other, so this much is done with no call.
+        // A thread that stayed inside would hold up every other, so this much calls no function of ours.
         words[record + Thread.allocLimit] = words[record + Thread.rootCeiling] = 0;
         words[record + Thread.rootFloor] = ABOVE_ANY_WORD;
         Atomics.store(words, record + Thread.state, State.OUTSIDE);

@@ -148,7 +148,7 @@ export class Mutexes implements Synchronization {
       this.release(u32[slot] as Ref, offset, 0);
       return result;
     } catch (error) {
-      // The JS stack may be full, so this takes no call. Whoever waits looks again within the interval.
+      // The JS stack may be full, so this calls only built-ins. Whoever waits looks again within the interval.
       let holder = u32[slot];
       while (u32[(holder >>> 2) + TYPE_WORD] & FORWARDED)
         holder = u32[(holder >>> 2) + TYPE_WORD] - FORWARDED;

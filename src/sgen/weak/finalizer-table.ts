@@ -26,6 +26,8 @@ export class FinalizerTable {
   private readonly registered = this.memory.words("finalizable");
   private readonly queue = this.memory.words("finalizerQueue");
   private readonly counters = this.memory.floats("counters");
+  private readonly registeredAddress = this.registered.byteOffset;
+  private readonly countAddress = this.state.byteOffset + 4 * FinalizerState.registered;
 
   constructor(
     private readonly memory: LinearMemory,
@@ -65,8 +67,7 @@ export class FinalizerTable {
 
   /** However often an object is registered, its finalizer runs once. `ref` is resolved for writing. */
   register(ref: number): void {
-    const count = this.state.byteOffset + 4 * FinalizerState.registered;
-    this.memory.kernels.listFinalizable(ref, this.registered.byteOffset, count);
+    this.memory.kernels.listFinalizable(ref, this.registeredAddress, this.countAddress);
   }
 
   suppress(ref: number): void {
